@@ -1,0 +1,96 @@
+"""Dask's shapes, and its way to and from memory: out of it computes, into it chunks."""
+
+import math
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from ctp import _host
+from ctp._adapter import Host
+from ctp._selection import resolve
+from ctp._transfer import receive
+from ctp._types import Array, Device
+from ctp_adapters.numpy.adapter import NumPyDTypes
+
+
+def _chunk(elements: Callable[..., Array], offset: int, shape: tuple[int, ...], dtype: str) -> Any:
+    def shifted(adapter: Any, device: Device, start: int, stop: int) -> Array:
+        return elements(adapter, device, offset + start, offset + stop)
+
+    return resolve("numpy")._adapter.tabulate(shifted, shape, dtype, None)
+
+
+class DaskAdapter(NumPyDTypes):
+    writes_in_place = False
+    array_types = (da.Array,)
+
+    def version(self) -> str:
+        return dask.__version__
+
+    def eagerly(self) -> AbstractContextManager[object]:
+        # A probe is too small to send to a cluster.
+        return dask.config.set(scheduler="synchronous")
+
+    def shape(self, x: Array) -> tuple[Any, ...]:
+        return tuple([None if math.isnan(n) else int(n) for n in x.shape])
+
+    def from_python(self, data: Any, dtype: str, device: Device) -> Array:
+        return self.share(np.asarray(data, self.dtype(dtype)), device)
+
+    def tabulate(
+        self, elements: Callable[..., Array], shape: tuple[int, ...], dtype: str, device: Device
+    ) -> Array:
+        native, size = self.dtype(dtype), math.prod(shape)
+        if size <= 1:
+            return self.share(_chunk(elements, 0, shape, dtype), device)
+        # Each chunk is one run of the flat array: whole along the last axes, thin along the first.
+        room = max(
+            1,
+            dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
+            // np.dtype(native).itemsize,
+        )
+        sides = []
+        for n in reversed(shape):
+            sides.insert(0, max(1, min(n, room)))
+            room //= n
+        chunks = da.core.normalize_chunks(tuple(sides), shape)
+        name = f"generate-{uuid.uuid4().hex}"
+        graph = {}
+        for index in np.ndindex(*map(len, chunks)):
+            start = int(np.ravel_multi_index(tuple(np.multiply(index, sides)), shape))
+            block = tuple(c[i] for c, i in zip(chunks, index, strict=True))
+            graph[name, *index] = (partial(_chunk, elements, start, block, dtype),)
+        return da.Array(graph, name, chunks, meta=np.empty((0,) * len(shape), native))
+
+    def to_host(self, x: Array) -> Host:
+        blocks = dask.compute(*x.to_delayed().flat)
+        blocks = [receive("numpy", np.asarray(b) if np.isscalar(b) else b) for b in blocks]
+        # The blocks' own shapes, since Dask may not know them in advance.
+        grid = np.arange(len(blocks)).reshape(x.numblocks)
+        edges = []
+        for axis in range(x.ndim):
+            line = grid[tuple(slice(None) if i == axis else 0 for i in range(x.ndim))]
+            edges.append([0, *accumulate(blocks[i].shape[axis] for i in line)])
+        array = _host.aligned_empty(tuple(e[-1] for e in edges), self.dtype_name(x.dtype))
+        for index, block in zip(np.ndindex(*x.numblocks), blocks, strict=True):
+            array[tuple(slice(e[i], e[i + 1]) for e, i in zip(edges, index, strict=True))] = block
+        return Host(array, copied=True)
+
+    def obstacle(self, host: Any, device: Device) -> str | None:
+        return "it reads its chunks later, when the source may have changed"
+
+    def share(self, host: Any, device: Device) -> Array:
+        # `da.from_array` would hash the data, and copy it once more.
+        chunks = da.core.normalize_chunks("auto" if host.size else -1, host.shape, dtype=host.dtype)
+        name = f"array-{uuid.uuid4().hex}"
+        indices = np.ndindex(*map(len, chunks))
+        slices = da.core.slices_from_chunks(chunks)
+        graph = {(name, *i): host[(*s, ...)] for i, s in zip(indices, slices, strict=True)}
+        return da.Array(graph, name, chunks, meta=np.empty((0,) * host.ndim, host.dtype))

@@ -1,0 +1,6 @@
+"""MLX."""
+
+from ctp_adapters.mlx.adapter import MlxAdapter
+from ctp_adapters.mlx.namespace import xp
+
+adapter = MlxAdapter("mlx", xp)

@@ -1,0 +1,134 @@
+"""MLX's devices, dtypes and memory.
+
+An MLX array has no device: memory is unified, and each operation names where it runs.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ctp import _dtypes, _host
+from ctp._adapter import Host
+from ctp._errors import RefusedError
+from ctp._types import Array, Device, DType, Place
+from ctp_adapters.shared.adapter import BuiltInAdapter
+
+_GPU = "metal" if mx.metal.is_available() else "cuda"
+_CPU = mx.Device(mx.cpu)
+_DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), _CPU)
+_NAMES = {
+    getattr(mx, "bool_" if name == "bool" else name): name
+    for name in _dtypes.ALL
+    if name != "complex128"
+}
+_DEFAULTS = {"integral": "int32", "real floating": "float32", "complex floating": "complex64"}
+
+
+class MlxAdapter(BuiltInAdapter):
+    has_devices = True
+    writes_in_place = False
+    array_types = (mx.array,)
+
+    def check(self) -> None:
+        mx.eval(mx.ones(1) + 1)
+
+    def default_device(self) -> Device:
+        return mx.default_device()
+
+    def devices(self) -> Sequence[Device]:
+        return _DEVICES
+
+    def device_of(self, x: Array) -> Device:
+        return _CPU if x.dtype == mx.float64 else mx.default_device()
+
+    def is_on(self, x: Array, device: Device) -> bool:
+        return True
+
+    def place(self, device: Device) -> Place:
+        device = mx.default_device() if device is None else device
+        if device == mx.cpu:
+            return "cpu", 0
+        return _GPU, _DEVICES.index(device) if isinstance(device, mx.Device) else 0
+
+    def describe(self, device: Device) -> str:
+        vendor = {"metal": "Apple ", "cuda": "NVIDIA "}.get(self.place(device)[0], "")
+        return vendor + str(mx.device_info(device).get("device_name", device))
+
+    def dtype(self, name: str, device: Device = None) -> DType:
+        if name == "float64" and not self.on_host(device):
+            raise self.cannot_hold(name, " on the GPU", "Use mlx:cpu")
+        return super().dtype(name)
+
+    def dtype_name(self, dtype: DType) -> str:
+        return _NAMES[dtype] if type(dtype) is mx.Dtype else super().dtype_name(dtype)
+
+    def default_dtype(self, kind: str, device: Device = None) -> str:
+        return _DEFAULTS[kind]
+
+    def from_python(self, data: Any, dtype: str, device: Device) -> Array:
+        # MLX reads Python integers as int64, so the upper half of uint64 needs NumPy.
+        return mx.array(np.asarray(data, dtype) if dtype == "uint64" else data, self.dtypes[dtype])
+
+    def check_readable(self, x: Array) -> None:
+        self.settled(x)
+
+    def to_host(self, x: Array) -> Host:
+        try:
+            # Unlike the buffer protocol, DLPack keeps the memory alive when `x` is updated.
+            if x.dtype == mx.bfloat16:
+                return Host(_read(x.view(mx.uint16)).view(_host.numpy_dtype("bfloat16")))
+            return Host(_read(x))
+        except ValueError as error:
+            if "function transformations" not in str(error):
+                raise
+            raise RefusedError(
+                "An MLX tracer has no values to move. Move the array outside mx.compile or mx.vmap."
+            ) from error
+
+    def obstacle(self, host: Any, device: Device) -> str | None:
+        return "MLX keeps arrays only in memory of its own"
+
+    def upload(self, host: Any, dtype: str, device: Device) -> Array:
+        native = self.dtypes[dtype]
+        plain = _dtypes.numpy_name(host.dtype) == dtype and host.dtype.isnative
+        if (
+            plain
+            and host.flags.aligned
+            and all(s >= 0 and s % host.itemsize == 0 for s in host.strides)
+        ):
+            return mx.array(host, native)
+        # What MLX cannot read, NumPy writes straight into MLX's memory, to copy only once.
+        stored = mx.uint16 if dtype == "bfloat16" else native
+        x = mx.contiguous(mx.zeros(host.shape, stored, stream=_CPU), stream=_CPU)
+        mx.eval(x)
+        if host.size:
+            memory = np.asarray(memoryview(x)).view(_host.numpy_dtype(dtype))
+            np.copyto(memory, host, casting="unsafe")
+        return self.settled(x.view(native, stream=_CPU))
+
+    def settled(self, x: Array) -> Array:
+        # An unevaluated array cannot be read in another thread.
+        try:
+            mx.eval(x)
+        except ValueError as error:
+            if "function transformations" not in str(error):
+                raise
+        return x
+
+
+def _read(x: Array) -> Any:
+    # On a Mac the array says that it is Metal's, but the host can address the same memory.
+    return np.from_dlpack(x if len(_DEVICES) == 1 else _OnHost(x))
+
+
+class _OnHost:
+    def __init__(self, x: Array) -> None:
+        self._x = x
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._x.__dlpack__(**options | {"dl_device": (1, 0)})

@@ -1,0 +1,142 @@
+"""`ctp conformance`."""
+
+import argparse
+import importlib.util
+import os
+import shlex
+from collections import Counter
+from pathlib import Path
+
+from rich.console import Console
+
+import ctp
+from ctp._cli._terminal import progress, table
+from ctp._manifest import TIERS
+from ctp._selection import resolve
+from ctp_conformance import _checkout, _report
+from ctp_conformance._job import Job
+from ctp_conformance._report import OFFICIAL, OWN, UNPLACED, Report
+from ctp_conformance._supervisor import Supervisor
+
+_SUITE_NEEDS = {
+    "pytest": "pytest",
+    "pytest_jsonreport": "pytest-json-report",
+    "hypothesis": "hypothesis",
+    "ndindex": "ndindex",
+}
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"expected a positive integer, not {text!r}")
+    return int(text)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("backend", help="a name, such as mlx, torch:cuda or a plugin's")
+    add("--tiers", default="".join(TIERS), help="the tiers to run (default: %(default)s)")
+    add("--max-examples", type=_positive, default=20, metavar="N", help="per test (default: 20)")
+    add("--seed", type=int, default=0, metavar="N", help="of the examples (default: 0)")
+    add("--only", action="append", default=[], metavar="TEXT", help="tests whose id contains this")
+    add("--timeout", type=_positive, default=600, metavar="S", help="per test (default: 600)")
+    add("--suite", metavar="DIR", help="a checkout of array-api-tests")
+    add("--offline", action="store_true", help="never clone the suite")
+    add("--json", type=Path, metavar="FILE", help="write the report here")
+
+
+def run(options: argparse.Namespace, console: Console) -> int:
+    backend = resolve(options.backend)
+    report = Report.start(backend, _report.parse_tiers(options.tiers), abs(options.seed))
+    if options.json and (options.json.is_dir() or not os.access(options.json.parent, os.W_OK)):
+        raise ctp.Error(f"Cannot write the report to {options.json}.")
+    suite = _checkout.find_suite(options.suite, offline=options.offline)
+    absent = [name for module, name in _SUITE_NEEDS.items() if not importlib.util.find_spec(module)]
+    if suite and absent:
+        raise ctp.Error(f"The official suite needs more. Run: pip install {' '.join(absent)}")
+
+    defaults = backend._adapter.conformance_environment
+    environment = {name: os.environ.get(name, value) for name, value in defaults.items()}
+    for part in (OWN, OFFICIAL) if suite else (OWN,):
+        job = Job(
+            options.backend,
+            part,
+            report.tiers,
+            report.seed,
+            options.max_examples,
+            suite and str(suite),
+            options.only,
+        )
+        with progress(part) as advance:
+            supervisor = Supervisor(
+                job, timeout=options.timeout, environment=environment, on_progress=advance
+            )
+            supervisor.run()
+        report.results += supervisor.results
+    if suite:
+        report.suite = {
+            "status": "run",
+            "commit": _checkout.commit_of(suite),
+            "max_examples": options.max_examples,
+            "only": options.only,
+            "environment": environment,
+            **supervisor.settings,
+        }
+    if options.only and not report.results:
+        raise ctp.Error(f"No test in tiers {report.tiers} matches --only {options.only}.")
+    if options.json:
+        report.save(options.json)
+    _show_findings(report, options, console)
+    _show_summary(report, console)
+    return 0 if report.ok else 1
+
+
+def _show_findings(report: Report, options: argparse.Namespace, console: Console) -> None:
+    command = ["ctp", "conformance", options.backend, f"--seed={report.seed}"]
+    command += [f"--max-examples={options.max_examples}"]
+    command += ["--suite", options.suite] if options.suite else ["--offline"]
+    for failure in report.failures:
+        console.print(f"FAILED {failure.test}", style="bold red", soft_wrap=True)
+        selection = [] if failure.test == "start-up" else ["--only", failure.test]
+        for line in [*failure.detail.splitlines(), f"Repeat: {shlex.join(command + selection)}"]:
+            console.print(f"  {line}", soft_wrap=True)
+    for result in report.results:
+        if result.outcome == _report.UNEXPECTED_PASS:
+            console.print(f"PASSED, though listed as a deviation: {result.test}", soft_wrap=True)
+        if result.tier == UNPLACED and result.outcome != _report.FAILED:
+            console.print(f"IN NO TIER ({result.outcome}): {result.test}", soft_wrap=True)
+    deviations = Counter(r.detail for r in report.results if r.outcome == _report.DEVIATION)
+    for reason, count in deviations.items():
+        console.print(f"DEVIATION x{count}, {reason}")
+
+
+def _show_summary(report: Report, console: Console) -> None:
+    outcomes = (
+        _report.PASSED,
+        _report.FAILED,
+        _report.DEVIATION,
+        _report.NOT_CLAIMED,
+        _report.SKIPPED,
+    )
+    rows = table("tier", "checks", *outcomes, numbers=outcomes)
+    for part in (OWN, OFFICIAL):
+        for tier in report.tiers + UNPLACED:
+            count = report.count(part, tier)
+            count[_report.PASSED] += count[_report.UNEXPECTED_PASS]
+            if part == OFFICIAL and report.suite["status"] != "run" and tier != UNPLACED:
+                rows.add_row(tier, part, "not run")
+            elif count.total() or tier != UNPLACED:
+                rows.add_row(tier, part, *(str(count[outcome]) for outcome in outcomes))
+    console.print(rows)
+    version = report.versions[report.backend]
+    console.print(f"{report.backend} {version} on {report.device}, seed {report.seed}.")
+    if report.suite["status"] != "run":
+        console.print("The official suite was not run: there is no checkout, and --offline.")
+    elif report.suite["commit"] != _checkout.COMMIT:
+        console.print(f"The suite is at {report.suite['commit']}, not the pinned commit.")
+    if report.suite.get("dtypes_left_out"):
+        console.print(f"Left out of the suite: {', '.join(report.suite['dtypes_left_out'])}.")
+    if report.suite.get("patched"):
+        console.print(f'The suite ran under ctp.patch("{report.backend}").')
+    verdict = "OK" if report.ok else f"{len(report.failures)} failed"
+    console.print(verdict, style="bold green" if report.ok else "bold red")

@@ -1,0 +1,5 @@
+import sys
+
+from ctp._cli import main
+
+sys.exit(main())

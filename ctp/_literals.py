@@ -1,0 +1,91 @@
+"""Python scalars and nested sequences, checked here so that every backend reads them alike."""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import Any
+
+from ctp import _dtypes
+from ctp._errors import DTypeError, ShapeError
+
+SCALARS = (bool, int, float, complex)
+_SEQUENCES = (list, tuple, range)
+_MAX_RANK = 64
+_KINDS = ((complex, "complex floating"), (float, "real floating"), (int, "integral"))
+
+
+def flatten(obj: Any, unwrap: Callable[[Any], Any]) -> tuple[list[Any], list[int]]:
+    """Return the scalars in `obj` and its shape. `unwrap` turns anything else into Python data."""
+    level, shape = [obj], list[int]()
+    while level:
+        types = set(map(type, level))
+        if any(t not in SCALARS and t not in _SEQUENCES for t in types):
+            level = [x if type(x) in SCALARS + _SEQUENCES else unwrap(x) for x in level]
+            types = set(map(type, level))
+        if all(t in SCALARS for t in types):
+            break
+        if any(t in SCALARS for t in types):
+            raise ShapeError(f"Ragged input: below shape {tuple(shape)}, scalars mix with rows.")
+        lengths = set(map(len, level))
+        if len(lengths) > 1:
+            raise ShapeError(
+                f"Ragged input: below shape {tuple(shape)}, rows have lengths {sorted(lengths)}."
+            )
+        if len(shape) == _MAX_RANK:
+            raise ShapeError(f"The input is nested more than {_MAX_RANK} deep.")
+        shape.append(len(level[0]))
+        level = list(chain.from_iterable(level))
+    return level, shape
+
+
+def nest(values: list[Any], shape: list[int]) -> Any:
+    """Undo `flatten`."""
+    for axis in range(len(shape) - 1, 0, -1):
+        n = shape[axis]
+        values = [values[i * n : (i + 1) * n] for i in range(math.prod(shape[:axis]))]
+    return values if shape else values[0]
+
+
+def kind_of(values: list[Any]) -> str:
+    """Return the standard's name for the widest kind among `values`."""
+    types = set(map(type, values))
+    for cls, kind in _KINDS:
+        if cls in types:
+            return kind
+    return "bool" if values else "real floating"
+
+
+def convert(values: list[Any], dtype: str) -> list[Any]:
+    """Return `values` as the Python type that matches `dtype`, or raise if one does not fit."""
+    if dtype == "bool":
+        return list(map(bool, values))
+    if dtype not in _dtypes.COMPLEX and complex in set(map(type, values)):
+        raise DTypeError(f"A complex number does not fit {dtype}. Pass a complex dtype.")
+    try:
+        if dtype in _dtypes.INTEGER:
+            values = list(map(int, values))
+            low, high = _dtypes.INTEGER_RANGE[dtype]
+            for value in (min(values), max(values)) if values else ():
+                if not low <= value <= high:
+                    raise _does_not_fit(value, dtype)
+        elif dtype in _dtypes.COMPLEX:
+            values = list(map(complex, values))
+            _check_finite([part for z in values for part in (z.real, z.imag)], dtype)
+        else:
+            values = list(map(float, values))
+            _check_finite(values, dtype)
+    except (OverflowError, ValueError) as error:
+        raise DTypeError(f"A value does not fit {dtype}: {error}.") from error
+    return values
+
+
+def _check_finite(values: Iterable[float], dtype: str) -> None:
+    if _dtypes.REAL_PART[dtype] != "float64":
+        limit = float(_dtypes.overflow_threshold(dtype))
+        for value in values:
+            if limit <= abs(value) < math.inf:
+                raise _does_not_fit(value, dtype)
+
+
+def _does_not_fit(value: float, dtype: str) -> DTypeError:
+    return DTypeError(f"{value} does not fit {dtype}. Use a wider dtype.")
