@@ -1,4 +1,4 @@
-"""The exceptions. The last three classes are private: users catch them by their bases."""
+"""The exceptions. Those that `ctp` does not export are caught by their bases."""
 
 import builtins
 from collections.abc import Iterable
@@ -39,6 +39,10 @@ class NotImplementedError(Error, builtins.NotImplementedError):
         self.backend = backend
         self.missing_capabilities = list(missing_capabilities)
         self.context = context
+
+
+class RangeError(DTypeError, OverflowError):
+    """A Python number that does not fit a dtype. NumPy raises `OverflowError` for this."""
 
 
 class RefusedError(BackendError, TypeError):

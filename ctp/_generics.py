@@ -35,6 +35,7 @@ def _python_data(obj: Any) -> Any:
     if not isinstance(obj, str | bytes):
         if is_array_like(obj):
             return transfer(obj, resolve("numpy")._adapter).tolist()
+        cls: Any
         for cls in SCALARS:
             if isinstance(obj, cls):
                 return cls(obj)
@@ -86,7 +87,8 @@ def reshape(adapter: Adapter, x: Array, shape: Any, copy: bool | None) -> Array:
 
 def integers(values: Any, what: str) -> tuple[int, ...]:
     try:
-        items = values if isinstance(values, Sequence) or getattr(values, "ndim", 0) else [values]
+        several = isinstance(values, Sequence) or getattr(values, "ndim", 0) > 0
+        items = values if several else [values]
         return tuple([operator.index(n) for n in items])
     except TypeError as error:
         raise ShapeError(f"Expected integers for {what}, not {values!r}.") from error

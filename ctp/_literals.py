@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from ctp import _dtypes
-from ctp._errors import DTypeError, ShapeError
+from ctp._errors import DTypeError, RangeError, ShapeError
 
 SCALARS = (bool, int, float, complex)
 _SEQUENCES = (list, tuple, range)
@@ -88,4 +88,4 @@ def _check_finite(values: Iterable[float], dtype: str) -> None:
 
 
 def _does_not_fit(value: float, dtype: str) -> DTypeError:
-    return DTypeError(f"{value} does not fit {dtype}. Use a wider dtype.")
+    return RangeError(f"{value} does not fit {dtype}. Use a wider dtype.")

@@ -11,7 +11,6 @@ from typing import Any
 
 from ctp import _dtypes, _log
 from ctp._adapter import Adapter, Host
-from ctp._backend import Backend
 from ctp._dispatch import ADAPTERS, find_adapter
 from ctp._errors import ArgumentError, BackendError, CopyError, Error, RefusedError, summary
 from ctp._selection import resolve

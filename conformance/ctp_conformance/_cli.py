@@ -64,7 +64,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
             report.tiers,
             report.seed,
             options.max_examples,
-            suite and str(suite),
+            str(suite) if suite else None,
             options.only,
         )
         with progress(part) as advance:

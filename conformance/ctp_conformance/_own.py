@@ -44,7 +44,7 @@ def plan(backend: ctp.Backend, tiers: str) -> Iterator[Check]:
         for name, operation in _manifest.OPERATIONS.items():
             if operation.tier != tier or (declared is not None and name not in declared):
                 continue
-            # For a function, the probe of each dtype is the check, unless a declaration replaces it.
+            # A function's probes have checked each dtype, unless a declaration replaced them.
             if name in CHECKS or declared is not None:
                 yield from (Check(tier, name, dtype) for dtype in operation.dtypes)
             else:

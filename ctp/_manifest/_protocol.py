@@ -1,5 +1,6 @@
 """The protocol's generics, and the features that are not functions."""
 
+from contextlib import suppress
 from typing import Any
 
 from ctp import _generics as generics
@@ -25,10 +26,9 @@ def _to_array(backend: Backend, dtype: str, x: Array) -> Any:
 
 def _copy(backend: Backend, dtype: str, x: Array) -> Array:
     result = generics.copy(backend._adapter, x)
-    try:
+    # An array that cannot be written to cannot change its copy.
+    with suppress(Exception):
         x[0] = x[1]
-    except Exception:
-        pass  # An array that cannot be written to cannot change its copy.
     return result
 
 

@@ -56,7 +56,7 @@ class DaskAdapter(NumPyDTypes):
             dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
             // np.dtype(native).itemsize,
         )
-        sides = []
+        sides: list[int] = []
         for n in reversed(shape):
             sides.insert(0, max(1, min(n, room)))
             room //= n

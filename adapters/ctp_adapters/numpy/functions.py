@@ -1,46 +1,91 @@
-"""What NumPy gets wrong, or array-api-compat makes slow."""
+"""What array-api-compat makes slow, or gets wrong."""
 
 from typing import Any
 
+import array_api_compat.numpy as compat
 import numpy as np
 
-from ctp._dispatch import find_adapter
-from ctp._transfer import receive
+from ctp import _dtypes
 from ctp._types import Array, Device, DType
+from ctp_adapters.shared import elementwise
 
-__all__ = ["asarray", "from_dlpack"]
+__all__ = ["astype", "clip", "isdtype", "matmul", "reshape", "sort"]
 
-_OWN = frozenset({np.ndarray, list, tuple, bool, int, float, complex})
+matmul = np.matmul
+
+_KINDS = {
+    "integral": _dtypes.INTEGER,
+    "numeric": _dtypes.NUMERIC,
+    **{kind: [n for n in _dtypes.ALL if _dtypes.KIND[n] == kind] for kind in _dtypes.KIND.values()},
+}
+_IS_OF_KIND: dict[Any, dict[str, bool]] = {
+    dtype: {kind: name in names for kind, names in _KINDS.items()}
+    for name in (*_dtypes.STANDARD, "float16")
+    for dtype in (np.dtype(name), np.dtype(name).type)
+}
+#: Below this many elements a stable sort is quicker than an unstable one and its repair.
+_SMALL_SORT = 512
 
 
-def asarray(
-    obj: Any,
-    /,
-    *,
-    dtype: DType = None,
-    device: Device = None,
-    copy: bool | None = None,
-    **kwargs: Any,
+def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
+    if device is None:
+        return x.astype(dtype) if copy else x.astype(dtype, copy=False)
+    return compat.astype(x, dtype, copy=copy, device=device)
+
+
+def reshape(x: Array, /, shape: Any, *args: Any, copy: bool | None = None, **kwargs: Any) -> Array:
+    # The method takes a third of the function's time.
+    if copy is None and type(x) is np.ndarray and not (args or kwargs):
+        return x.reshape(shape)
+    return compat.reshape(x, shape, *args, copy=copy, **kwargs)
+
+
+def isdtype(dtype: DType, kind: Any) -> bool:
+    # NumPy's own takes microseconds, and does not know bfloat16.
+    try:
+        return _IS_OF_KIND[dtype][kind]
+    except (KeyError, TypeError):
+        if isinstance(kind, tuple):
+            return any(isdtype(dtype, k) for k in kind)
+        if isinstance(kind, str) and _dtypes.spelling(dtype) == "bfloat16":
+            return isdtype(np.float16, kind)
+        return np.isdtype(dtype, kind)
+
+
+def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Array:
+    # array-api-compat's is slow, and writes to integer bounds.
+    if type(x) is np.ndarray and x.dtype.kind == "f" and type(min) in _REAL and type(max) in _REAL:
+        return x.clip(min, max, **kwargs)
+    if kwargs:
+        return compat.clip(x, *(b if b is None else np.array(b) for b in (min, max)), **kwargs)
+    bounds = (b if b is None or type(b) in _REAL else np.asarray(b) for b in (min, max))
+    return elementwise.clip(compat, np.asarray(x), *bounds)[()]
+
+
+_REAL = (float, int)
+
+
+def sort(
+    x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True, **kwargs: Any
 ) -> Array:
-    # NumPy reads some libraries' memory unsafely, and others' not at all.
-    if type(obj) not in _OWN and _is_foreign(obj):
-        obj = receive("numpy", obj, None, None, False if copy is False else None)
-    if kwargs or device is not None or copy is not None:
-        if device not in (None, "cpu"):
-            raise ValueError(f"NumPy has only the device 'cpu', not {device!r}.")
-        return np.array(obj, dtype, copy=copy, **kwargs)
-    return np.asarray(obj, dtype)
-
-
-def _is_foreign(obj: Any) -> bool:
-    if isinstance(obj, np.ndarray | np.generic):
-        return False
-    # What has `__array__` and no backend, such as a data frame, may hold text or nulls.
-    return find_adapter(obj) is not None or (
-        hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__")
-    )
-
-
-def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    # NumPy's own loses PyTorch's lazy signs, and may return a read-only copy.
-    return asarray(receive("numpy", x, None, None, copy), device=device)
+    # A stable sort takes up to 15 times as long, and differs only in signed zeros and NaNs.
+    if type(x) is not np.ndarray or axis is None or kwargs:
+        return compat.sort(x, axis=axis, descending=descending, stable=stable, **kwargs)
+    kind = x.dtype.kind
+    repair = stable and kind == "f" and x.size >= _SMALL_SORT
+    if repair or not stable or (kind in "iu" and x.itemsize > 2):
+        result = x.copy()
+        result.sort(axis)
+    else:
+        # Reversed twice if descending, so that equal elements keep their order.
+        result = (np.flip(x, axis) if descending else x).copy()
+        result.sort(axis, "stable")
+    if descending:
+        result = np.flip(result, axis)
+    if repair:
+        # Each row has as many of them as it had, and a mask visits them row by row.
+        rows, sorted_rows = np.moveaxis(x, axis, -1), np.moveaxis(result, axis, -1)
+        for find in (np.isnan, np.logical_not):
+            if (found := find(sorted_rows)).any():
+                sorted_rows[found] = rows[find(rows)]
+    return result

@@ -10,7 +10,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from ctp._routes import composed
+from ctp._routes import composed, route_of
 from ctp._types import XP
 
 
@@ -20,11 +20,20 @@ def install(target: ModuleType, *modules: ModuleType) -> None:
         vars(target).update({name: getattr(module, name) for name in module.__all__})
 
 
-def bind(function: Callable[..., Any], *args: Any, name: str | None = None) -> Callable[..., Any]:
-    """Fix the leading arguments. Unlike a closure, the result pickles."""
+def bind(
+    function: Callable[..., Any], *args: Any, like: Any = None, name: str | None = None
+) -> Callable[..., Any]:
+    """Fix the leading arguments. Unlike a closure, the result pickles.
+
+    A wrapper takes its name, signature, documentation and route from the function that it is `like`.
+    """
     bound: Any = partial(function, *args)
-    bound.__name__ = name or function.__name__
-    bound.__doc__ = function.__doc__
+    model = function if like is None else like
+    bound.__name__ = name or getattr(model, "__name__", function.__name__)
+    bound.__doc__ = model.__doc__
+    bound.__ctp_route__ = route_of(model)
+    if like is not None:
+        bound.__wrapped__ = like
     return bound
 
 

@@ -1,0 +1,67 @@
+"""Creation functions."""
+
+from typing import Any
+
+import numpy as np
+
+from ctp._dispatch import find_adapter
+from ctp._transfer import receive
+from ctp._types import Array, Device, DType
+from ctp_adapters.shared import ranges
+
+__all__ = ["arange", "asarray", "empty", "from_dlpack", "ones", "zeros"]
+
+# array-api-compat wraps these only to give NumPy 1 a `device`.
+empty, ones, zeros = np.empty, np.ones, np.zeros
+
+_OWN = frozenset({np.ndarray, list, tuple, bool, int, float, complex})
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DType = None,
+    device: Device = None,
+    copy: bool | None = None,
+    **kwargs: Any,
+) -> Array:
+    # NumPy reads some libraries' memory unsafely, and others' not at all.
+    if type(obj) not in _OWN and _is_foreign(obj):
+        obj = receive("numpy", obj, None, None, False if copy is False else None)
+    if kwargs or device is not None or copy is not None:
+        if device not in (None, "cpu"):
+            raise ValueError(f"NumPy has only the device 'cpu', not {device!r}.")
+        return np.array(obj, dtype, copy=copy, **kwargs)
+    return np.asarray(obj, dtype)
+
+
+def _is_foreign(obj: Any) -> bool:
+    if isinstance(obj, np.ndarray | np.generic):
+        return False
+    # What has `__array__` and no backend, such as a data frame, may hold text or nulls.
+    return find_adapter(obj) is not None or (
+        hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__")
+    )
+
+
+def arange(
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    *,
+    dtype: DType = None,
+    device: Device = None,
+    **kwargs: Any,
+) -> Array:
+    # NumPy may leave out the last of a few large integers.
+    if ranges.needs_care(start, stop, step):
+        dtype = np.dtype(int if dtype is None else dtype)
+        return ranges.exact_arange(np, np.arange, start, stop, step, dtype, device)
+    return np.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
+
+
+def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
+    # NumPy's own loses PyTorch's lazy signs, and may return a read-only copy.
+    return asarray(receive("numpy", x, None, None, copy), device=device)

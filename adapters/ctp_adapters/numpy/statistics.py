@@ -1,0 +1,93 @@
+"""Reductions. NumPy adds pairwise only along contiguous memory, and one by one elsewhere."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import array_api_compat.numpy as compat
+import numpy as np
+
+from ctp._types import XP, Array, Axes, DType
+from ctp_adapters.shared import reductions
+from ctp_adapters.shared.arguments import axes_of
+from ctp_adapters.shared.reductions import LONGEST_RUN
+
+__all__ = ["cumulative_sum", "sum"]
+
+_add = np.add.reduce
+_WIDER = {"e": np.float64, "f": np.float64, "F": np.complex128}
+
+
+def _is_imprecise(x: Any) -> bool:
+    return type(x) is np.ndarray and x.size > LONGEST_RUN and x.dtype.char in _WIDER
+
+
+def _adds_one_by_one(x: Array, axis: Axes) -> bool:
+    axes = sorted(axes_of(axis, x.ndim))
+    if math.prod(x.shape[a] for a in axes) <= LONGEST_RUN or x.ndim == 1:
+        return False
+    if x.flags.c_contiguous and axes == list(range(x.ndim - len(axes), x.ndim)):
+        return False
+    return not (x.flags.f_contiguous and axes == list(range(len(axes))))
+
+
+def sum(
+    x: Array, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False, **kwargs: Any
+) -> Array:
+    if type(x) is not np.ndarray or kwargs:
+        return np.sum(x, axis, dtype, keepdims=keepdims, **kwargs)
+    if (
+        x.size > LONGEST_RUN
+        and _is_imprecise(x)
+        and dtype in (None, x.dtype)
+        and _adds_one_by_one(x, axis)
+    ):
+        wide = x.astype(np.float32) if x.dtype.char == "e" else x
+        total = reductions.blocked_sum(np, _add, wide, axes_of(axis, x.ndim), keepdims)
+        return total.astype(x.dtype, copy=False)[()]
+    # `np.sum` takes twice as long to get here.
+    return _add(x, axis, dtype, None, keepdims)
+
+
+def cumulative_sum(
+    x: Array,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DType = None,
+    include_initial: bool = False,
+    **kwargs: Any,
+) -> Array:
+    options = {"axis": axis, "include_initial": include_initial, **kwargs}
+    if (
+        not kwargs
+        and _is_imprecise(x)
+        and dtype in (None, x.dtype)
+        and x.shape[axis or 0] > LONGEST_RUN
+    ):
+        return compat.cumulative_sum(x, dtype=_WIDER[x.dtype.char], **options).astype(x.dtype)
+    return compat.cumulative_sum(x, dtype=dtype, **options)
+
+
+def accurate(
+    xp: XP,
+    native: Callable[..., Array],
+    shared: Callable[..., Array],
+    x: Array,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Array:
+    """Use the function that is built on `sum` where NumPy's own would add one by one."""
+    standard = not args and kwargs.keys() <= {"axis", "correction", "keepdims", "ord"}
+    if _is_imprecise(x) and standard and _adds_one_by_one(x, kwargs.get("axis")):
+        return shared(xp, x, **kwargs)
+    return native(x, *args, **kwargs)
+
+
+def vecdot(xp: XP, x1: Array, x2: Array, /, *, axis: int = -1, **kwargs: Any) -> Array:
+    """The dot product of vectors along `axis`, with `x1` conjugated."""
+    # BLAS keeps some dozens of running sums, which is too few for a very long vector.
+    if _is_imprecise(x1) and _is_imprecise(x2) and not kwargs and x1.shape[axis] > 32 * LONGEST_RUN:
+        return reductions.vecdot(xp, x1, x2, axis=axis)
+    return np.vecdot(x1, x2, axis=axis, **kwargs)

@@ -1,0 +1,157 @@
+"""Linear algebra."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ctp._types import XP, Array, DType
+from ctp_adapters.shared import bind
+from ctp_adapters.shared.arguments import beside, is_complex, promoted
+from ctp_adapters.shared.results import SlogdetResult
+
+#: These run an iteration that crashes, hangs or ends in finite nonsense on a NaN or an infinity.
+ITERATIVE = ("eig", "eigh", "eigvals", "eigvalsh", "matrix_rank", "pinv", "svd", "svdvals")
+
+
+def identity_like(xp: XP, x: Array) -> Array:
+    return xp.eye(x.shape[-2], x.shape[-1], dtype=x.dtype, **beside(x))
+
+
+def where_valid(xp: XP, valid: Array, result: Any) -> Any:
+    """Put NaN in the results for each matrix that is not `valid`; in an integer result, -1."""
+    if isinstance(result, tuple | list):
+        parts = [where_valid(xp, valid, part) for part in result]
+        return result._make(parts) if hasattr(result, "_make") else type(result)(parts)
+    mask = xp.reshape(valid, (*valid.shape, *[1] * max(0, result.ndim - valid.ndim)))
+    return xp.where(mask, result, -1 if xp.isdtype(result.dtype, "integral") else math.nan)
+
+
+def guard(xp: XP, *names: str) -> None:
+    """Make these functions of `xp.linalg` give NaN for a matrix that is not finite."""
+    for name in names:
+        native = getattr(xp.linalg, name)
+        setattr(xp.linalg, name, bind(_guarded, xp, native, like=native, name=name))
+
+
+def _guarded(xp: XP, native: Callable[..., Any], x: Array, /, *args: Any, **kwargs: Any) -> Any:
+    if x.ndim < 2:
+        return native(x, *args, **kwargs)
+    finite = xp.all(xp.isfinite(x), axis=(-2, -1))
+    harmless = xp.where(finite[..., None, None], x, xp.zeros_like(x))
+    return where_valid(xp, finite, native(harmless, *args, **kwargs))
+
+
+def _check_square(x: Array) -> None:
+    if x.ndim < 2 or x.shape[-2] != x.shape[-1]:
+        raise ValueError(f"Expected square matrices, not shape {tuple(x.shape)}.")
+
+
+def matrix_power(xp: XP, x: Array, n: int, /) -> Array:
+    """The `n`th power of square matrices, by repeated squaring."""
+    _check_square(x)
+    if n == 0:
+        return xp.zeros_like(x) + identity_like(xp, x)
+    if n < 0:
+        x, n = xp.linalg.inv(x), -n
+    result = xp.asarray(x, copy=True)
+    for bit in bin(n)[3:]:
+        result = xp.matmul(result, result)
+        if bit == "1":
+            result = xp.matmul(result, x)
+    return result
+
+
+def _significant(xp: XP, x: Array, values: Array, rtol: Array) -> Array:
+    """Tell which singular values, largest first, are more than rounding."""
+    if rtol is None:
+        rtol = max(x.shape[-2:]) * xp.finfo(values.dtype).eps
+    return values > values[..., :1] * (rtol if isinstance(rtol, int | float) else rtol[..., None])
+
+
+def matrix_rank(xp: XP, x: Array, /, *, rtol: Array = None) -> Array:
+    """The number of singular values above `rtol` times the largest."""
+    return xp.count_nonzero(_significant(xp, x, xp.linalg.svdvals(x), rtol), axis=-1)
+
+
+def pinv(xp: XP, x: Array, /, *, rtol: Array = None) -> Array:
+    """The Moore-Penrose inverse, ignoring singular values up to `rtol` times the largest."""
+    u, values, vh = xp.linalg.svd(x, full_matrices=False)
+    keep = _significant(xp, x, values, rtol)
+    inverse = xp.where(keep, 1 / xp.where(keep, values, 1), 0)
+    return xp.conj(xp.matrix_transpose(xp.matmul(u * inverse[..., None, :], vh)))
+
+
+def matrix_norm(xp: XP, x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Array:
+    """A norm of each matrix."""
+    if ord == "fro":
+        norm = xp.linalg.vector_norm(x, axis=(-2, -1))
+    elif ord == "nuc":
+        norm = xp.sum(xp.linalg.svdvals(x), axis=-1)
+    elif ord in (2, -2, 1, -1, math.inf, -math.inf):
+        if abs(ord) == 2:
+            values = xp.linalg.svdvals(x)
+        else:
+            values = xp.linalg.vector_norm(x, axis=-2 if abs(ord) == 1 else -1, ord=1)
+        norm = xp.linalg.vector_norm(values, axis=-1, ord=math.copysign(math.inf, ord))
+    else:
+        raise ValueError(f"ord={ord!r} is no matrix norm.")
+    return norm[..., None, None] if keepdims else norm
+
+
+def outer(xp: XP, x1: Array, x2: Array, /) -> Array:
+    """The outer product of two vectors."""
+    if x1.ndim != 1 or x2.ndim != 1:
+        raise ValueError(f"outer needs two vectors, not shapes {x1.shape} and {x2.shape}.")
+    return xp.multiply(x1[:, None], x2[None, :])
+
+
+def trace(xp: XP, x: Array, /, *, offset: int = 0, dtype: DType = None) -> Array:
+    """The sum of a diagonal of each matrix."""
+    return xp.sum(xp.linalg.diagonal(x, offset=offset), axis=-1, dtype=dtype)
+
+
+def cross(xp: XP, x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    """The cross product of vectors of length 3."""
+    if x1.shape[axis] != 3 or x2.shape[axis] != 3:
+        raise ValueError(f"cross needs vectors of length 3, not {x1.shape} and {x2.shape}.")
+    a, b = (xp.unstack(x, axis=axis) for x in promoted(xp, x1, x2))
+    parts = [a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)]
+    return xp.stack(parts, axis=axis)
+
+
+def broadcast_solve(
+    xp: XP, native: Callable[[Array, Array], Array], x1: Array, x2: Array, /
+) -> Array:
+    """Solve `x1 @ result == x2`, where `x2` is one vector or a stack of matrices."""
+    _check_square(x1)
+    x1, x2 = promoted(xp, x1, x2)
+    columns = x2[:, None] if x2.ndim == 1 else x2
+    if columns.ndim < 2 or columns.shape[-2] != x1.shape[-1]:
+        raise ValueError(f"Cannot solve systems of shape {x1.shape} for shape {x2.shape}.")
+    batch = xp.broadcast_shapes(x1.shape[:-2], columns.shape[:-2])
+    result = native(*(xp.broadcast_to(x, (*batch, *x.shape[-2:])) for x in (x1, columns)))
+    return result[..., 0] if x2.ndim == 1 else result
+
+
+# Complex matrices, for a library that factorises only real ones.
+
+
+def as_real(xp: XP, x: Array) -> Array:
+    """Replace each a + bi by the block [[a, -b], [b, a]], which adds and multiplies as it does."""
+    a, b = xp.real(x), xp.imag(x)
+    blocks = xp.stack([xp.stack([a, -b], axis=-1), xp.stack([b, a], axis=-1)], axis=-3)
+    return xp.reshape(blocks, (*x.shape[:-2], 2 * x.shape[-2], 2 * x.shape[-1]))
+
+
+def through_real(xp: XP, function: Callable[..., Array], *matrices: Array) -> Array:
+    """Apply `inv`, `solve` or `cholesky`, whose results keep the blocks of `as_real`."""
+    if not is_complex(xp, matrices[0]):
+        return function(*matrices)
+    result = function(*(as_real(xp, x) for x in matrices))
+    return result[..., ::2, ::2] + 1j * result[..., 1::2, ::2]
+
+
+def complex_slogdet(xp: XP, x: Array) -> SlogdetResult:
+    """Return the determinant's direction and logarithm, as those of the eigenvalues' product."""
+    values = xp.linalg.eigvals(x)
+    return SlogdetResult(xp.prod(xp.sign(values), axis=-1), xp.sum(xp.log(xp.abs(values)), axis=-1))

@@ -1,0 +1,37 @@
+"""Ranges of integers, whose length libraries work out in floating point, and get wrong."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ctp._types import XP, Array, Device, DType
+from ctp_adapters.shared.limits import check_fits
+
+
+def needs_care(start: Any, stop: Any, step: Any) -> bool:
+    """Tell whether these are integers so large that a float64 may not hold their differences."""
+    bounds = (start, 0 if stop is None else stop, step)
+    return all(type(n) is int for n in bounds) and any(abs(n) >= 2**51 for n in bounds)
+
+
+def exact_arange(
+    xp: XP,
+    count_to: Callable[[int], Array],
+    start: int,
+    stop: int | None,
+    step: int,
+    dtype: DType,
+    device: Device,
+) -> Array:
+    """Return `arange` for integers, given `count_to(n)`, which makes 0 to n - 1."""
+    values = range(0, start, step) if stop is None else range(start, stop, step)
+    steps = xp.astype(count_to(len(values)), dtype, copy=False)
+    if not xp.isdtype(dtype, "integral"):
+        return steps * float(step) + float(values.start)
+    if not values:
+        return steps
+    check_fits([values[0], values[-1]], dtype)
+    # Modulo the dtype's range, which the step alone may exceed.
+    info = xp.iinfo(dtype)
+    step = (step - info.min) % 2**info.bits + info.min
+    first, step = (xp.asarray(n, dtype=dtype, device=device) for n in (values[0], step))
+    return steps * step + first
