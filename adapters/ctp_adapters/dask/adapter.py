@@ -17,6 +17,7 @@ from ctp._adapter import Host
 from ctp._selection import resolve
 from ctp._transfer import receive
 from ctp._types import Array, Device
+from ctp_adapters.dask import chunks
 from ctp_adapters.numpy.adapter import NumPyDTypes
 
 
@@ -51,23 +52,19 @@ class DaskAdapter(NumPyDTypes):
         if size <= 1:
             return self.share(_chunk(elements, 0, shape, dtype), device)
         # Each chunk is one run of the flat array: whole along the last axes, thin along the first.
-        room = max(
-            1,
-            dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
-            // np.dtype(native).itemsize,
-        )
+        room = max(1, chunks.usual_size() // np.dtype(native).itemsize)
         sides: list[int] = []
         for n in reversed(shape):
             sides.insert(0, max(1, min(n, room)))
             room //= n
-        chunks = da.core.normalize_chunks(tuple(sides), shape)
+        layout = da.core.normalize_chunks(tuple(sides), shape)
         name = f"generate-{uuid.uuid4().hex}"
         graph = {}
-        for index in np.ndindex(*map(len, chunks)):
+        for index in np.ndindex(*map(len, layout)):
             start = int(np.ravel_multi_index(tuple(np.multiply(index, sides)), shape))
-            block = tuple(c[i] for c, i in zip(chunks, index, strict=True))
+            block = tuple(c[i] for c, i in zip(layout, index, strict=True))
             graph[name, *index] = (partial(_chunk, elements, start, block, dtype),)
-        return da.Array(graph, name, chunks, meta=np.empty((0,) * len(shape), native))
+        return da.Array(graph, name, layout, meta=chunks.blank(len(shape), native))
 
     def to_host(self, x: Array) -> Host:
         blocks = dask.compute(*x.to_delayed().flat)
@@ -87,10 +84,4 @@ class DaskAdapter(NumPyDTypes):
         return "it reads its chunks later, when the source may have changed"
 
     def share(self, host: Any, device: Device) -> Array:
-        # `da.from_array` would hash the data, and copy it once more.
-        chunks = da.core.normalize_chunks("auto" if host.size else -1, host.shape, dtype=host.dtype)
-        name = f"array-{uuid.uuid4().hex}"
-        indices = np.ndindex(*map(len, chunks))
-        slices = da.core.slices_from_chunks(chunks)
-        graph = {(name, *i): host[(*s, ...)] for i, s in zip(indices, slices, strict=True)}
-        return da.Array(graph, name, chunks, meta=np.empty((0,) * host.ndim, host.dtype))
+        return chunks.from_host(host)

@@ -1,0 +1,51 @@
+"""Elementwise functions."""
+
+from typing import Any
+
+import array_api_compat.dask.array as compat
+import dask.array as da
+import numpy as np
+
+from ctp._routes import composed
+from ctp._types import Array, DType
+from ctp_adapters.dask.blocks import task
+from ctp_adapters.dask.creation import lazy
+from ctp_adapters.shared import elementwise
+
+__all__ = ["can_cast", "clip", "expm1", "sign", "tan", "tanh"]
+
+
+def _on_chunks(name: str, x: Array) -> Array:
+    x = lazy(x)
+    if x.dtype.kind != "c":
+        return getattr(da, name)(x)
+    # NumPy's own, which Dask calls, departs from the standard at complex infinities and NaNs.
+    return x.map_blocks(task(name), token=name, meta=x._meta)
+
+
+def expm1(x: Array, /) -> Array:
+    return _on_chunks("expm1", x)
+
+
+def sign(x: Array, /) -> Array:
+    return _on_chunks("sign", x)
+
+
+def tan(x: Array, /) -> Array:
+    return _on_chunks("tan", x)
+
+
+def tanh(x: Array, /) -> Array:
+    return _on_chunks("tanh", x)
+
+
+@composed
+def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
+    # array-api-compat's rounds large integers, and needs known sizes.
+    bounds = (b if b is None or isinstance(b, int | float) else lazy(b) for b in (min, max))
+    return elementwise.clip(compat, lazy(x), *bounds)
+
+
+def can_cast(from_: Any, to: DType, /) -> bool:
+    # NumPy's computes an array to read its dtype.
+    return np.can_cast(from_.dtype if isinstance(from_, da.Array) else from_, to)

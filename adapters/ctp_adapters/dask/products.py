@@ -1,0 +1,53 @@
+"""Products, on Dask's blocked ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from ctp._routes import composed
+from ctp._types import Array
+from ctp_adapters.dask import chunks, statistics
+from ctp_adapters.dask.creation import lazy
+from ctp_adapters.shared.arguments import axes_of
+
+__all__ = ["matmul", "tensordot", "vecdot"]
+
+
+def _operands(x1: Array, x2: Array) -> tuple[Array, Array, Any]:
+    x1, x2 = chunks.tidy(lazy(x1)), chunks.tidy(lazy(x2))
+    return x1, x2, np.result_type(x1.dtype, x2.dtype)
+
+
+def matmul(x1: Array, x2: Array, /) -> Array:
+    # Dask broadcasts an inner size of 1, and widens integers when it adds up chunks.
+    x1, x2, dtype = _operands(x1, x2)
+    if not (x1.ndim and x2.ndim) or chunks.differ(x1.shape[-1], x2.shape[-min(2, x2.ndim)]):
+        raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
+    return da.matmul(x1, x2).astype(dtype)
+
+
+def tensordot(x1: Array, x2: Array, /, *, axes: int | Sequence[Any] = 2) -> Array:
+    # As `matmul`; Dask also misreads negative axes.
+    x1, x2, dtype = _operands(x1, x2)
+    if isinstance(axes, int | np.integer):
+        if axes < 0:
+            raise ValueError(f"axes cannot be negative, but is {axes}.")
+        axes = tuple(range(-axes, 0)), tuple(range(axes))
+    left, right = (axes_of(own, x.ndim) for own, x in zip(axes, (x1, x2), strict=True))
+    if len(left) != len(right) or any(
+        chunks.differ(x1.shape[i], x2.shape[j]) for i, j in zip(left, right, strict=True)
+    ):
+        raise ValueError(f"Cannot contract axes {left} of {x1.shape} with {right} of {x2.shape}.")
+    return da.tensordot(x1, x2, (left, right)).astype(dtype)
+
+
+@composed
+def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    # array-api-compat's makes a matrix of each vector, and needs known sizes.
+    x1, x2, dtype = _operands(x1, x2)
+    x1, x2 = (da.moveaxis(x, axis, -1) for x in (x1, x2))
+    if chunks.differ(x1.shape[-1], x2.shape[-1]):
+        raise ValueError(f"vecdot needs vectors of one length, not {x1.shape} and {x2.shape}.")
+    return statistics.sum((da.conj(x1) if x1.dtype.kind == "c" else x1) * x2, -1).astype(dtype)
