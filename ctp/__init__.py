@@ -27,6 +27,7 @@ from ctp._protocol import (
 )
 from ctp._registry import register_backend
 from ctp._selection import available_backends, default_backend, find_backend
+from ctp._standard import Namespace
 from ctp._tensor import Tensor
 from ctp._transfer import to_backend
 
@@ -35,6 +36,7 @@ __all__ = [
     "BackendError",
     "DTypeError",
     "Error",
+    "Namespace",
     "NotImplementedError",
     "ShapeError",
     "Tensor",

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctp import _dtypes
 from ctp._errors import DTypeError
+from ctp._namespace import bind_to_device
 from ctp._types import XP, Array, Device, DType, Place
 
 if TYPE_CHECKING:
@@ -85,6 +86,10 @@ class Adapter:
         """Return a context in which calls compute at once, even inside a transformation."""
         return nullcontext()
 
+    def computing_on(self, device: Device) -> AbstractContextManager[object]:
+        """Return a context in which operators run on `device`, if arrays do not decide that."""
+        return nullcontext()
+
     def patches(self) -> Sequence[tuple[type, str, object]]:
         """Return what `ctp.patch` sets: a class, a member's name and its new value."""
         return ()
@@ -98,6 +103,10 @@ class Adapter:
     def _info(self) -> Any:
         info = getattr(self.xp, "__array_namespace_info__", None)
         return None if info is None else info()
+
+    def bind(self, key: str, device: Device) -> XP:
+        """Return the namespace whose creation functions default to `device`."""
+        return bind_to_device(self.xp, key, device)
 
     def default_device(self) -> Device:
         info = self._info()

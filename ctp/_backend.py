@@ -7,7 +7,6 @@ from typing import Any
 
 from ctp._adapter import Adapter
 from ctp._errors import ArgumentError
-from ctp._namespace import NamespaceModule, bind_to_device
 from ctp._types import XP, Device, Place
 
 
@@ -43,8 +42,7 @@ class Backend:
         self._xp = adapter.xp
         if device is not None:
             self._key = "{}:{}:{}".format(adapter.name, *adapter.place(device))
-            if isinstance(adapter.xp, NamespaceModule):
-                self._xp = bind_to_device(adapter.xp, self._key, device)
+            self._xp = adapter.bind(self._key, device)
 
     @property
     def name(self) -> str:

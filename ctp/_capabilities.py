@@ -31,16 +31,17 @@ def supports(backend: BackendKey, capability: str, *, dtype: DType = None) -> bo
 
 
 def capabilities(backend: BackendKey) -> frozenset[str]:
-    """Return every capability of `backend`. This runs some two hundred probes, once."""
+    """Return every capability of `backend`. Its two hundred probes are kept on disk."""
     return frozenset(_all_capabilities(backend))
 
 
 @constant
 def _all_capabilities(backend: BackendKey) -> tuple[str, ...]:
-    from ctp import _manifest
+    from ctp import _manifest, _probe_cache
 
     target = resolve(backend)
-    return tuple(name for name in _manifest.CAPABILITIES if supports(target, name))
+    with _probe_cache.persisted(target):
+        return tuple(name for name in _manifest.CAPABILITIES if supports(target, name))
 
 
 def missing_capabilities(backend: BackendKey, capabilities: Iterable[str]) -> list[str]:

@@ -15,3 +15,5 @@ class Deviation(NamedTuple):
     test: str
     kind: Literal["permitted", "out of reach", "open"]
     reason: str
+    #: Whether it fails only on some examples, so that a pass says nothing.
+    intermittent: bool = False

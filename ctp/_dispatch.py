@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ctp import _registry
 from ctp._adapter import Adapter
 from ctp._backend import Backend, backend_on
 from ctp._errors import ArgumentError, RefusedError
 from ctp._selection import default_backend, external_backends, is_key, resolve
+from ctp._standard import Namespace
 from ctp._tracing import untraced
 from ctp._types import XP, Array, Device
-
-if TYPE_CHECKING:
-    from ctp._types import XP as Namespace
 
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _PLAIN_DATA = (type(None), bool, int, float, complex, list, tuple, range)

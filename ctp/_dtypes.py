@@ -47,6 +47,12 @@ _SIGNIFICAND_AND_EXPONENT = {
 }
 
 
+def kinds_of(name: str) -> dict[str, bool]:
+    """Answer `isdtype` for each of the standard's kinds."""
+    answers = {kind: kind == KIND[name] for kind in KIND.values()}
+    return answers | {"integral": name in INTEGER, "numeric": name in NUMERIC}
+
+
 def epsilon(name: str) -> float:
     """Return the distance from 1 to the next value of a floating dtype."""
     return 2.0 ** (1 - _SIGNIFICAND_AND_EXPONENT[REAL_PART[name]][0])

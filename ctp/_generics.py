@@ -19,7 +19,9 @@ from ctp._transfer import check_copy, is_array_like, transfer
 from ctp._types import Array, Device, DType
 
 
-def tensor_from(adapter: Adapter, obj: Any, dtype: DType, device: Device) -> Array:
+def tensor_from(
+    adapter: Adapter, obj: Any, dtype: DType, device: Device, allow_overflow: bool = False
+) -> Array:
     values, shape = _literals.flatten(obj, _python_data)
     if dtype is not None:
         name = adapter.dtype_name(dtype)
@@ -28,7 +30,8 @@ def tensor_from(adapter: Adapter, obj: Any, dtype: DType, device: Device) -> Arr
     else:
         name = adapter.default_dtype(kind, device)
     adapter.dtype(name, device)
-    return adapter.from_python(_literals.nest(_literals.convert(values, name), shape), name, device)
+    values = _literals.convert(values, name, allow_overflow=allow_overflow)
+    return adapter.from_python(_literals.nest(values, shape), name, device)
 
 
 def _python_data(obj: Any) -> Any:

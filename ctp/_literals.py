@@ -55,27 +55,29 @@ def kind_of(values: list[Any]) -> str:
     return "bool" if values else "real floating"
 
 
-def convert(values: list[Any], dtype: str) -> list[Any]:
-    """Return `values` as the Python type that matches `dtype`, or raise if one does not fit."""
+def convert(values: list[Any], dtype: str, *, allow_overflow: bool = False) -> list[Any]:
+    """Return `values` as the Python type that matches `dtype`, or raise if one does not fit.
+
+    With `allow_overflow`, a float may round to infinity.
+    """
     if dtype == "bool":
         return list(map(bool, values))
     if dtype not in _dtypes.COMPLEX and complex in set(map(type, values)):
         raise DTypeError(f"A complex number does not fit {dtype}. Pass a complex dtype.")
+    cls = int if dtype in _dtypes.INTEGER else complex if dtype in _dtypes.COMPLEX else float
     try:
-        if dtype in _dtypes.INTEGER:
-            values = list(map(int, values))
-            low, high = _dtypes.INTEGER_RANGE[dtype]
-            for value in (min(values), max(values)) if values else ():
-                if not low <= value <= high:
-                    raise _does_not_fit(value, dtype)
-        elif dtype in _dtypes.COMPLEX:
-            values = list(map(complex, values))
-            _check_finite([part for z in values for part in (z.real, z.imag)], dtype)
-        else:
-            values = list(map(float, values))
-            _check_finite(values, dtype)
+        values = list(map(cls, values))
     except (OverflowError, ValueError) as error:
-        raise DTypeError(f"A value does not fit {dtype}: {error}.") from error
+        raise RangeError(f"A value does not fit {dtype}: {error}.") from error
+    if cls is int:
+        low, high = _dtypes.INTEGER_RANGE[dtype]
+        for value in (min(values), max(values)) if values else ():
+            if not low <= value <= high:
+                raise _does_not_fit(value, dtype)
+    elif not allow_overflow:
+        _check_finite(
+            values if cls is float else [p for z in values for p in (z.real, z.imag)], dtype
+        )
     return values
 
 

@@ -66,7 +66,14 @@ def usual_dtype(backend: Backend, capability: str) -> str | None:
 
 @contextmanager
 def quietly(backend: Backend) -> Iterator[None]:
-    with _lock, warnings.catch_warnings(), np.errstate(all="ignore"), backend._adapter.eagerly():
+    adapter = backend._adapter
+    with (
+        _lock,
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+        adapter.eagerly(),
+        adapter.computing_on(backend._device),
+    ):
         warnings.simplefilter("ignore")
         yield
 

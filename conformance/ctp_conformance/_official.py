@@ -147,6 +147,8 @@ class _Plugin:
         deviation = find_deviation(self._backend, name)
         if deviation is None or outcome not in (_report.PASSED, _report.FAILED):
             return outcome, detail
+        if outcome == _report.PASSED and deviation.intermittent:
+            return outcome, detail
         listed = _report.DEVIATION if outcome == _report.FAILED else _report.UNEXPECTED_PASS
         return listed, f"{deviation.kind}: {deviation.reason}"
 

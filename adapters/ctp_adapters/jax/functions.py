@@ -1,37 +1,70 @@
-"""What `jax.numpy` gets wrong."""
+"""Where `jax.numpy` departs from the standard."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from ctp._dispatch import adapter_of, find_adapter
-from ctp._transfer import is_foreign, receive
 from ctp._types import Array, Device, DType
 
-__all__ = ["asarray", "from_dlpack"]
+__all__ = [
+    "__array_namespace_info__",
+    "broadcast_arrays",
+    "cumulative_prod",
+    "floor_divide",
+    "meshgrid",
+    "permute_dims",
+    "searchsorted",
+]
 
 
-def asarray(
-    obj: Any,
-    /,
-    *,
-    dtype: DType = None,
-    device: Device = None,
-    copy: bool | None = None,
-    **kwargs: Any,
+def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
+    # JAX returns a list.
+    return tuple(jnp.broadcast_arrays(*arrays))
+
+
+def meshgrid(*arrays: Array, indexing: str = "xy", **kwargs: Any) -> tuple[Array, ...]:
+    # JAX returns a list.
+    return tuple(jnp.meshgrid(*arrays, indexing=indexing, **kwargs))
+
+
+def permute_dims(x: Array, /, axes: Sequence[int]) -> Array:
+    # JAX's takes no negative axes, though its `transpose` does.
+    return jnp.transpose(x, axes)
+
+
+def searchsorted(
+    x1: Array, x2: Array, /, *, side: str = "left", sorter: Array = None, **kwargs: Any
 ) -> Array:
-    if not hasattr(obj, "__jax_array__") and is_foreign(obj, "jax"):
-        # JAX misreads some libraries, and copies later than it promises.
-        if find_adapter(obj) is None:
-            obj = receive("numpy", obj, None, None, False if copy is False else None)
-        # Portable code relies on 64-bit input being narrowed while jax_enable_x64 is off.
-        wanted = adapter_of(obj).dtype_name(obj.dtype) if dtype is None else dtype
-        obj = receive("jax", obj, device, jax.dtypes.canonicalize_dtype(wanted), copy)
-        dtype = device = copy = None
-    return jnp.asarray(obj, dtype=dtype, device=device, copy=copy, **kwargs)
+    # JAX returns int32 even when the index dtype is int64.
+    return jnp.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs).astype(int)
 
 
-def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    # JAX's own narrows 64-bit values, refuses most layouts, and ignores copy=True.
-    return receive("jax", x, device, None, copy)
+def cumulative_prod(
+    x: Array, /, *, axis: int | None = None, dtype: DType = None, include_initial: bool = False
+) -> Array:
+    # JAX keeps small integers small.
+    if dtype is None and jnp.issubdtype(x.dtype, jnp.integer):
+        signed = jnp.issubdtype(x.dtype, jnp.signedinteger)
+        dtype = jax.dtypes.canonicalize_dtype(jnp.int64 if signed else jnp.uint64)
+    return jnp.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def floor_divide(x1: Array, x2: Array, /) -> Array:
+    # JAX gives a zero the wrong sign.
+    result = jnp.floor_divide(x1, x2)
+    if jnp.issubdtype(result.dtype, jnp.floating):
+        return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
+    return result
+
+
+class __array_namespace_info__(type(jnp.__array_namespace_info__())):  # type: ignore[misc]
+    # JAX's is a singleton, which a subclass would share.
+    def __new__(cls) -> Any:
+        return object.__new__(cls)
+
+    def devices(self) -> tuple[Device, ...]:
+        # JAX returns a list.
+        return tuple(super().devices())

@@ -3,7 +3,8 @@
 An MLX array has no device: memory is unified, and each operation names where it runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import mlx.core as mx
@@ -12,18 +13,11 @@ import numpy as np
 from ctp import _dtypes, _host
 from ctp._adapter import Host
 from ctp._errors import RefusedError
-from ctp._types import Array, Device, DType, Place
+from ctp._types import XP, Array, Device, DType, Place
+from ctp_adapters.mlx import streams
+from ctp_adapters.mlx.dtypes import DEFAULTS, NAMES
+from ctp_adapters.mlx.streams import CPU, DEVICES, GPU_TYPE
 from ctp_adapters.shared.adapter import BuiltInAdapter
-
-_GPU = "metal" if mx.metal.is_available() else "cuda"
-_CPU = mx.Device(mx.cpu)
-_DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), _CPU)
-_NAMES = {
-    getattr(mx, "bool_" if name == "bool" else name): name
-    for name in _dtypes.ALL
-    if name != "complex128"
-}
-_DEFAULTS = {"integral": "int32", "real floating": "float32", "complex floating": "complex64"}
 
 
 class MlxAdapter(BuiltInAdapter):
@@ -34,14 +28,32 @@ class MlxAdapter(BuiltInAdapter):
     def check(self) -> None:
         mx.eval(mx.ones(1) + 1)
 
+    def state(self) -> Hashable:
+        return hasattr(mx.array, "to_device")  # Whether `ctp.patch` is in force.
+
+    def computing_on(self, device: Device) -> AbstractContextManager[object]:
+        return mx.stream(mx.default_device() if device is None else device)
+
+    def patches(self) -> Sequence[tuple[type, str, object]]:
+        from ctp_adapters.mlx.patches import MEMBERS
+
+        return MEMBERS
+
+    def bind(self, key: str, device: Device) -> XP:
+        xp = super().bind(key, device)
+        if len(DEVICES) > 1:
+            # With no device of their own, arrays cannot lead later calls to the right one.
+            streams.wrap_all(xp, streams.on_device, device)
+        return xp
+
     def default_device(self) -> Device:
         return mx.default_device()
 
     def devices(self) -> Sequence[Device]:
-        return _DEVICES
+        return DEVICES
 
     def device_of(self, x: Array) -> Device:
-        return _CPU if x.dtype == mx.float64 else mx.default_device()
+        return CPU if x.dtype == mx.float64 else mx.default_device()
 
     def is_on(self, x: Array, device: Device) -> bool:
         return True
@@ -50,7 +62,7 @@ class MlxAdapter(BuiltInAdapter):
         device = mx.default_device() if device is None else device
         if device == mx.cpu:
             return "cpu", 0
-        return _GPU, _DEVICES.index(device) if isinstance(device, mx.Device) else 0
+        return GPU_TYPE, DEVICES.index(device) if isinstance(device, mx.Device) else 0
 
     def describe(self, device: Device) -> str:
         vendor = {"metal": "Apple ", "cuda": "NVIDIA "}.get(self.place(device)[0], "")
@@ -62,10 +74,10 @@ class MlxAdapter(BuiltInAdapter):
         return super().dtype(name)
 
     def dtype_name(self, dtype: DType) -> str:
-        return _NAMES[dtype] if type(dtype) is mx.Dtype else super().dtype_name(dtype)
+        return NAMES[dtype] if type(dtype) is mx.Dtype else super().dtype_name(dtype)
 
     def default_dtype(self, kind: str, device: Device = None) -> str:
-        return _DEFAULTS[kind]
+        return DEFAULTS[kind]
 
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
         # MLX reads Python integers as int64, so the upper half of uint64 needs NumPy.
@@ -101,12 +113,12 @@ class MlxAdapter(BuiltInAdapter):
             return mx.array(host, native)
         # What MLX cannot read, NumPy writes straight into MLX's memory, to copy only once.
         stored = mx.uint16 if dtype == "bfloat16" else native
-        x = mx.contiguous(mx.zeros(host.shape, stored, stream=_CPU), stream=_CPU)
+        x = mx.contiguous(mx.zeros(host.shape, stored, stream=CPU), stream=CPU)
         mx.eval(x)
         if host.size:
             memory = np.asarray(memoryview(x)).view(_host.numpy_dtype(dtype))
             np.copyto(memory, host, casting="unsafe")
-        return self.settled(x.view(native, stream=_CPU))
+        return self.settled(x.view(native, stream=CPU))
 
     def settled(self, x: Array) -> Array:
         # An unevaluated array cannot be read in another thread.
@@ -120,7 +132,7 @@ class MlxAdapter(BuiltInAdapter):
 
 def _read(x: Array) -> Any:
     # On a Mac the array says that it is Metal's, but the host can address the same memory.
-    return np.from_dlpack(x if len(_DEVICES) == 1 else _OnHost(x))
+    return np.from_dlpack(x if len(DEVICES) == 1 else _OnHost(x))
 
 
 class _OnHost:

@@ -13,16 +13,12 @@ __all__ = ["astype", "clip", "isdtype", "matmul", "reshape", "sort"]
 
 matmul = np.matmul
 
-_KINDS = {
-    "integral": _dtypes.INTEGER,
-    "numeric": _dtypes.NUMERIC,
-    **{kind: [n for n in _dtypes.ALL if _dtypes.KIND[n] == kind] for kind in _dtypes.KIND.values()},
-}
 _IS_OF_KIND: dict[Any, dict[str, bool]] = {
-    dtype: {kind: name in names for kind, names in _KINDS.items()}
+    dtype: _dtypes.kinds_of(name)
     for name in (*_dtypes.STANDARD, "float16")
     for dtype in (np.dtype(name), np.dtype(name).type)
 }
+_REAL = (float, int)
 #: Below this many elements a stable sort is quicker than an unstable one and its repair.
 _SMALL_SORT = 512
 
@@ -60,9 +56,6 @@ def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Ar
         return compat.clip(x, *(b if b is None else np.array(b) for b in (min, max)), **kwargs)
     bounds = (b if b is None or type(b) in _REAL else np.asarray(b) for b in (min, max))
     return elementwise.clip(compat, np.asarray(x), *bounds)[()]
-
-
-_REAL = (float, int)
 
 
 def sort(

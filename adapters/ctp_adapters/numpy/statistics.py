@@ -14,7 +14,8 @@ from ctp_adapters.shared.reductions import LONGEST_RUN
 
 __all__ = ["cumulative_sum", "sum"]
 
-_add = np.add.reduce
+_add: Any = np.add.reduce
+_vecdot: Any = np.vecdot
 _WIDER = {"e": np.float64, "f": np.float64, "F": np.complex128}
 
 
@@ -90,4 +91,4 @@ def vecdot(xp: XP, x1: Array, x2: Array, /, *, axis: int = -1, **kwargs: Any) ->
     # BLAS keeps some dozens of running sums, which is too few for a very long vector.
     if _is_imprecise(x1) and _is_imprecise(x2) and not kwargs and x1.shape[axis] > 32 * LONGEST_RUN:
         return reductions.vecdot(xp, x1, x2, axis=axis)
-    return np.vecdot(x1, x2, axis=axis, **kwargs)
+    return _vecdot(x1, x2, axis=axis, **kwargs)

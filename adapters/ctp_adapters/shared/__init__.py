@@ -25,7 +25,7 @@ def bind(
 ) -> Callable[..., Any]:
     """Fix the leading arguments. Unlike a closure, the result pickles.
 
-    A wrapper takes its name, signature, documentation and route from the function that it is `like`.
+    A wrapper takes its name, signature, documentation and route from `like`.
     """
     bound: Any = partial(function, *args)
     model = function if like is None else like

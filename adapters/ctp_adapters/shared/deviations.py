@@ -1,6 +1,6 @@
 """Deviations that several libraries have."""
 
-from ctp._deviations import PERMITTED, Deviation
+from ctp._deviations import OUT_OF_REACH, PERMITTED, Deviation
 
 _PYTHON_RULE = "Floor division with an infinity follows Python, which the standard allows."
 _INFINITE_CASES = (
@@ -20,4 +20,12 @@ FLOOR_DIVISION = tuple(
         ("test_iop", "__ifloordiv__"),
     ]
     for case in _INFINITE_CASES
+)
+
+_ZERO_SIGN = "The % operator gives a zero the sign of the dividend; `xp.remainder` is right."
+
+REMAINDER_OPERATOR = tuple(
+    Deviation(f"test_special_cases.py::{test}({case}) -> *]", OUT_OF_REACH, _ZERO_SIGN)
+    for test in ("test_binary[__mod__", "test_iop[__imod__")
+    for case in ("x1_i is -0 and x2_i > 0", "x1_i is +0 and x2_i < 0")
 )

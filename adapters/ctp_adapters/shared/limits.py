@@ -5,7 +5,7 @@ from typing import Any
 
 from ctp import _dtypes
 from ctp._errors import RangeError
-from ctp._types import XP, DType
+from ctp._types import XP, Array, DType
 
 
 class Limits:
@@ -60,9 +60,18 @@ def iinfo(xp: XP, native: Callable[[DType], Any], type: Any, /) -> Any:
 
 def check_fits(data: Any, dtype: DType) -> None:
     """Refuse Python integers, alone or in nested lists, that `dtype` would wrap."""
-    name = _dtypes.spelling(dtype)
+    name = "" if dtype is None else _dtypes.spelling(dtype)
     if name in _dtypes.INTEGER_RANGE:
         _check_range(data, name, *_dtypes.INTEGER_RANGE[name])
+
+
+def checked_fill(native: Callable[..., Array], *args: Any, **kwargs: Any) -> Array:
+    """Call `full` or `full_like`, unless the value would wrap."""
+    value = args[1] if len(args) > 1 else kwargs.get("fill_value")
+    if type(value) is int and args:
+        dtype = kwargs.get("dtype")
+        check_fits(value, getattr(args[0], "dtype", None) if dtype is None else dtype)
+    return native(*args, **kwargs)
 
 
 def _check_range(data: Any, name: str, low: int, high: int) -> None:

@@ -41,14 +41,24 @@ def _guarded(xp: XP, native: Callable[..., Any], x: Array, /, *args: Any, **kwar
     return where_valid(xp, finite, native(harmless, *args, **kwargs))
 
 
-def _check_square(x: Array) -> None:
+def check_square(x: Array) -> None:
     if x.ndim < 2 or x.shape[-2] != x.shape[-1]:
         raise ValueError(f"Expected square matrices, not shape {tuple(x.shape)}.")
 
 
+def checked_cholesky(
+    xp: XP, lower: Callable[[Array], Array], x: Array, /, *, upper: bool = False
+) -> Array:
+    """The Cholesky factor of each matrix, or NaN if it is not positive definite."""
+    factor = lower(x)
+    # LAPACK stops at the first pivot that is not positive, and leaves it on the diagonal.
+    factor = where_valid(xp, xp.all(xp.real(xp.linalg.diagonal(factor)) > 0, axis=-1), factor)
+    return xp.conj(xp.matrix_transpose(factor)) if upper else factor
+
+
 def matrix_power(xp: XP, x: Array, n: int, /) -> Array:
     """The `n`th power of square matrices, by repeated squaring."""
-    _check_square(x)
+    check_square(x)
     if n == 0:
         return xp.zeros_like(x) + identity_like(xp, x)
     if n < 0:
@@ -123,7 +133,7 @@ def broadcast_solve(
     xp: XP, native: Callable[[Array, Array], Array], x1: Array, x2: Array, /
 ) -> Array:
     """Solve `x1 @ result == x2`, where `x2` is one vector or a stack of matrices."""
-    _check_square(x1)
+    check_square(x1)
     x1, x2 = promoted(xp, x1, x2)
     columns = x2[:, None] if x2.ndim == 1 else x2
     if columns.ndim < 2 or columns.shape[-2] != x1.shape[-1]:

@@ -1,6 +1,10 @@
-"""An exact integer matrix product, for devices that multiply only floating-point matrices."""
+"""Matrix products, for devices that multiply only floating-point matrices."""
 
-from ctp._types import XP, Array, DType
+import math
+from collections.abc import Sequence
+
+from ctp._types import XP, Array, Axes, DType
+from ctp_adapters.shared.arguments import axes_of
 
 _PRECISION = {32: 24, 64: 53}
 
@@ -33,3 +37,19 @@ def _digits(xp: XP, x: Array, bits: int, width: int, floating: DType) -> list[Ar
     return [
         xp.astype((wide >> shift) & (2**width - 1), floating) for shift in range(0, bits, width)
     ]
+
+
+def tensordot(xp: XP, x1: Array, x2: Array, /, *, axes: int | Sequence[Axes] = 2) -> Array:
+    """Sum the products over pairs of axes."""
+    if isinstance(axes, int):
+        axes = (tuple(range(x1.ndim - axes, x1.ndim)), tuple(range(axes)))
+    summed1, summed2 = axes_of(axes[0], x1.ndim), axes_of(axes[1], x2.ndim)
+    inner = [x1.shape[a] for a in summed1]
+    if inner != [x2.shape[a] for a in summed2]:
+        raise ValueError(f"Axes {axes} of shapes {x1.shape} and {x2.shape} differ in size.")
+    kept1 = [a for a in range(x1.ndim) if a not in summed1]
+    kept2 = [a for a in range(x2.ndim) if a not in summed2]
+    rows, columns = [x1.shape[a] for a in kept1], [x2.shape[a] for a in kept2]
+    a = xp.reshape(xp.permute_dims(x1, (*kept1, *summed1)), (math.prod(rows), math.prod(inner)))
+    b = xp.reshape(xp.permute_dims(x2, (*summed2, *kept2)), (math.prod(inner), math.prod(columns)))
+    return xp.reshape(xp.matmul(a, b), (*rows, *columns))

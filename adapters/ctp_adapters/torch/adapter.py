@@ -13,8 +13,8 @@ from ctp._adapter import Host
 from ctp._errors import RefusedError
 from ctp._types import Array, Device, DType, Place
 from ctp_adapters.shared.adapter import BuiltInAdapter
+from ctp_adapters.torch.functions import NAMES
 
-_NAMES = {getattr(torch, name): name for name in _dtypes.ALL}
 _DEVICE_TYPES = {"mps": "metal", "cuda": "rocm" if torch.version.hip else "cuda"}
 _CPU = torch.device("cpu")
 
@@ -81,13 +81,13 @@ class TorchAdapter(BuiltInAdapter):
         return self.dtypes[name]
 
     def dtype_name(self, dtype: DType) -> str:
-        name = _NAMES.get(dtype) if type(dtype) is torch.dtype else None
+        name = NAMES.get(dtype) if type(dtype) is torch.dtype else None
         return name or super().dtype_name(dtype)
 
     def default_dtype(self, kind: str, device: Device = None) -> str:
         if kind == "integral":
             return "int64"
-        real = _NAMES[torch.get_default_dtype()]
+        real = NAMES[torch.get_default_dtype()]
         return real if kind == "real floating" else _dtypes.complex_of(real)
 
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:

@@ -1,14 +1,18 @@
 """Creation functions."""
 
+from functools import partial
 from typing import Any
 
+import array_api_compat.torch as compat
 import torch
 
 from ctp._errors import CopyError
 from ctp._transfer import is_foreign, receive
 from ctp._types import Array, Device, DType
+from ctp_adapters.shared import bind, ranges
+from ctp_adapters.shared.limits import check_fits, checked_fill
 
-__all__ = ["asarray", "from_dlpack"]
+__all__ = ["arange", "asarray", "from_dlpack", "full", "full_like", "zeros"]
 
 
 def asarray(
@@ -22,7 +26,7 @@ def asarray(
 ) -> Array:
     if isinstance(obj, torch.Tensor) and not kwargs:
         # `torch.asarray` warns about a tensor that requires gradients, and may change its device.
-        if dtype is None and device is None and not copy:
+        if device is None and not copy and (dtype is None or dtype is obj.dtype):
             return obj
         result = obj.to(device=device, dtype=dtype, copy=bool(copy))
         if copy is False and result is not obj:
@@ -33,7 +37,40 @@ def asarray(
         obj, copy = receive("torch", obj, device, dtype, copy), None
         if not kwargs:
             return obj
+    elif dtype is not None and not dtype.is_signed:
+        # It also wraps negative integers.
+        check_fits(obj, dtype)
     return torch.asarray(obj, dtype=dtype, device=device, copy=copy, **kwargs)
+
+
+def arange(
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    *,
+    dtype: DType = None,
+    device: Device = None,
+    **kwargs: Any,
+) -> Array:
+    # PyTorch miscounts large integers.
+    if ranges.needs_care(start, stop, step):
+        count_to = partial(torch.arange, device=device)
+        return ranges.exact_arange(
+            compat, count_to, start, stop, step, dtype or torch.int64, device
+        )
+    return compat.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
+
+
+def zeros(shape: Any, *, dtype: DType = None, device: Device = None, **kwargs: Any) -> Array:
+    # PyTorch takes its time over each keyword, even if it is None.
+    if dtype is None and device is None and not kwargs:
+        return torch.zeros(shape)
+    return torch.zeros(shape, dtype=dtype, device=device, **kwargs)
+
+
+full = bind(checked_fill, compat.full, like=compat.full)
+full_like = bind(checked_fill, compat.full_like, like=compat.full_like)
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:

@@ -1,0 +1,174 @@
+"""Creation functions. MLX's take `stream` for `device`, and wrap or round large integers."""
+
+import math
+from functools import partial
+from typing import Any
+
+import mlx.core as mx
+
+from ctp import _generics
+from ctp._errors import CopyError
+from ctp._selection import resolve
+from ctp._transfer import is_foreign, receive
+from ctp._types import Array, Device, DType
+from ctp_adapters.mlx.dtypes import INTEGERS, astype
+from ctp_adapters.shared import ranges
+
+__all__ = [
+    "arange",
+    "asarray",
+    "empty",
+    "empty_like",
+    "eye",
+    "from_dlpack",
+    "full",
+    "full_like",
+    "linspace",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
+
+
+def asarray(
+    obj: Any, /, *, dtype: DType = None, device: Device = None, copy: bool | None = None
+) -> Array:
+    if isinstance(obj, mx.array):
+        if dtype is None and not copy:
+            return obj
+        dtype = obj.dtype if dtype is None else _native(dtype)
+        if copy is False and dtype != obj.dtype:
+            raise CopyError("copy=False, but the dtype changes. Pass copy=None.")
+        return astype(obj, dtype, copy=bool(copy), device=device)
+    if is_foreign(obj, "mlx"):
+        return receive("mlx", obj, device, _native(dtype), copy)
+    if copy is False:
+        raise CopyError("copy=False, but Python data is always copied. Pass copy=None.")
+    if _holds_arrays(obj):
+        # They may be tracers, which only MLX can put together.
+        return mx.stack([asarray(item, dtype=dtype, device=device) for item in obj], stream=device)
+    adapter = resolve("mlx")._adapter
+    return _generics.tensor_from(adapter, obj, _native(dtype), device, allow_overflow=True)
+
+
+def _holds_arrays(obj: Any) -> bool:
+    while isinstance(obj, list | tuple) and obj:
+        if mx.array in set(map(type, obj)):
+            return True
+        obj = obj[0]
+    return False
+
+
+_PYTHON_DTYPES = {bool: mx.bool_, int: mx.int32, float: mx.float32, complex: mx.complex64}
+
+
+def _native(dtype: Any) -> DType:
+    """Accept `bool`, `int` and `float`, as NumPy and PyTorch do and much code assumes."""
+    return _PYTHON_DTYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype
+
+
+def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
+    # MLX's own narrows float64, and refuses negative strides.
+    return receive("mlx", x, device, None, copy)
+
+
+def zeros(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
+    if dtype is None and device is None:
+        return mx.zeros(shape)
+    return mx.zeros(shape, _native(dtype), stream=device)
+
+
+def ones(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
+    return mx.ones(shape, _native(dtype), stream=device)
+
+
+def empty(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
+    return zeros(shape, dtype=dtype, device=device)
+
+
+def full(shape: Any, fill_value: Any, *, dtype: DType = None, device: Device = None) -> Array:
+    value = asarray(fill_value, dtype=dtype, device=device)
+    return mx.full(shape, value, value.dtype, stream=device)
+
+
+def zeros_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
+    return zeros(x.shape, dtype=x.dtype if dtype is None else dtype, device=device)
+
+
+def ones_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
+    return ones(x.shape, dtype=x.dtype if dtype is None else dtype, device=device)
+
+
+def empty_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
+    return zeros_like(x, dtype=dtype, device=device)
+
+
+def full_like(x: Array, /, fill_value: Any, *, dtype: DType = None, device: Device = None) -> Array:
+    return full(x.shape, fill_value, dtype=x.dtype if dtype is None else dtype, device=device)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType = None,
+    device: Device = None,
+) -> Array:
+    # MLX scatters the ones, which a GPU cannot do for 64-bit dtypes.
+    n_cols = n_rows if n_cols is None else n_cols
+    if min(n_rows, n_cols) < 0:
+        raise ValueError(f"A matrix cannot have shape ({n_rows}, {n_cols}).")
+    first = -max(-n_rows, min(k, n_cols))
+    rows, columns = (
+        mx.arange(n_rows, stream=device),
+        mx.arange(first, first + n_cols, stream=device),
+    )
+    diagonal = mx.equal(rows[:, None], columns, stream=device)
+    return diagonal.astype(mx.float32 if dtype is None else _native(dtype), stream=device)
+
+
+def arange(
+    start: Any, /, stop: Any = None, step: Any = 1, *, dtype: DType = None, device: Device = None
+) -> Array:
+    # MLX adds up the steps in the result's dtype, so a float32 range stalls at 2**24.
+    start, stop = (0, start) if stop is None else (start, stop)
+    start, stop, step = (n.item() if hasattr(n, "item") else n for n in (start, stop, step))
+    whole = all(isinstance(n, int) for n in (start, stop, step))
+    dtype = (mx.int32 if whole else mx.float32) if dtype is None else _native(dtype)
+    if step == 0:
+        raise ValueError("The step of a range cannot be zero.")
+    if whole and dtype == mx.int32 and max(abs(start), abs(stop), abs(step)) < 2**30:
+        return mx.arange(start, stop, step, stream=device)
+    if whole and dtype in INTEGERS:
+        count_to = partial(mx.arange, stream=device)
+        return ranges.exact_arange(resolve("mlx")._xp, count_to, start, stop, step, dtype, device)
+    count = len(range(start, stop, step)) if whole else max(0, math.ceil((stop - start) / step))
+    with mx.stream(mx.cpu):
+        return (mx.arange(count).astype(mx.float64) * float(step) + float(start)).astype(dtype)
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    /,
+    num: int,
+    *,
+    dtype: DType = None,
+    device: Device = None,
+    endpoint: bool = True,
+) -> Array:
+    # MLX takes no complex ends, and works in float32.
+    if num < 0:
+        raise ValueError(f"num cannot be negative, but is {num}.")
+    start, stop = (n.item() if hasattr(n, "item") else n for n in (start, stop))
+    if isinstance(start, complex) or isinstance(stop, complex):
+        real = linspace(start.real, stop.real, num, endpoint=endpoint)
+        imag = linspace(start.imag, stop.imag, num, endpoint=endpoint)
+        return (real + 1j * imag).astype(mx.complex64 if dtype is None else dtype)
+    with mx.stream(mx.cpu):
+        weight = mx.arange(num).astype(mx.float64) / max(1, num - endpoint)
+        values = (1 - weight) * float(start) + weight * float(stop)
+        return values.astype(mx.float32 if dtype is None else _native(dtype))

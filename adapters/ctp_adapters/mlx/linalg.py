@@ -1,0 +1,169 @@
+"""Factorisations. MLX has them only on the CPU, and mostly only for real matrices."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ctp._routes import announce_host_trip, through_host
+from ctp._transfer import receive
+from ctp._types import XP, Array
+from ctp_adapters.mlx.elementwise import is_complex
+from ctp_adapters.mlx.fft import warn_if_narrowed
+from ctp_adapters.shared import linalg
+from ctp_adapters.shared.results import EigResult, QRResult, SlogdetResult, SVDResult
+
+#: From this many elements in the unwanted square factor, a thin SVD goes through QR.
+_LARGE_FACTOR = 2**16
+
+
+def diagonal(xp: XP, x: Array, /, *, offset: int = 0) -> Array:
+    """A diagonal of each matrix."""
+    return mx.diagonal(x, max(-x.shape[-2], min(offset, x.shape[-1])), -2, -1)
+
+
+def cholesky(xp: XP, x: Array, /, *, upper: bool = False) -> Array:
+    """The Cholesky factor of each matrix, or NaN if it is not positive definite."""
+
+    def lower(x: Array) -> Array:
+        return linalg.through_real(xp, lambda a: mx.linalg.cholesky(a, stream=mx.cpu), x)
+
+    return linalg.checked_cholesky(xp, lower, x, upper=upper)
+
+
+def _unless_singular(
+    xp: XP, function: Callable[[Array], Array], x: Array, factored: Array
+) -> Array:
+    """Give NaN for a singular matrix. MLX fails late, and then hands out what memory holds."""
+    lu, _ = mx.linalg.lu_factor(mx.stop_gradient(factored), stream=mx.cpu)
+    regular = mx.all(diagonal(xp, lu) != 0, axis=-1)
+    harmless = mx.where(regular[..., None, None], x, linalg.identity_like(xp, x))
+    return linalg.where_valid(xp, regular, function(harmless))
+
+
+def inv(xp: XP, x: Array, /) -> Array:
+    """The inverse of each matrix, or NaN if it is singular."""
+
+    def real_inv(x: Array) -> Array:
+        # MLX factorises the transpose, and only the same pivots show the same exact zeros.
+        return _unless_singular(xp, lambda a: mx.linalg.inv(a, stream=mx.cpu), x, x.mT)
+
+    linalg.check_square(x)
+    return linalg.through_real(xp, real_inv, x) if x.size else mx.array(x)
+
+
+def solve(xp: XP, x1: Array, x2: Array, /) -> Array:
+    """Solve `x1 @ result == x2`; NaN where `x1` is singular."""
+
+    def real_solve(a: Array, b: Array) -> Array:
+        return _unless_singular(xp, lambda a: mx.linalg.solve(a, b, stream=mx.cpu), a, a)
+
+    def same_batch(a: Array, b: Array) -> Array:
+        return linalg.through_real(xp, real_solve, a, b) if b.size else mx.zeros_like(b)
+
+    return linalg.broadcast_solve(xp, same_batch, x1, x2)
+
+
+def det(xp: XP, x: Array, /) -> Array:
+    """The determinant of each matrix."""
+    if is_complex(x):
+        return mx.prod(xp.linalg.eigvals(x), axis=-1)
+    return mx.linalg.det(x, stream=mx.cpu)
+
+
+def slogdet(xp: XP, x: Array, /) -> SlogdetResult:
+    """The sign of each determinant, and the logarithm of its magnitude."""
+    if is_complex(x):
+        return linalg.complex_slogdet(xp, x)
+    sign, logarithm = mx.linalg.slogdet(x, stream=mx.cpu)
+    return SlogdetResult(mx.where(mx.isnan(logarithm), logarithm, sign), logarithm)
+
+
+def eig(xp: XP, x: Array, /) -> EigResult:
+    """The eigenvalues and right eigenvectors of each matrix."""
+    warn_if_narrowed(x, "linalg.eig")
+    return EigResult(*mx.linalg.eig(x, stream=mx.cpu))
+
+
+def eigvals(xp: XP, x: Array, /) -> Array:
+    """The eigenvalues of each matrix."""
+    warn_if_narrowed(x, "linalg.eigvals")
+    return mx.linalg.eigvals(x, stream=mx.cpu)
+
+
+def eigh(xp: XP, x: Array, /) -> EigResult:
+    """The ascending eigenvalues, and the eigenvectors, of each Hermitian matrix."""
+    return EigResult(*mx.linalg.eigh(x, stream=mx.cpu))
+
+
+def eigvalsh(xp: XP, x: Array, /) -> Array:
+    """The ascending eigenvalues of each Hermitian matrix."""
+    return mx.linalg.eigvalsh(x, stream=mx.cpu)
+
+
+@through_host
+def qr(xp: XP, x: Array, /, *, mode: str = "reduced") -> QRResult:
+    """The QR factors of each matrix. NumPy computes them for complex input."""
+    if mode not in ("reduced", "complete"):
+        raise ValueError(f"mode is 'reduced' or 'complete', not {mode!r}.")
+    *batch, m, n = x.shape
+    k = m if mode == "complete" else min(m, n)
+    if x.size == 0:
+        q = mx.broadcast_to(xp.eye(m, k, dtype=x.dtype), (*batch, m, k))
+        return QRResult(q, mx.zeros((*batch, k, n), x.dtype))
+    if is_complex(x):
+        announce_host_trip("mlx", "linalg.qr")
+        factors: Any = np.linalg.qr(receive("numpy", x), mode)  # type: ignore[call-overload]
+        return QRResult(*(receive("mlx", factor) for factor in factors))
+    # MLX has only the reduced form, which for a square matrix is the complete one.
+    padded = mx.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, k - n)]) if k > n else x
+    q, r = mx.linalg.qr(padded, stream=mx.cpu)
+    return QRResult(q, r[..., :n])
+
+
+@through_host
+def svd(xp: XP, x: Array, /, *, full_matrices: bool = True) -> SVDResult:
+    """The singular value decomposition. A thin one of a large complex matrix uses NumPy's QR."""
+    *batch, m, n = x.shape
+    k = min(m, n)
+    if x.size == 0:
+        u, vh = (qr(xp, a, mode="complete").Q for a in (x, x.mT))
+        values = mx.zeros((*batch, k), mx.finfo(x.dtype).dtype)
+    elif full_matrices or max(m, n) < 2 * k or max(m, n) ** 2 < _LARGE_FACTOR:
+        u, values, vh = mx.linalg.svd(x, stream=mx.cpu)
+    elif m < n:
+        u, values, vh = svd(xp, x.mT, full_matrices=False)
+        u, vh = vh.mT, u.mT
+    else:
+        # MLX always computes the square factors: 40 GB for 100,000 rows.
+        q, r = qr(xp, x)
+        u, values, vh = mx.linalg.svd(r, stream=mx.cpu)
+        u = q @ u
+    return (
+        SVDResult(u, values, vh) if full_matrices else SVDResult(u[..., :k], values, vh[..., :k, :])
+    )
+
+
+def svdvals(xp: XP, x: Array, /) -> Array:
+    """The singular values of each matrix, largest first."""
+    if x.size == 0:
+        return mx.zeros((*x.shape[:-2], min(x.shape[-2:])), mx.finfo(x.dtype).dtype)
+    return mx.linalg.svd(x, compute_uv=False, stream=mx.cpu)
+
+
+FUNCTIONS = (
+    cholesky,
+    det,
+    diagonal,
+    eig,
+    eigh,
+    eigvals,
+    eigvalsh,
+    inv,
+    qr,
+    slogdet,
+    solve,
+    svd,
+    svdvals,
+)

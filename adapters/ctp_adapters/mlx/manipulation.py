@@ -1,0 +1,118 @@
+"""Manipulation, indexing, searching and sorting."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import mlx.core as mx
+
+from ctp._types import XP, Array
+from ctp_adapters.mlx.dtypes import INDEX_DTYPE, INTEGERS
+from ctp_adapters.shared import manipulation, sets
+from ctp_adapters.shared.arguments import axes_of, only_axis
+
+__all__ = [
+    "argmax",
+    "argmin",
+    "argsort",
+    "broadcast_arrays",
+    "permute_dims",
+    "reshape",
+    "searchsorted",
+    "sort",
+    "take",
+    "take_along_axis",
+]
+
+
+def reshape(x: Array, /, shape: Sequence[int], *, copy: bool | None = None) -> Array:
+    # MLX has no copy=. Its arrays never alias, so nothing could tell a view from a copy.
+    return x.reshape(shape)
+
+
+def permute_dims(x: Array, /, axes: Sequence[int]) -> Array:
+    # MLX's has no signature that `inspect` can read.
+    return mx.transpose(x, axes)
+
+
+def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
+    # MLX returns a list.
+    return tuple(mx.broadcast_arrays(*arrays))
+
+
+def repeat(xp: XP, x: Array, repeats: Array, /, *, axis: int | None = None) -> Array:
+    """Repeat each element."""
+    # MLX takes only one count, and loses the shape if that is 0.
+    if isinstance(repeats, mx.array) or repeats == 0 or x.size == 0:
+        return sets.repeat_each(xp, x, mx.array(repeats), axis)
+    return mx.repeat(x, repeats, axis)
+
+
+def in_range(indices: Array, length: int) -> Array:
+    """Clamp indices: MLX reads any address that it is given."""
+    if indices.dtype not in INTEGERS:
+        raise TypeError(f"Indices must be integers, not {indices.dtype}.")
+    limits = mx.iinfo(indices.dtype)
+    return mx.clip(indices, max(-length, limits.min), min(max(length - 1, 0), limits.max))
+
+
+def _gather(
+    gather: Callable[..., Array], x: Array, indices: Array, axis: int, spread: int
+) -> Array:
+    """Gather; as in JAX, an index out of range gives NaN, or the integer furthest from zero."""
+    safe = in_range(indices, x.shape[axis])
+    if x.dtype in INTEGERS:
+        limits = mx.iinfo(x.dtype)
+        # All ones, since MLX cannot read the largest uint64 from Python.
+        fill = mx.array(limits.min, x.dtype) if limits.min else ~mx.array(0, x.dtype)
+    else:
+        fill = mx.array(True if x.dtype == mx.bool_ else math.nan, x.dtype)
+    valid = (safe == indices).reshape((*indices.shape, *[1] * spread))
+    return mx.where(valid, gather(x, safe, axis), fill)
+
+
+def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
+    axis = only_axis(axis, x.ndim)
+    return _gather(mx.take, x, mx.array(indices), axis, x.ndim - axis - 1)
+
+
+def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
+    return _gather(mx.take_along_axis, x, indices, axes_of(axis, x.ndim)[0], 0)
+
+
+# MLX returns uint32 from the next four; the standard asks for the index dtype. Indices have no
+# gradient, and MLX fails if it is asked for one.
+
+
+def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    return mx.argmax(mx.stop_gradient(x), axis, keepdims).astype(INDEX_DTYPE)
+
+
+def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    return mx.argmin(mx.stop_gradient(x), axis, keepdims).astype(INDEX_DTYPE)
+
+
+def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = None) -> Array:
+    table = mx.stop_gradient(x1 if sorter is None else take(x1, sorter))
+    if not isinstance(x2, mx.array):
+        x2 = mx.array(x2, mx.add(mx.zeros((), x1.dtype), type(x2)()).dtype)
+    return mx.searchsorted(table, mx.stop_gradient(x2), side=side).astype(INDEX_DTYPE)
+
+
+def _ascending(x: Array, axis: int) -> Array:
+    return mx.argsort(mx.stop_gradient(x), axis).astype(INDEX_DTYPE)
+
+
+def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    return (
+        manipulation.descending_argsort(mx, _ascending, x, axis)
+        if descending
+        else _ascending(x, axis)
+    )
+
+
+def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    # MLX's is stable, and only ascends. Reversed twice, equal elements keep their order.
+    if descending:
+        return mx.flip(mx.sort(mx.flip(x, axis), axis), axis)
+    return mx.sort(x, axis)

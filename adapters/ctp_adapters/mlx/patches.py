@@ -1,0 +1,107 @@
+"""What `ctp.patch("mlx")` sets on MLX's classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+
+import ctp
+from ctp._types import XP, Array, Device, DType
+from ctp_adapters.mlx import adapter, elementwise, indexing
+from ctp_adapters.mlx.namespace import xp
+
+Method = Callable[[Any, Any], Any]
+
+
+def _array_namespace(x: Array, /, *, api_version: str | None = None) -> XP:
+    return ctp.namespace(x, api_version=api_version)
+
+
+def _to_device(x: Array, device: Device, /, *, stream: Any = None) -> Array:
+    # Memory is unified, so there is only the dtype to check.
+    adapter.dtype(adapter.dtype_name(x.dtype), device)
+    return x
+
+
+def _operator(function: Method, *, reflected: bool = False, in_place: bool = False) -> Method:
+    def method(x: Array, other: Any, /) -> Any:
+        if not isinstance(other, mx.array | int | float | complex):
+            if not hasattr(other, "__array__"):
+                return NotImplemented
+            other = xp.asarray(other)
+        result = function(other, x) if reflected else function(x, other)
+        if not in_place:
+            return result
+        if result.shape != x.shape or not mx.isdtype(result.dtype, _kind(x.dtype)):
+            raise ValueError(f"Cannot store {result.dtype}{result.shape} in {x.dtype}{x.shape}.")
+        indexing.set(x, ..., result)
+        return x
+
+    return method
+
+
+def _kind(dtype: DType) -> str:
+    kinds = ("integral", "real floating", "complex floating", "bool")
+    return next(kind for kind in kinds if mx.isdtype(dtype, kind))
+
+
+def _equality(cls: type, *comparable: type) -> list[tuple[type, str, object]]:
+    """MLX raises when a dtype or device is compared with None."""
+    native = cls.__eq__
+
+    def equal(this: Any, other: Any, /) -> bool:
+        return isinstance(other, (cls, *comparable)) and native(this, other)  # type: ignore[call-arg]
+
+    return [(cls, "__eq__", equal), (cls, "__ne__", lambda this, other, /: not equal(this, other))]
+
+
+# Pickles name only public functions, and load with no patch in force.
+
+
+def _reduce_array(x: Array, protocol: int, /) -> tuple[Any, ...]:
+    return ctp.to_backend, (ctp.to_backend(x, "numpy"), "mlx:cpu")
+
+
+def _reduce_dtype(dtype: DType, protocol: int, /) -> tuple[Any, ...]:
+    return getattr, (xp, adapter.dtype_name(dtype))
+
+
+def _reduce_device(device: Device, protocol: int, /) -> tuple[Any, ...]:
+    kind, index = adapter.place(device)
+    return getattr, (ctp.default_backend(prefer=f"mlx:{kind}:{index}"), "device")
+
+
+_REPLACED = {"floordiv": elementwise.floor_divide, "matmul": xp.matmul, "mod": xp.remainder}
+_NOT_REFLECTED = {
+    "and": mx.bitwise_and,
+    "lshift": mx.left_shift,
+    "or": mx.bitwise_or,
+    "rshift": mx.right_shift,
+    "xor": mx.bitwise_xor,
+}
+_ARRAY = {
+    "__array_namespace__": _array_namespace,
+    # So that `numpy_array * x` is left to MLX, and gives an MLX array.
+    "__array_priority__": 100,
+    "__getitem__": indexing.get,
+    "__reduce_ex__": _reduce_array,
+    "__setitem__": indexing.set,
+    "device": property(adapter.device_of),
+    "to_device": _to_device,
+    **{f"__{name}__": _operator(f) for name, f in _REPLACED.items()},
+    **{f"__i{name}__": _operator(f, in_place=True) for name, f in _REPLACED.items()},
+    **{
+        f"__r{name}__": _operator(f, reflected=True)
+        for name, f in (_REPLACED | _NOT_REFLECTED).items()
+    },
+}
+
+MEMBERS: list[tuple[type, str, object]] = [
+    *((mx.array, name, member) for name, member in _ARRAY.items()),
+    *_equality(mx.Dtype),
+    (mx.Dtype, "__reduce_ex__", _reduce_dtype),
+    *_equality(mx.Device, mx.DeviceType),
+    # MLX hashes a device by identity, though equal ones are different objects.
+    (mx.Device, "__hash__", lambda device, /: hash(adapter.place(device))),
+    (mx.Device, "__reduce_ex__", _reduce_device),
+]

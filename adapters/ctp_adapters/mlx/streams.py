@@ -1,0 +1,49 @@
+"""Where MLX runs an operation. A GPU refuses float64, and has no matrix factorisations."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+
+from ctp._types import XP, Device
+from ctp_adapters.shared import bind
+
+CPU = mx.Device(mx.cpu)
+DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), CPU)
+GPU_TYPE = "metal" if mx.metal.is_available() else "cuda"
+
+
+def on_device(device: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Run every step of `function` on `device`, unless the call names another."""
+    named = kwargs.get("device")
+    with mx.stream(device if named is None else named):
+        return function(*args, **kwargs)
+
+
+def by_dtype(cpu: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Run `function` on the CPU if it is given a float64 array."""
+    if _has_float64(args):
+        return on_device(cpu, function, *args, **kwargs)
+    return function(*args, **kwargs)
+
+
+def _has_float64(values: Any) -> bool:
+    for value in values:
+        if isinstance(value, list | tuple):
+            if value and isinstance(value[0], mx.array) and _has_float64(value):
+                return True
+        elif isinstance(value, mx.array) and value.dtype == mx.float64:
+            return True
+    return False
+
+
+def wrap_all(xp: XP, router: Callable[..., Any], device: Device) -> None:
+    """Send the standard's functions through `router`. Only a machine with a GPU needs it."""
+    from ctp._manifest import FUNCTIONS
+
+    for operation in FUNCTIONS.values():
+        extension, _, name = operation.name.rpartition(".")
+        if not name.startswith("__"):
+            function = operation.function(xp)
+            routed = bind(router, device, function, like=function, name=name)
+            setattr(getattr(xp, extension) if extension else xp, name, routed)

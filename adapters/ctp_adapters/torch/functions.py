@@ -1,0 +1,149 @@
+"""What PyTorch gets wrong, and array-api-compat gets wrong or makes slow."""
+
+from collections.abc import Callable
+from typing import Any
+
+import array_api_compat.torch as compat
+import torch
+
+from ctp import _dtypes
+from ctp._types import Array, Axes, Device, DType
+from ctp_adapters.shared import elementwise
+from ctp_adapters.shared.arguments import axes_of
+from ctp_adapters.shared.products import integer_matmul
+
+__all__ = [
+    "astype",
+    "can_cast",
+    "clip",
+    "concat",
+    "flip",
+    "isdtype",
+    "matmul",
+    "reshape",
+    "result_type",
+    "round",
+    "sort",
+    "take_along_axis",
+    "where",
+]
+
+NAMES = {getattr(torch, name): name for name in _dtypes.ALL}
+_SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
+_IS_OF_KIND = {dtype: _dtypes.kinds_of(name) for dtype, name in NAMES.items()}
+
+
+def binary(
+    native: Callable[..., Array],
+    general: Callable[..., Array],
+    x1: Array,
+    x2: Array,
+    /,
+    **kwargs: Any,
+) -> Array:
+    """Skip array-api-compat's promotion when there is nothing to promote."""
+    if not kwargs and getattr(x1, "dtype", 1) is getattr(x2, "dtype", 2):
+        return native(x1, x2)
+    return general(x1, x2, **kwargs)
+
+
+def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
+    dtype = x1.dtype
+    if dtype is not x2.dtype:
+        dtype = result_type(x1, x2)
+        x1, x2 = x1.to(dtype), x2.to(dtype)
+    if kwargs:
+        return torch.matmul(x1, x2, **kwargs)
+    # CUDA multiplies only floating-point matrices.
+    if x1.is_cuda and isdtype(dtype, "integral"):
+        return integer_matmul(compat, x1, x2, torch.float64)
+    return torch.matmul(x1, x2)
+
+
+def where(condition: Array, x1: Array, x2: Array, /) -> Array:
+    if getattr(x1, "dtype", 1) is getattr(x2, "dtype", 2):
+        return torch.where(condition, x1, x2)
+    return compat.where(condition, x1, x2)
+
+
+def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Array:
+    if type(min) is float and type(max) is float and min <= max and x.is_floating_point():
+        return torch.clamp(x, min, max, **kwargs) if kwargs else x.clamp(min, max)
+    # array-api-compat lets a bound that is an array widen the result.
+    if isinstance(min, torch.Tensor) or isinstance(max, torch.Tensor):
+        return (
+            compat.clip(x, min, max, **kwargs) if kwargs else elementwise.clip(compat, x, min, max)
+        )
+    return compat.clip(x, min, max, **kwargs)
+
+
+def round(x: Array, /, **kwargs: Any) -> Array:
+    # array-api-compat lets an infinite imaginary part turn the real part into NaN.
+    if x.is_complex() and not kwargs:
+        return torch.complex(torch.round(x.real), torch.round(x.imag))
+    return compat.round(x, **kwargs)
+
+
+def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
+    if device is None and dtype is not x.dtype:
+        return x.to(dtype=dtype)
+    return x.to(device=device, dtype=dtype, copy=copy)
+
+
+def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
+    return x.reshape(shape) if copy is None else compat.reshape(x, shape, copy=copy)
+
+
+def concat(arrays: Any, /, *, axis: int | None = 0, **kwargs: Any) -> Array:
+    if axis is None or kwargs:
+        return compat.concat(arrays, axis=axis, **kwargs)
+    return torch.cat(arrays, axis)
+
+
+def flip(x: Array, /, *, axis: Axes = None) -> Array:
+    # PyTorch cannot flip its wider unsigned dtypes.
+    if x.dtype in _SIGNED:
+        return compat.flip(x.view(_SIGNED[x.dtype]), axis=axis).view(x.dtype)
+    return compat.flip(x, axis=axis)
+
+
+def sort(
+    x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True, **kwargs: Any
+) -> Array:
+    if axis == -1 and not (descending or kwargs):
+        return x.sort(stable=stable)[0]
+    return compat.sort(x, axis=axis, descending=descending, stable=stable, **kwargs)
+
+
+def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
+    # `torch.take_along_dim` wraps an index that is out of range, and `gather` raises.
+    (axis,) = axes_of(axis, x.ndim)
+    pairs = enumerate(zip(x.shape, indices.shape, strict=True))
+    sizes = [-1 if a == axis else n if m == 1 else m for a, (m, n) in pairs]
+    indices = indices.to(torch.int64)
+    indices = torch.where(indices < 0, indices + x.shape[axis], indices)
+    return torch.gather(x.expand(sizes), axis, indices.expand(sizes))
+
+
+def isdtype(dtype: DType, kind: Any) -> bool:
+    if type(kind) is str and dtype in _IS_OF_KIND and kind in _IS_OF_KIND[dtype]:
+        return _IS_OF_KIND[dtype][kind]
+    return compat.isdtype(dtype, kind)
+
+
+def result_type(*arrays_and_dtypes: Any) -> DType:
+    if len(arrays_and_dtypes) == 2:
+        x, y = arrays_and_dtypes
+        if (dtype := getattr(x, "dtype", 1)) is getattr(y, "dtype", 2):
+            return dtype
+    return compat.result_type(*arrays_and_dtypes)
+
+
+def can_cast(from_: Any, to: DType, /) -> bool:
+    # PyTorch allows every narrowing within a kind, such as int64 to int8.
+    source, target = NAMES.get(getattr(from_, "dtype", from_)), NAMES.get(to)
+    for kind in (_dtypes.INTEGER, _dtypes.FLOATING):
+        if source and target and source in kind and target in kind:
+            mixed = "uint64" in (source, target) and _dtypes.KIND[source] != _dtypes.KIND[target]
+            return not mixed and _dtypes.promote(source, target) == target
+    return compat.can_cast(from_, to)
