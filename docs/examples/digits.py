@@ -20,11 +20,20 @@ def one_hot(labels, count, like):
     return xp.astype(labels[:, None] == classes, like.dtype)
 
 
+def settle(x):
+    """Compute a small result now.
+
+    Otherwise a lazy backend redoes its history at each use, and to subtract a mean it keeps all of
+    the data in memory until the mean is known.
+    """
+    return ctp.to_backend(ctp.to_array(x), ctp.backend_of(x))
+
+
 class StandardScaler:
     def fit(self, X):
         xp = ctp.namespace(X)
-        self.mean_ = xp.mean(X, axis=0)
-        deviation = xp.std(X, axis=0)
+        self.mean_ = settle(xp.mean(X, axis=0))
+        deviation = settle(xp.std(X, axis=0))
         self.scale_ = xp.where(deviation == 0, 1.0, deviation)
         return self
 
@@ -38,9 +47,9 @@ class PCA:
 
     def fit(self, X):
         xp = ctp.namespace(X)
-        self.mean_ = xp.mean(X, axis=0)
+        self.mean_ = settle(xp.mean(X, axis=0))
         centred = X - self.mean_
-        variances, vectors = xp.linalg.eigh(centred.T @ centred / (X.shape[0] - 1))
+        variances, vectors = xp.linalg.eigh(settle(centred.T @ centred / (X.shape[0] - 1)))
         self.explained_variance_ = xp.flip(variances)[: self.n_components]
         components = xp.flip(vectors, axis=1)[:, : self.n_components].T
         # An eigenvector's sign is arbitrary: make its largest entry positive.
@@ -76,11 +85,6 @@ class KMeans:
         return xp.argmin(xp.sum(centers * centers, axis=1) - 2 * (X @ centers.T), axis=1)
 
 
-def settle(x):
-    """Compute a small result now, so that a lazy backend does not redo its history at each step."""
-    return ctp.to_backend(ctp.to_array(x), ctp.backend_of(x))
-
-
 class RidgeClassifier:
     def __init__(self, n_classes, *, alpha=1.0):
         self.n_classes = n_classes
@@ -89,11 +93,11 @@ class RidgeClassifier:
     def fit(self, X, y):
         xp = ctp.namespace(X, y)
         targets = 2 * one_hot(y, self.n_classes, like=X) - 1
-        X_mean, target_mean = xp.mean(X, axis=0), xp.mean(targets, axis=0)
+        X_mean, target_mean = settle(xp.mean(X, axis=0)), settle(xp.mean(targets, axis=0))
         centred = X - X_mean
         penalty = self.alpha * xp.eye(X.shape[1], dtype=X.dtype, device=ctp.device(X))
         gram = centred.T @ centred + penalty
-        self.coef_ = xp.linalg.solve(gram, centred.T @ (targets - target_mean))
+        self.coef_ = settle(xp.linalg.solve(gram, centred.T @ (targets - target_mean)))
         self.intercept_ = target_mean - X_mean @ self.coef_
         return self
 

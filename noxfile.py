@@ -1,0 +1,122 @@
+"""The project's tasks. A bare `nox` runs tests, lint and typecheck."""
+
+import ctypes
+import shutil
+import subprocess
+import sys
+
+import nox
+
+nox.options.sessions = ["tests", "lint", "typecheck"]
+nox.options.default_venv_backend = "venv"
+nox.options.reuse_venv = "yes"
+
+# Some mirrors serve this release as a small CPU build.
+TORCH = "torch==2.13.0"
+#: The lower bounds in pyproject.toml.
+OLDEST = (
+    "numpy==2.0.*",
+    "array-api-compat==1.16.*",
+    "jax==0.10.0",
+    "mlx[cpu]==0.32.5",
+    "ml_dtypes==0.5.*",
+    "dask==2025.1.0",
+    "distributed==2025.1.0",
+    "array-api-strict==2.6.*",
+    "rich==13.*",
+)
+
+
+def pytest(session: nox.Session) -> None:
+    session.run("pytest", *(session.posargs or ["-n", "auto", "--maxprocesses", "4"]))
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests on every backend that a CPU can run."""
+    session.install("-e", ".[tests,torch]", TORCH)
+    pytest(session)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style and formatting."""
+    session.install("ruff~=0.17.8")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+
+
+@nox.session
+def typecheck(session: nox.Session) -> None:
+    """Check the source's types."""
+    session.install("mypy~=2.5.0", "numpy", "rich", "pytest", "hypothesis")
+    session.run("mypy")
+
+
+@nox.session
+def demo(session: nox.Session) -> None:
+    """Run the digits example. `nox -s demo -- torch` adds PyTorch, which may be gigabytes."""
+    session.install(".[demo,jax,mlx,dask]", *([TORCH] if "torch" in session.posargs else []))
+    session.run("python", "docs/examples/digits.py")
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Time ctp against native calls, array-api-compat and autoray."""
+    session.install("-e", ".[bench,jax,mlx,torch,dask]", TORCH)
+    session.run("python", "tests/benchmarks/run.py", *session.posargs)
+
+
+@nox.session(python="3.11")
+def oldest(session: nox.Session) -> None:
+    """Run the tests on the oldest supported dependencies."""
+    session.install("-e", ".[tests,torch]", TORCH, *OLDEST)
+    pytest(session)
+
+
+def newest_python() -> str | None:
+    """Return the newest Python on the PATH. A version manager's stub may be there and not run."""
+    for minor in range(20, sys.version_info.minor, -1):
+        path = shutil.which(f"python3.{minor}")
+        if path and subprocess.run([path, "-V"], capture_output=True).returncode == 0:
+            return path
+    return None
+
+
+@nox.session(python=newest_python())
+def newest(session: nox.Session) -> None:
+    """Run the tests on the newest Python and dependencies. PyTorch is left out for its size."""
+    session.install("--upgrade", "--upgrade-strategy=eager", "-e", ".[tests]")
+    pytest(session)
+
+
+def add_conformance_session(backend: str) -> None:
+    def conformance(session: nox.Session) -> None:
+        if backend == "cupy":
+            session.install("-e", ".[conformance]", cupy_wheel(session))
+        else:
+            extras = "conformance" if backend == "numpy" else f"conformance,{backend}"
+            session.install("-e", f".[{extras}]", *([TORCH] if backend == "torch" else []))
+        session.run("ctp", "conformance", backend, *session.posargs)
+
+    conformance.__doc__ = f"Check what the {backend} backend claims."
+    nox.session(name=f"conformance-{backend}")(conformance)
+
+
+def cupy_wheel(session: nox.Session) -> str:
+    """Name the wheel that fits the driver, with the CUDA libraries that it needs."""
+    version, count = ctypes.c_int(), ctypes.c_int()
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        session.error("CuPy needs an NVIDIA GPU, and this machine has no CUDA driver.")
+    if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
+        session.error("CuPy needs an NVIDIA GPU, and the CUDA driver finds none.")
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    if version.value < 12000:
+        session.error(f"CuPy needs a driver for CUDA 12 or later, not {version.value // 1000}.")
+    return f"cupy-cuda{min(version.value // 1000, 13)}x[ctk]>=14"
+
+
+for name in ("numpy", "jax", "mlx", "torch", "dask", "cupy"):
+    add_conformance_session(name)
