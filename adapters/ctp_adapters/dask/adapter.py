@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import accumulate
@@ -34,6 +34,14 @@ class DaskAdapter(NumPyDTypes):
 
     def version(self) -> str:
         return dask.__version__
+
+    def state(self) -> Hashable:
+        return hasattr(da.Array, "__dlpack__")  # Whether `ctp.patch` is in force.
+
+    def patches(self) -> Sequence[tuple[type, str, object]]:
+        from ctp_adapters.dask.patches import MEMBERS
+
+        return MEMBERS
 
     def eagerly(self) -> AbstractContextManager[object]:
         # A probe is too small to send to a cluster.

@@ -45,7 +45,9 @@ def asarray(
     elif copy is False:
         raise CopyError("copy=False, but dask needs a copy of data in memory. Pass copy=None.")
     else:
-        return from_host(np.array(obj, dtype), "auto" if chunks is None else chunks)
+        host = np.array(obj, dtype)
+        host = host if host.dtype.isnative else host.astype(host.dtype.newbyteorder())
+        return from_host(host, "auto" if chunks is None else chunks)
     return x if chunks is None else x.rechunk(chunks)
 
 

@@ -1,5 +1,23 @@
 """The official tests that are known to fail."""
 
+from ctp._deviations import OUT_OF_REACH, PERMITTED, Deviation
 from ctp_adapters.shared.deviations import FLOOR_DIVISION
 
-DEVIATIONS = (*FLOOR_DIVISION,)
+DEVIATIONS = (
+    *FLOOR_DIVISION,
+    Deviation(
+        "test_manipulation_functions.py::test_repeat",
+        PERMITTED,
+        "With an array of counts, the size of the result is unknown until it is computed.",
+    ),
+    Deviation(
+        "test_dlpack.py::test_dunder_dlpack",
+        PERMITTED,
+        "A lazy array has no memory to share, so copy=False raises BufferError.",
+    ),
+    Deviation(
+        "test_array_object.py::test_getitem_arrays_and_ints_*",
+        OUT_OF_REACH,
+        "Dask's [] takes one integer array, of rank 1 at most; `take_along_axis` takes any rank.",
+    ),
+)

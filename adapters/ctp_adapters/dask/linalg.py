@@ -120,6 +120,13 @@ def _blocked_cholesky(x: Array, upper: bool) -> Array:
     return da.linalg.cholesky(x.rechunk(side), lower=not upper)[:n, :n]
 
 
+def with_known_sizes(function: Any, x: Array, /, *, rtol: Any = None) -> Array:
+    """Call `pinv` or `matrix_rank`, whose default tolerance grows with the size of the matrix."""
+    x, m, n = _matrices(x)
+    chunks.require_known(f"linalg.{function.__name__}", x, (m, n))
+    return function(x, rtol=rtol)
+
+
 def _is_tall(x: Array) -> bool:
     """Tell whether `x` is one matrix, in several chunks, that `_tall_qr` can work through."""
     if x.ndim != 2 or x.npartitions == 1 or not chunks.is_known(*x.shape):

@@ -25,7 +25,13 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     x1, x2, dtype = _operands(x1, x2)
     if not (x1.ndim and x2.ndim) or chunks.differ(x1.shape[-1], x2.shape[-min(2, x2.ndim)]):
         raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
+    x1, x2 = (x.map_blocks(_dense, token="dense", meta=x._meta) for x in (x1, x2))
     return da.matmul(x1, x2).astype(dtype)
+
+
+def _dense(block: Any) -> Any:
+    # A chunk of `ones` is one broadcast value. For that NumPy skips BLAS, and adds one by one.
+    return np.ascontiguousarray(block) if 0 in block.strides else block
 
 
 def tensordot(x1: Array, x2: Array, /, *, axes: int | Sequence[Any] = 2) -> Array:

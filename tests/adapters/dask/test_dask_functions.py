@@ -1,5 +1,6 @@
 """Every function, on every layout of chunks, against NumPy. Building a result never computes."""
 
+import contextlib
 import math
 from operator import attrgetter
 
@@ -54,12 +55,11 @@ def unknown_rows(x):
 
 
 def case(name, *args, unknown=True, numpy=None, **kwargs):
-    """`unknown` says whether the call also works on an unknown number of rows."""
-    layouts = [one_chunk, small_chunks, empty_chunks, *[unknown_rows] * unknown]
+    """With `unknown=False`, an unknown number of rows may give an error, but no wrong result."""
     label = "-".join([name, *(f"{key}={value}" for key, value in kwargs.items())])[:50]
     return [
-        pytest.param(name, numpy, args, kwargs, layout, id=f"{label}-{layout.__name__}")
-        for layout in layouts
+        pytest.param(name, numpy, args, kwargs, layout, unknown, id=f"{label}-{layout.__name__}")
+        for layout in (one_chunk, small_chunks, empty_chunks, unknown_rows)
     ]
 
 
@@ -263,10 +263,17 @@ def assert_matches(x, expected):
 
 
 @pytest.mark.parametrize(
-    ("name", "numpy", "args", "kwargs", "layout"), [one for group in CASES for one in group]
+    ("name", "numpy", "args", "kwargs", "layout", "unknown"),
+    [one for group in CASES for one in group],
 )
-def test_equals_numpy(name, numpy, args, kwargs, layout):
+def test_equals_numpy(name, numpy, args, kwargs, layout, unknown):
     expected = (numpy or attrgetter(name)(np))(*args, **kwargs)
+    allowed = (ValueError,) if layout is unknown_rows and not unknown else ()
+    with contextlib.suppress(*allowed):
+        check(name, args, kwargs, layout, expected)
+
+
+def check(name, args, kwargs, layout, expected):
     with dask.config.set(scheduler=refuse):
         result = attrgetter(name)(xp)(
             *(laid_out(value, layout) for value in args),

@@ -148,6 +148,11 @@ def test_float32_stays_accurate_along_20_million_rows(chunks):
         np.testing.assert_allclose(read(result), np.float32([expected] * 2), 1e-5, strict=True)
 
 
+def test_a_product_with_constant_chunks_is_as_accurate_as_numpys():
+    x = xp.full(2_000_000, 0.1, dtype=xp.float32)
+    assert read(xp.matmul(x, xp.ones_like(x))) == pytest.approx(200_000, rel=1e-3)
+
+
 def test_narrow_dtypes_do_not_overflow():
     assert_equal(xp.mean(xp.ones(100_000, dtype=np.float16, chunks=70_000)), np.float16(1))
     assert_equal(xp.cumulative_sum(xp.asarray([200, 100], dtype=xp.uint8)), np.uint64([200, 300]))
@@ -227,6 +232,10 @@ def test_data_in_memory_is_copied(convert):
     assert_equal(x, DATA[::-1])
 
 
+def test_swapped_bytes_are_put_in_order():
+    assert_equal(xp.asarray(DATA.astype(DATA.dtype.newbyteorder())), DATA)
+
+
 def test_a_series_is_read_by_position():
     assert_equal(xp.asarray(pd.Series([1.0, 2.0], index=[5, 0])), np.array([1.0, 2.0]))
 
@@ -269,9 +278,31 @@ def test_dasks_own_arguments_still_work():
     assert xp.ones((2,), name="mine").name == "mine"
 
 
+def test_masked_chunks_and_other_dtypes_are_left_to_dask():
+    x = xp.asarray(DATA, chunks=2)
+    assert read(xp.var(da.ma.masked_array(x, x > 5))) == pytest.approx(np.var(np.arange(6)))
+    assert_equal(xp.sort(xp.asarray(["b", "a"], chunks=1)), np.array(["a", "b"]))
+
+
 def test_functions_pickle():
     for function in (xp.sum, xp.sort, xp.finfo, xp.linalg.pinv, xp.fft.fft):
         assert pickle.loads(pickle.dumps(function)).__name__ == function.__name__
+
+
+def test_patch_adds_the_missing_members_and_takes_them_away():
+    x, before = xp.asarray(DATA, chunks=2), dict(vars(da.Array))
+    with ctp.patch("dask"):
+        assert before.items() <= vars(da.Array).items()
+        assert x.__array_namespace__() is xp
+        assert x.to_device(x.device).device == "cpu"
+        assert_equal(xp.from_dlpack(x).mT, DATA.T)
+        with pytest.raises(BufferError):
+            x.__dlpack__(copy=False)
+        with dask.config.set(scheduler="synchronous"):
+            np.testing.assert_array_equal(np.from_dlpack(x), DATA)
+        assert ctp.supports("dask", "dlpack")
+    assert vars(da.Array) == before
+    assert not ctp.supports("dask", "dlpack")
 
 
 def test_array_api_extra_works():
