@@ -91,6 +91,13 @@ def find_adapter(x: object) -> Adapter | None:
     return None
 
 
+def is_array_class(cls: type) -> bool:
+    try:
+        return _classify(cls) is not None or hasattr(cls, "__array_namespace__")
+    except RefusedError:
+        return False
+
+
 def adapter_of(x: object) -> Adapter:
     adapter = find_adapter(x)
     if adapter is None:

@@ -61,7 +61,10 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the closest of `choices`, or nothing if none is close."""
     import difflib
 
-    close = difflib.get_close_matches(word, list(choices), n=1)
+    choices = list(choices)
+    # difflib takes swapped letters for two mistakes.
+    close = [choice for choice in choices if sorted(choice) == sorted(word)]
+    close = close or difflib.get_close_matches(word, choices, n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
 
 

@@ -62,7 +62,10 @@ def copy(adapter: Adapter, x: Array) -> Array:
 
 def as_dtype(adapter: Adapter, x: Array, dtype: DType) -> Array:
     name = adapter.dtype_name(dtype)
-    _dtypes.check_cast(adapter.dtype_name(x.dtype), name)
+    current = adapter.dtype_name(x.dtype)
+    _dtypes.check_cast(current, name)
+    if name == "bool" and current in _dtypes.COMPLEX:
+        return x != 0  # Some libraries refuse this conversion.
     return adapter.xp.astype(x, adapter.dtype_on(name, x))
 
 
@@ -74,12 +77,11 @@ def reshape(adapter: Adapter, x: Array, shape: Any, copy: bool | None) -> Array:
         if type(n) is not int or n < 0:
             shape = _resolve_shape(adapter.shape(x), integers(shape, "shape"))
             break
-    if copy is None:
+    if copy is None or (not (copy := check_copy(copy)) and 0 in shape):
         return adapter.xp.reshape(x, shape)
-    copy = check_copy(copy)
     try:
         return adapter.xp.reshape(x, shape, copy=copy)
-    except (ValueError, RuntimeError) as error:
+    except (AttributeError, RuntimeError, ValueError) as error:
         if copy or mismatch("reshape", adapter, x, shape):
             raise
         raise CopyError(

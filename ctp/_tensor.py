@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from ctp._dispatch import find_adapter
+from ctp._dispatch import find_adapter, is_array_class
 from ctp._errors import RefusedError
 
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ else:
                 return find_adapter(obj) is not None
             except RefusedError:
                 return False
+
+        def __subclasscheck__(cls, subclass: type) -> bool:
+            # `torch.compile` answers `isinstance` with this.
+            return is_array_class(subclass)
 
         def __call__(cls, *args: object, **kwargs: object) -> None:
             raise RefusedError("ctp.Tensor has no instances. Use ctp.tensor(backend, data).")

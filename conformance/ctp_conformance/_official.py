@@ -20,6 +20,8 @@ from ctp_conformance._report import OFFICIAL, UNPLACED, Result
 from ctp_conformance._tiers import place
 
 _NAMESPACE_MODULE = "ctp_namespace_under_test"
+#: A library that compiles for every new shape grows without end. A new worker then takes over.
+_MEMORY_LIMIT = 3 * 2**30
 _NOT_CLAIMED = "not claimed: "
 
 
@@ -66,6 +68,15 @@ def find_deviation(backend: ctp.Backend, test: str) -> Deviation | None:
         if re.fullmatch(".*".join(map(re.escape, deviation.test.split("*"))), test):
             return deviation
     return None
+
+
+def _peak_memory() -> int:
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024
 
 
 def _name(nodeid: str) -> str:
@@ -120,6 +131,9 @@ class _Plugin:
         random.seed(self._job.seed)
         result = yield
         self._journal.write("result", Result(OFFICIAL, tier, name, *self._judge(name)))
+        if _peak_memory() > _MEMORY_LIMIT:
+            self._journal.write("retired")
+            os._exit(0)
         return result
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:

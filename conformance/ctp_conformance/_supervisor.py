@@ -40,22 +40,23 @@ class Supervisor:
         self._environment = {**environment, **os.environ, **own, "PYTHONHASHSEED": "0"}
         self._total = 0
         self._running: list[str] | None = None
-        self._finished = False
+        self._last_event = ""
 
     def run(self) -> None:
-        while not self._finished:
+        while self._last_event != "finished":
             with tempfile.TemporaryDirectory(prefix="ctp-conformance-") as directory:
                 ending = self._run_worker(Path(directory))
             if self._running is not None:
                 tier, test = self._running
                 self._record("result", Result(self._job.part, tier, test, FAILED, ending))
-            elif not self._finished:
+            elif self._last_event not in ("finished", "retired"):
                 # It died between tests, and another worker would only do the same.
                 self.results.append(Result(self._job.part, UNPLACED, "start-up", FAILED, ending))
                 return
 
     def _run_worker(self, directory: Path) -> str:
         """Follow one worker to its end, and say how it ended."""
+        self._last_event = ""
         job = replace(self._job, done=[result.test for result in self.results])
         (directory / "job.json").write_text(json.dumps(vars(job)))
         (directory / "journal").touch()
@@ -76,7 +77,7 @@ class Supervisor:
                 for event, value in journal.read():
                     self._record(event, value)
                     last_news = time.monotonic()
-                if status is not None or self._finished:
+                if status is not None or self._last_event == "finished":
                     break
                 limit = self._timeout if self._running else _START_UP_SECONDS
                 if time.monotonic() - last_news > limit:
@@ -91,6 +92,7 @@ class Supervisor:
         return "\n".join([f"The process exited with status {status}.", *tail])
 
     def _record(self, event: str, value: Any) -> None:
+        self._last_event = event
         match event:
             case "settings":
                 self.settings = value
@@ -101,6 +103,4 @@ class Supervisor:
             case "result":
                 self._running = None
                 self.results.append(Result(*value))
-            case "finished":
-                self._finished = True
         self._on_progress(len(self.results), self._total)

@@ -1,22 +1,34 @@
 """Where `jax.numpy` departs from the standard."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from ctp._types import Array, Device, DType
+from ctp._types import Array, Axes, Device, DType
+from ctp_adapters.shared import elementwise
 
 __all__ = [
     "__array_namespace_info__",
     "broadcast_arrays",
+    "clip",
     "cumulative_prod",
     "floor_divide",
     "meshgrid",
     "permute_dims",
     "searchsorted",
 ]
+
+
+_FLOATING = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
+_COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
+
+
+def is_complex(x: Any) -> bool:
+    return getattr(x, "dtype", None) in _COMPLEX
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
@@ -49,6 +61,41 @@ def cumulative_prod(
         signed = jnp.issubdtype(x.dtype, jnp.signedinteger)
         dtype = jax.dtypes.canonicalize_dtype(jnp.int64 if signed else jnp.uint64)
     return jnp.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
+
+
+def truth(native: Callable[..., Array], x: Array, /, *args: Any, **kwargs: Any) -> Array:
+    """`all` or `any`, which in JAX overlook an imaginary part."""
+    return native(x != 0 if is_complex(x) else x, *args, **kwargs)
+
+
+def extreme(
+    native: Callable[..., Array],
+    x: Array,
+    /,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    **kwargs: Any,
+) -> Array:
+    """`max` or `min`, which on the CPU overlook a NaN in a long array."""
+    if kwargs:
+        return native(x, axis, keepdims=keepdims, **kwargs)
+    return _extreme(native, x, tuple(axis) if isinstance(axis, list) else axis, keepdims)
+
+
+@partial(jax.jit, static_argnums=(0, 2, 3))
+def _extreme(native: Callable[..., Array], x: Array, axis: Axes, keepdims: bool) -> Array:
+    result = native(x, axis, keepdims=keepdims)
+    if jnp.issubdtype(result.dtype, jnp.floating):
+        return jnp.where(jnp.any(jnp.isnan(x), axis, keepdims=keepdims), jnp.nan, result)
+    return result
+
+
+def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
+    # JAX lets the bounds widen the result.
+    if type(min) is float and type(max) is float and getattr(x, "dtype", None) in _FLOATING:
+        return jnp.clip(x, min, max)
+    return elementwise.clip(jnp, jnp.asarray(x), min, max)
 
 
 @jax.jit  # type: ignore[untyped-decorator]

@@ -83,7 +83,15 @@ def slogdet(xp: XP, x: Array, /) -> SlogdetResult:
 def eig(xp: XP, x: Array, /) -> EigResult:
     """The eigenvalues and right eigenvectors of each matrix."""
     warn_if_narrowed(x, "linalg.eig")
-    return EigResult(*mx.linalg.eig(x, stream=mx.cpu))
+    values, vectors = mx.linalg.eig(x, stream=mx.cpu)
+    if is_complex(x):
+        # MLX conjugates the vectors of a complex matrix. Asking which fit outlasts its mending.
+        as_given, conjugated = (
+            mx.sum(mx.abs(x @ v - v * values[..., None, :]), (-2, -1), keepdims=True)
+            for v in (vectors, vectors.conj())
+        )
+        vectors = mx.where(as_given <= conjugated, vectors, vectors.conj())
+    return EigResult(values, vectors)
 
 
 def eigvals(xp: XP, x: Array, /) -> Array:

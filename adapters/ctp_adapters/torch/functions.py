@@ -19,10 +19,12 @@ __all__ = [
     "concat",
     "flip",
     "isdtype",
+    "isin",
     "matmul",
     "reshape",
     "result_type",
     "round",
+    "searchsorted",
     "sort",
     "take_along_axis",
     "where",
@@ -123,6 +125,23 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     indices = indices.to(torch.int64)
     indices = torch.where(indices < 0, indices + x.shape[axis], indices)
     return torch.gather(x.expand(sizes), axis, indices.expand(sizes))
+
+
+def isin(x1: Array, x2: Array, /, *, invert: bool = False, **kwargs: Any) -> Array:
+    # PyTorch fails on a tensor that is not contiguous.
+    return torch.isin(_contiguous(x1), _contiguous(x2), invert=invert, **kwargs)
+
+
+def searchsorted(
+    x1: Array, x2: Array, /, *, side: Any = None, sorter: Array = None, **kwargs: Any
+) -> Array:
+    # PyTorch warns of a tensor that is not contiguous.
+    x1, x2, sorter = _contiguous(x1), _contiguous(x2), _contiguous(sorter)
+    return torch.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs)
+
+
+def _contiguous(x: Any) -> Any:
+    return x.contiguous() if isinstance(x, torch.Tensor) else x
 
 
 def isdtype(dtype: DType, kind: Any) -> bool:

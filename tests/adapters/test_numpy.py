@@ -1,0 +1,35 @@
+"""NumPy's fast paths."""
+
+import numpy as np
+import pytest
+
+import ctp
+
+
+@pytest.mark.parametrize("descending", [False, True])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("shape, axis", [((5000,), 0), ((700, 9), 0), ((9, 700), -1), ((20,), 0)])
+def test_numpys_quick_sort_is_stable_bit_for_bit(shape, axis, dtype, descending):
+    values = (
+        np.random.default_rng(0)
+        .choice([-0.0, 0.0, 1.0, -1.0, np.nan, -np.nan, np.inf], shape)
+        .astype(dtype)
+    )
+    flip = (lambda x: np.flip(x, axis)) if descending else (lambda x: x)
+    expected = flip(np.sort(flip(values), axis, kind="stable"))
+    result = ctp.namespace("numpy").sort(values, axis=axis, descending=descending)
+    assert result.tobytes() == expected.tobytes()
+
+
+def test_numpys_own_spellings_still_work():
+    xp, x = ctp.namespace("numpy"), np.arange(6.0).reshape(2, 3)
+    out = np.empty(3)
+    assert xp.sum(x, 0, out=out) is out
+    assert xp.sum([1, 2]) == 3
+    assert xp.clip(x[0], 0, 1, out=out).tolist() == [0, 1, 1]
+    assert xp.reshape(x, 6, order="F").tolist() == [0, 3, 1, 4, 2, 5]
+    assert xp.mean(x, 1).tolist() == [1, 4]
+    assert xp.tanh(0.0) == 0
+    assert xp.asarray(["a"], order="C").dtype == "U1"
+    assert xp.add.reduce(x[0]) == 3
+    assert xp.finfo(np.float32).tiny == 2**-126

@@ -1,0 +1,41 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["ctp_conformance.pytest_plugin", "pytester"]
+
+# The developer's settings and cache stay out of the tests. A checkout of the suite is welcome.
+for name in [name for name in os.environ if name.startswith("CTP_")]:
+    if name != "CTP_ARRAY_API_TESTS":
+        del os.environ[name]
+_cache = tempfile.TemporaryDirectory(prefix="ctp-tests-")
+os.environ["CTP_CACHE_DIR"] = _cache.name
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_unconfigure():
+    _cache.cleanup()
+
+
+@pytest.fixture
+def registry():
+    """Forget, after the test, the backends that it registered."""
+    from ctp import _registry
+
+    before = dict(_registry._entries)
+    yield
+    _registry._entries.clear()
+    _registry._entries.update(before)
+    for table in _registry._derived:
+        table.clear()
