@@ -9,6 +9,7 @@ from ctp_adapters.dask import (
     elementwise,
     fallbacks,
     fft,
+    inspection,
     linalg,
     manipulation,
     products,
@@ -26,7 +27,7 @@ xp = NamespaceModule("dask.array", compat, "dask", da)
 xp.extend("linalg", compat.linalg, da.linalg)
 xp.extend("fft", compat.fft, da.fft)
 
-install(xp, creation, elementwise, manipulation, products, searching, sets, statistics)
+install(xp, creation, elementwise, inspection, manipulation, products, searching, sets, statistics)
 install(xp.linalg, linalg, products)
 install(xp.fft, fft)
 # Dask has no `broadcast_shapes`, and its `diff` subtracts booleans.

@@ -166,6 +166,11 @@ def test_dtype_functions_read_no_values():
     assert xp.iinfo(xp.arange(3)).bits == 64
 
 
+def test_the_only_device_is_the_cpu():
+    assert xp.__array_namespace_info__().devices() == ("cpu",)
+    assert ctp.device(xp.ones(1, device="cpu")) == "cpu"
+
+
 def test_unknown_sizes_are_none():
     x = xp.asarray(DATA, chunks=2)
     assert (ctp.shape(x), ctp.size(x)) == ((6, 4), 24)
