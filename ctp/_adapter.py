@@ -26,6 +26,35 @@ class Host(NamedTuple):
     copied: bool = False
 
 
+class Shortcuts:
+    """Native calls that already mean what a generic does, for the usual input.
+
+    A generic tries one first. If it raises, the general route runs, and explains the failure.
+    """
+
+    def __init__(
+        self,
+        *,
+        dtypes: Mapping[str, DType],
+        add: Callable[[Array, Any], Array],
+        mul: Callable[[Array, Any], Array],
+        mm: Callable[[Array, Array], Array],
+        reverse_axes: Callable[[Array], Array],
+        copy: Callable[[Array], Array],
+        cast: Callable[[Array, DType], Array],
+        view: Callable[[Array], Any],
+        same_device: Callable[[Array, Array], bool] | None = None,
+    ) -> None:
+        #: The real dtypes that every device holds and computes with, as arrays report them.
+        self.dtypes = dtypes
+        self.plain = frozenset(dtypes.values())
+        self.floating = frozenset(d for name, d in dtypes.items() if name in _dtypes.FLOATING)
+        self.add, self.mul, self.mm = add, mul, mm
+        self.reverse_axes, self.copy, self.cast, self.view = reverse_axes, copy, cast, view
+        #: `None` if two arrays always are.
+        self.same_device = same_device
+
+
 class Adapter:
     """What the core needs to know of a library, beyond its namespace.
 
@@ -59,6 +88,8 @@ class Adapter:
         self._device_type = device_type
         #: The backend on each device that was asked for; under `None`, the one with no device.
         self.backends: dict[Place | None, Backend] = {}
+        #: Set by a library whose own calls need no checks for plain input.
+        self.shortcuts: Shortcuts | None = None
         self.dtypes: dict[str, DType] = {}
         for dtype in _dtypes.ALL:
             if (native := getattr(namespace, dtype, None)) is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ctp import _registry
-from ctp._adapter import Adapter
+from ctp._adapter import Adapter, Shortcuts
 from ctp._backend import Backend, backend_on
 from ctp._errors import ArgumentError, RefusedError
 from ctp._selection import default_backend, external_backends, is_key, resolve
@@ -17,6 +17,7 @@ _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _PLAIN_DATA = (type(None), bool, int, float, complex, list, tuple, range)
 
 ADAPTERS: dict[type, Adapter] = _registry.derived_table()
+SHORTCUTS: dict[type, Shortcuts] = _registry.derived_table()
 _NAMESPACES: dict[type, XP] = _registry.derived_table()
 #: Classes that no backend claims.
 _UNCLAIMED: dict[type, None] = _registry.derived_table()
@@ -83,6 +84,8 @@ def find_adapter(x: object) -> Adapter | None:
         if adapter is not None:
             ADAPTERS[cls] = adapter
             _NAMESPACES[cls] = adapter.xp
+            if adapter.shortcuts is not None:
+                SHORTCUTS[cls] = adapter.shortcuts
             return adapter
         _UNCLAIMED[cls] = None
     if hasattr(cls, "__array_namespace__"):

@@ -202,13 +202,6 @@ def _with_scalar(adapter: Adapter, x: Array, scalar: Any) -> tuple[Any, Any]:
     elif type(scalar) is complex:
         common = _dtypes.complex_of(current)
     x = _cast(adapter, x, current, common)
-    if adapter.built_in and common not in _dtypes.HALF:
-        # What every built-in library takes as it is, and rounds as it would an array.
-        if common not in _dtypes.INTEGER:
-            if type(scalar) is float and abs(scalar) < 1e38:
-                return x, scalar
-        elif type(scalar) is int and 0 <= scalar < 128:
-            return x, scalar
     (scalar,) = _literals.convert([scalar], common)
     return x, adapter.scalar_like(scalar, common, x)
 

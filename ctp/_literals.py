@@ -16,7 +16,8 @@ _KINDS = ((complex, "complex floating"), (float, "real floating"), (int, "integr
 
 def flatten(obj: Any, unwrap: Callable[[Any], Any]) -> tuple[list[Any], list[int]]:
     """Return the scalars in `obj` and its shape. `unwrap` turns anything else into Python data."""
-    level, shape = [obj], list[int]()
+    level = [obj]
+    shape: list[int] = []
     while level:
         types = set(map(type, level))
         if any(t not in SCALARS and t not in _SEQUENCES for t in types):

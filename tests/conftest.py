@@ -13,6 +13,9 @@ for name in [name for name in os.environ if name.startswith("CTP_")]:
 _cache = tempfile.TemporaryDirectory(prefix="ctp-tests-")
 os.environ["CTP_CACHE_DIR"] = _cache.name
 
+# SciPy reads this when it is imported.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -23,8 +23,8 @@ def one_hot(labels, count, like):
 def settle(x):
     """Compute a small result now.
 
-    Otherwise a lazy backend redoes its history at each use, and to subtract a mean it keeps all of
-    the data in memory until the mean is known.
+    Otherwise a lazy backend redoes its history at each use, and keeps the data in memory from one
+    reduction over it to the next.
     """
     return ctp.to_backend(ctp.to_array(x), ctp.backend_of(x))
 
@@ -74,7 +74,7 @@ class KMeans:
         self.initial_centers_ = self.cluster_centers_ = settle(xp.take(X, rows, axis=0))
         for _ in range(self.n_iter):
             members = one_hot(self.predict(X), self.n_clusters, like=X)
-            counts = xp.sum(members, axis=0)[:, None]
+            counts = settle(xp.sum(members, axis=0))[:, None]
             means = members.T @ X / xp.maximum(counts, 1.0)
             self.cluster_centers_ = settle(xp.where(counts > 0, means, self.cluster_centers_))
         return self
@@ -96,7 +96,7 @@ class RidgeClassifier:
         X_mean, target_mean = settle(xp.mean(X, axis=0)), settle(xp.mean(targets, axis=0))
         centred = X - X_mean
         penalty = self.alpha * xp.eye(X.shape[1], dtype=X.dtype, device=ctp.device(X))
-        gram = centred.T @ centred + penalty
+        gram = settle(centred.T @ centred) + penalty
         self.coef_ = settle(xp.linalg.solve(gram, centred.T @ (targets - target_mean)))
         self.intercept_ = target_mean - X_mean @ self.coef_
         return self

@@ -33,6 +33,12 @@ def _places() -> dict[Device, Place]:
     return places
 
 
+@cache
+def _has_one_cpu() -> bool:
+    """Tell whether one CPU is the only device. Asking an array for its own takes microseconds."""
+    return list(_places().values()) == [("cpu", 0)]
+
+
 def _cpu_devices() -> Sequence[Device]:
     try:
         return jax.local_devices(backend="cpu")
@@ -94,9 +100,7 @@ class JaxAdapter(NumPyDTypes):
         return None if isinstance(x, jax.core.Tracer) else x.device
 
     def same_device(self, x: Array, y: Array) -> bool:
-        if isinstance(x, jax.core.Tracer) or isinstance(y, jax.core.Tracer):
-            return True
-        if x.sharding is y.sharding:
+        if _has_one_cpu() or isinstance(x, jax.core.Tracer) or isinstance(y, jax.core.Tracer):
             return True
         a, b = x.devices(), y.devices()
         # An array that was never placed joins a sharded one, as it does in JAX.
@@ -104,6 +108,9 @@ class JaxAdapter(NumPyDTypes):
 
     def is_on(self, x: Array, device: Device) -> bool:
         return self.device_of(x) == device
+
+    def on_host(self, device: Device) -> bool:
+        return _has_one_cpu() or super().on_host(device)
 
     def single_device(self, device: Device) -> Device:
         if isinstance(device, jax.sharding.Sharding):
@@ -151,7 +158,15 @@ class JaxAdapter(NumPyDTypes):
             )
         self.check_readable(x)
 
+    def view(self, x: Array) -> Any:
+        return np.asarray(x) if _has_one_cpu() else self.to_host(x).array
+
     def to_host(self, x: Array) -> Host:
+        if _has_one_cpu():
+            try:
+                return Host(np.asarray(x))
+            except (RuntimeError, TypeError):
+                pass  # A tracer, or a deleted array.
         self._check_exportable(x)
         devices = x.devices()
         if len(devices) == 1 and self.on_host(*devices):
@@ -166,7 +181,9 @@ class JaxAdapter(NumPyDTypes):
         return Host(array, copied=True)
 
     def obstacle(self, host: Any, device: Device) -> str | None:
-        if isinstance(device, jax.sharding.Sharding) or not self.on_host(device):
+        if (device is not None and isinstance(device, jax.sharding.Sharding)) or not self.on_host(
+            device
+        ):
             return "the target is not one device in host memory"
         if not (host.dtype.isnative and host.flags.c_contiguous):
             return "JAX shares only compact memory in C order and native byte order"
@@ -176,7 +193,7 @@ class JaxAdapter(NumPyDTypes):
 
     def share(self, host: Any, device: Device) -> Array:
         # DLPack is quicker, but ties the result to the first device, and refuses some input.
-        if len(_places()) == 1 and host.flags.writeable and host.dtype.kind != "V":
+        if _has_one_cpu() and host.flags.writeable and host.dtype.kind != "V":
             return jnp.from_dlpack(host)
         return jax.device_put(host, device, may_alias=True)
 
@@ -194,7 +211,7 @@ class JaxAdapter(NumPyDTypes):
         return x if isinstance(x, jax.core.Tracer) else x.block_until_ready()
 
     def accelerator(self, x: Array) -> Place | None:
-        if len(_places()) == 1 and self.on_host(None):
+        if _has_one_cpu():
             return None
         self._check_exportable(x)
         place = self.place(x.device)

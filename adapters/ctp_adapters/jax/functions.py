@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from ctp._types import Array, Axes, Device, DType
 from ctp_adapters.shared import elementwise
@@ -16,6 +17,7 @@ __all__ = [
     "broadcast_arrays",
     "clip",
     "cumulative_prod",
+    "expand_dims",
     "floor_divide",
     "meshgrid",
     "permute_dims",
@@ -44,6 +46,12 @@ def meshgrid(*arrays: Array, indexing: str = "xy", **kwargs: Any) -> tuple[Array
 def permute_dims(x: Array, /, axes: Sequence[int]) -> Array:
     # JAX's takes no negative axes, though its `transpose` does.
     return jnp.transpose(x, axes)
+
+
+def expand_dims(x: Array, /, axis: int | Sequence[int]) -> Array:
+    # JAX raises ValueError where the standard asks for IndexError. NumPy's error is both.
+    normalize_axis_tuple(axis, np.ndim(x) + np.size(axis))
+    return jnp.expand_dims(x, axis)
 
 
 def searchsorted(

@@ -90,8 +90,8 @@ class MlxAdapter(BuiltInAdapter):
         try:
             # Unlike the buffer protocol, DLPack keeps the memory alive when `x` is updated.
             if x.dtype == mx.bfloat16:
-                return Host(_read(x.view(mx.uint16)).view(_host.numpy_dtype("bfloat16")))
-            return Host(_read(x))
+                return Host(read(x.view(mx.uint16)).view(_host.numpy_dtype("bfloat16")))
+            return Host(read(x))
         except ValueError as error:
             if "function transformations" not in str(error):
                 raise
@@ -130,7 +130,7 @@ class MlxAdapter(BuiltInAdapter):
         return x
 
 
-def _read(x: Array) -> Any:
+def read(x: Array) -> Any:
     # On a Mac the array says that it is Metal's, but the host can address the same memory.
     return np.from_dlpack(x if len(DEVICES) == 1 else _OnHost(x))
 

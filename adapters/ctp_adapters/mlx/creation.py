@@ -34,9 +34,9 @@ __all__ = [
 def asarray(
     obj: Any, /, *, dtype: DType = None, device: Device = None, copy: bool | None = None
 ) -> Array:
+    if type(obj) is mx.array and dtype is None and not copy:
+        return obj
     if isinstance(obj, mx.array):
-        if dtype is None and not copy:
-            return obj
         dtype = obj.dtype if dtype is None else _native(dtype)
         if copy is False and dtype != obj.dtype:
             raise CopyError("copy=False, but the dtype changes. Pass copy=None.")

@@ -17,7 +17,8 @@ NAMES = {
     if name != "complex128"
 }
 DEFAULTS = {"integral": "int32", "real floating": "float32", "complex floating": "complex64"}
-INDEX_DTYPE = mx.int32
+#: As the standard asks on a 64-bit platform, and as scikit-learn expects of labels.
+INDEX_DTYPE = mx.int64
 INTEGERS = frozenset(dtype for dtype, name in NAMES.items() if name in _dtypes.INTEGER)
 HALVES = frozenset({mx.float16, mx.bfloat16})
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import mlx.core as mx
 
-from ctp._types import XP, Array
+from ctp._types import XP, Array, Axes
 from ctp_adapters.mlx.dtypes import INDEX_DTYPE, INTEGERS
 from ctp_adapters.shared import manipulation, sets
 from ctp_adapters.shared.arguments import axes_of, only_axis
@@ -16,6 +16,7 @@ __all__ = [
     "argmin",
     "argsort",
     "broadcast_arrays",
+    "count_nonzero",
     "permute_dims",
     "reshape",
     "searchsorted",
@@ -80,7 +81,7 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     return _gather(mx.take_along_axis, x, indices, axes_of(axis, x.ndim)[0], 0)
 
 
-# MLX returns uint32 from the next four; the standard asks for the index dtype. Indices have no
+# MLX returns 32 bits from the next five; the standard asks for the index dtype. Indices have no
 # gradient, and MLX fails if it is asked for one.
 
 
@@ -97,6 +98,10 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = N
     if not isinstance(x2, mx.array):
         x2 = mx.array(x2, mx.add(mx.zeros((), x1.dtype), type(x2)()).dtype)
     return mx.searchsorted(table, mx.stop_gradient(x2), side=side).astype(INDEX_DTYPE)
+
+
+def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    return mx.count_nonzero(mx.stop_gradient(x), axis, keepdims=keepdims).astype(INDEX_DTYPE)
 
 
 def _ascending(x: Array, axis: int) -> Array:

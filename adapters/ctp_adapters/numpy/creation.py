@@ -14,6 +14,7 @@ __all__ = ["arange", "asarray", "empty", "from_dlpack", "ones", "zeros"]
 # array-api-compat wraps these only to give NumPy 1 a `device`.
 empty, ones, zeros = np.empty, np.ones, np.zeros
 
+_ndarray = np.ndarray  # Looking it up in NumPy takes as long as `np.asarray` does.
 _OWN = frozenset({np.ndarray, list, tuple, bool, int, float, complex})
 
 
@@ -26,6 +27,8 @@ def asarray(
     copy: bool | None = None,
     **kwargs: Any,
 ) -> Array:
+    if type(obj) is _ndarray and dtype is device is copy is None and not kwargs:
+        return obj
     # NumPy reads some libraries' memory unsafely, and others' not at all.
     if type(obj) not in _OWN and _is_foreign(obj):
         obj = receive("numpy", obj, None, None, False if copy is False else None)

@@ -18,6 +18,7 @@ _IS_OF_KIND: dict[Any, dict[str, bool]] = {
     for name in (*_dtypes.STANDARD, "float16")
     for dtype in (np.dtype(name), np.dtype(name).type)
 }
+_ndarray = np.ndarray  # Looking it up in NumPy each time shows in these timings.
 _REAL = (float, int)
 #: Below this many elements a stable sort is quicker than an unstable one and its repair.
 _SMALL_SORT = 512
@@ -31,7 +32,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
 
 def reshape(x: Array, /, shape: Any, *args: Any, copy: bool | None = None, **kwargs: Any) -> Array:
     # The method takes a third of the function's time.
-    if copy is None and type(x) is np.ndarray and not (args or kwargs):
+    if copy is None and type(x) is _ndarray and not (args or kwargs):
         return x.reshape(shape)
     return compat.reshape(x, shape, *args, copy=copy, **kwargs)
 
@@ -50,8 +51,8 @@ def isdtype(dtype: DType, kind: Any) -> bool:
 
 def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Array:
     # array-api-compat's is slow, and writes to integer bounds.
-    if type(x) is np.ndarray and x.dtype.kind == "f" and type(min) in _REAL and type(max) in _REAL:
-        return x.clip(min, max, **kwargs)
+    if type(x) is _ndarray and x.dtype.kind == "f" and type(min) in _REAL and type(max) in _REAL:
+        return x.clip(min, max, **kwargs) if kwargs else x.clip(min, max)
     if kwargs:
         return compat.clip(x, *(b if b is None else np.array(b) for b in (min, max)), **kwargs)
     bounds = (b if b is None or type(b) in _REAL else np.asarray(b) for b in (min, max))
@@ -62,7 +63,7 @@ def sort(
     x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True, **kwargs: Any
 ) -> Array:
     # A stable sort takes up to 15 times as long, and differs only in signed zeros and NaNs.
-    if type(x) is not np.ndarray or axis is None or kwargs:
+    if type(x) is not _ndarray or axis is None or kwargs:
         return compat.sort(x, axis=axis, descending=descending, stable=stable, **kwargs)
     kind = x.dtype.kind
     repair = stable and kind == "f" and x.size >= _SMALL_SORT

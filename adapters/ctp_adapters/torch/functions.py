@@ -7,6 +7,7 @@ import array_api_compat.torch as compat
 import torch
 
 from ctp import _dtypes
+from ctp._literals import SCALARS
 from ctp._types import Array, Axes, Device, DType
 from ctp_adapters.shared import elementwise
 from ctp_adapters.shared.arguments import axes_of
@@ -36,17 +37,22 @@ _IS_OF_KIND = {dtype: _dtypes.kinds_of(name) for dtype, name in NAMES.items()}
 
 
 def binary(
-    native: Callable[..., Array],
-    general: Callable[..., Array],
-    x1: Array,
-    x2: Array,
-    /,
-    **kwargs: Any,
+    native: Callable[..., Array], takes_scalar: bool, x1: Array, x2: Array, /, **kwargs: Any
 ) -> Array:
-    """Skip array-api-compat's promotion when there is nothing to promote."""
-    if not kwargs and getattr(x1, "dtype", 1) is getattr(x2, "dtype", 2):
-        return native(x1, x2)
-    return general(x1, x2, **kwargs)
+    """Promote as the standard does. PyTorch ignores the dtype at rank 0, and is choosy of scalars.
+
+    array-api-compat's version is slow, and its Python scalars break `torch.compile`.
+    """
+    if getattr(x1, "dtype", 1) is not getattr(x2, "dtype", 2):
+        if isinstance(x2, torch.Tensor):
+            if type(x1) in SCALARS:
+                x1 = torch.asarray(x1, dtype=result_type(x1, x2), device=x2.device)
+            elif isinstance(x1, torch.Tensor) and not (x1.ndim and x2.ndim):
+                dtype = result_type(x1, x2)
+                x1, x2 = x1.to(dtype), x2.to(dtype)
+        elif not takes_scalar and isinstance(x1, torch.Tensor):
+            x2 = torch.asarray(x2, dtype=result_type(x1, x2), device=x1.device)
+    return native(x1, x2, **kwargs) if kwargs else native(x1, x2)
 
 
 def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
@@ -93,13 +99,13 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
 
 
 def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
-    return x.reshape(shape) if copy is None else compat.reshape(x, shape, copy=copy)
+    return torch.reshape(x, shape) if copy is None else compat.reshape(x, shape, copy=copy)
 
 
 def concat(arrays: Any, /, *, axis: int | None = 0, **kwargs: Any) -> Array:
     if axis is None or kwargs:
         return compat.concat(arrays, axis=axis, **kwargs)
-    return torch.cat(arrays, axis)
+    return torch.cat(arrays, axis) if axis else torch.cat(arrays)
 
 
 def flip(x: Array, /, *, axis: Axes = None) -> Array:
@@ -137,7 +143,14 @@ def searchsorted(
 ) -> Array:
     # PyTorch warns of a tensor that is not contiguous.
     x1, x2, sorter = _contiguous(x1), _contiguous(x2), _contiguous(sorter)
-    return torch.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs)
+    if kwargs or not x1.is_floating_point() or x1.ndim != 1:
+        return torch.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs)
+    # A NaN at the end of the table also leads its search astray, for any value.
+    nan = x1.isnan()
+    found = torch.searchsorted(x1.masked_fill(nan, torch.inf), x2, side=side, sorter=sorter)
+    numbers = x1.shape[0] - nan.sum()
+    is_nan = torch.as_tensor(x2 != x2, device=x1.device)
+    return torch.where(is_nan, x1.shape[0] if side == "right" else numbers, found.minimum(numbers))
 
 
 def _contiguous(x: Any) -> Any:
@@ -145,17 +158,28 @@ def _contiguous(x: Any) -> Any:
 
 
 def isdtype(dtype: DType, kind: Any) -> bool:
-    if type(kind) is str and dtype in _IS_OF_KIND and kind in _IS_OF_KIND[dtype]:
+    try:
         return _IS_OF_KIND[dtype][kind]
-    return compat.isdtype(dtype, kind)
+    except KeyError:
+        return compat.isdtype(dtype, kind)
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
-    if len(arrays_and_dtypes) == 2:
-        x, y = arrays_and_dtypes
-        if (dtype := getattr(x, "dtype", 1)) is getattr(y, "dtype", 2):
-            return dtype
-    return compat.result_type(*arrays_and_dtypes)
+    # In Python, since `torch.compile` cannot trace PyTorch's own.
+    result, widest = None, -1
+    for x in arrays_and_dtypes:
+        if type(x) is not torch.Tensor and isinstance(x, SCALARS):
+            widest = max(widest, next(i for i, cls in enumerate(SCALARS) if isinstance(x, cls)))
+        elif (dtype := getattr(x, "dtype", x)) is not result:
+            result = dtype if result is None else torch.promote_types(result, dtype)
+    if type(result) is not torch.dtype:
+        raise ValueError("result_type needs at least one of PyTorch's tensors or dtypes.")
+    if widest <= 0 or result.is_complex:
+        return result
+    if widest == 1:
+        return torch.int64 if result is torch.bool else result
+    real = result if result.is_floating_point else torch.get_default_dtype()
+    return real if widest == 2 else torch.promote_types(real, torch.complex64)
 
 
 def can_cast(from_: Any, to: DType, /) -> bool:

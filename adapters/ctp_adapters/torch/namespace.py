@@ -19,12 +19,13 @@ from ctp_adapters.shared import (
 )
 from ctp_adapters.torch import creation, functions, statistics
 
-#: array-api-compat wraps these to promote their arguments.
-_BINARY = (
-    *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow"),
-    *("maximum", "minimum", "atan2", "copysign", "hypot", "logaddexp", "nextafter"),
+_TAKE_SCALARS = (
+    *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow", "copysign"),
     *("equal", "not_equal", "greater", "greater_equal", "less", "less_equal"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
+)
+_TAKE_TENSORS = (
+    *("maximum", "minimum", "atan2", "hypot", "logaddexp", "nextafter"),
     *("logical_and", "logical_or", "logical_xor"),
 )
 
@@ -34,9 +35,9 @@ xp.extend("fft", compat.fft, torch.fft)
 
 install(xp, creation, functions, statistics)
 compose(xp, sets.unique_all, reductions.vecdot)
-for name in _BINARY:
+for name in _TAKE_SCALARS + _TAKE_TENSORS:
     native = torch.eq if name == "equal" else getattr(torch, name)
-    setattr(xp, name, bind(functions.binary, native, getattr(compat, name), name=name))
+    setattr(xp, name, bind(functions.binary, native, name in _TAKE_SCALARS, name=name))
     getattr(xp, name).__doc__ = native.__doc__
 for name in ("std", "var"):
     shared = bind(getattr(reductions, name), xp)
