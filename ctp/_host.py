@@ -11,6 +11,7 @@ from ctp._errors import DTypeError
 
 #: JAX shares only buffers that start on such a boundary.
 ALIGNMENT = 64
+_PAGE = 4096
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -28,16 +29,22 @@ def address(array: Any) -> int:
     return array.__array_interface__["data"][0]
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: str) -> Any:
-    """Return an uninitialised, compact array that every library can share."""
+def aligned_empty(shape: tuple[int, ...], dtype: str, *, beside: int | None = None) -> Any:
+    """Return an uninitialised, compact array that every library can share.
+
+    It starts at the same place in its page as the address `beside`, or just before.
+    """
     native = numpy_dtype(dtype)
-    memory = np.empty(math.prod(shape) * native.itemsize + ALIGNMENT, np.uint8)
-    return np.ndarray(shape, native, memory, -address(memory) % ALIGNMENT)
+    period, start = (ALIGNMENT, 0) if beside is None else (_PAGE, beside - beside % ALIGNMENT)
+    memory = np.empty(math.prod(shape) * native.itemsize + period, np.uint8)
+    return np.ndarray(shape, native, memory, (start - address(memory)) % period)
 
 
 def aligned_copy(array: Any, dtype: str) -> Any:
     """Convert, compact and align `array` in one pass."""
-    result = aligned_empty(array.shape, dtype)
+    # A large copy takes three times as long if it lands a little later in its page than it began.
+    beside = address(array) if array.nbytes > 16 * _PAGE else None
+    result = aligned_empty(array.shape, dtype, beside=beside)
     np.copyto(result, array, casting="unsafe")
     return result
 

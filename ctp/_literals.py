@@ -9,7 +9,13 @@ from ctp import _dtypes
 from ctp._errors import DTypeError, RangeError, ShapeError
 
 SCALARS = (bool, int, float, complex)
-_SEQUENCES = (list, tuple, range)
+_SCALARS = set(SCALARS)
+_PLAIN = {*SCALARS, list, tuple, range}
+_LIMITS = {
+    name: float(_dtypes.overflow_threshold(name))
+    for name, real in _dtypes.REAL_PART.items()
+    if real != "float64"
+}
 _MAX_RANK = 64
 _KINDS = ((complex, "complex floating"), (float, "real floating"), (int, "integral"))
 
@@ -20,12 +26,12 @@ def flatten(obj: Any, unwrap: Callable[[Any], Any]) -> tuple[list[Any], list[int
     shape: list[int] = []
     while level:
         types = set(map(type, level))
-        if any(t not in SCALARS and t not in _SEQUENCES for t in types):
-            level = [x if type(x) in SCALARS + _SEQUENCES else unwrap(x) for x in level]
+        if not types <= _PLAIN:
+            level = [x if type(x) in _PLAIN else unwrap(x) for x in level]
             types = set(map(type, level))
-        if all(t in SCALARS for t in types):
+        if types <= _SCALARS:
             break
-        if any(t in SCALARS for t in types):
+        if types & _SCALARS:
             raise ShapeError(f"Ragged input: below shape {tuple(shape)}, scalars mix with rows.")
         lengths = set(map(len, level))
         if len(lengths) > 1:
@@ -83,8 +89,8 @@ def convert(values: list[Any], dtype: str, *, allow_overflow: bool = False) -> l
 
 
 def _check_finite(values: Iterable[float], dtype: str) -> None:
-    if _dtypes.REAL_PART[dtype] != "float64":
-        limit = float(_dtypes.overflow_threshold(dtype))
+    if dtype in _LIMITS:
+        limit = _LIMITS[dtype]
         for value in values:
             if limit <= abs(value) < math.inf:
                 raise _does_not_fit(value, dtype)

@@ -40,7 +40,7 @@ def workloads(backend):
         variants = {v: forced(backend, s) for v, s in calls.items()}
         variants = {v: s for v, s in variants.items() if runs(s, dict(names))}
         if "native" in variants:
-            for row in race("large", backend, name, variants, names, window=0.02):
+            for row in race("large", backend, name, variants, names, rounds=60, window=0.01):
                 yield row._replace(
                     gflops=workload.flops(n) / row.seconds / 1e9,
                     gbytes_per_second=workload.bytes(n, "float32") / row.seconds / 1e9,

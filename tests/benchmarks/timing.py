@@ -1,5 +1,6 @@
 """Timing that survives a noisy machine: variants take turns, and each keeps its best round."""
 
+import ctypes
 import timeit
 import tracemalloc
 from typing import NamedTuple
@@ -60,6 +61,7 @@ def resident_growth(function):
             file.write("5")  # Resets the peak.
     except OSError:
         return float("nan")
+    ctypes.CDLL(None).malloc_trim(0)  # Or the call would reuse memory that is already counted.
     before = status("VmRSS")
     function()
     return status("VmHWM") - before

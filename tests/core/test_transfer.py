@@ -58,7 +58,7 @@ def native(library, values):
     if library == "dask":
         import dask.array as da
 
-        return da.from_array(values, chunks=3)
+        return da.from_array(values, chunks=3 if values.size < 100 else "auto")
     if library == "array_api_strict":
         import array_api_strict
 
@@ -252,7 +252,7 @@ def test_a_resize_cannot_free_memory_that_numpy_shares():
 
 @pytest.mark.parametrize("source", LIBRARIES)
 def test_buffers_that_ctp_allocates_are_aligned_and_writable(source):
-    for n in range(1, 20):
+    for n in [*range(1, 20), 100_003]:
         result = ctp.to_backend(native(source, np.ones(n, "int8")), "numpy", copy=True)
         assert result.ctypes.data % 64 == 0
         assert result.flags.writeable

@@ -22,6 +22,7 @@ __all__ = [
     "meshgrid",
     "permute_dims",
     "searchsorted",
+    "sign",
 ]
 
 
@@ -113,6 +114,13 @@ def floor_divide(x1: Array, x2: Array, /) -> Array:
     if jnp.issubdtype(result.dtype, jnp.floating):
         return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
     return result
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def sign(x: Array, /) -> Array:
+    # JAX keeps the sign of a zero.
+    result = jnp.sign(x)
+    return jnp.where(x == 0, jnp.zeros_like(result), result)
 
 
 class __array_namespace_info__(type(jnp.__array_namespace_info__())):  # type: ignore[misc]

@@ -57,7 +57,7 @@ def blocked_cumulative_sum(xp: XP, native: Reduce, x: Array, axis: int) -> Array
     blocks, rest = _split(xp, x, axis)
     inner = native(blocks, axis + 1)
     length, count = blocks.shape[axis + 1], blocks.shape[axis]
-    totals = blocked_cumulative_sum(xp, native, xp.sum(blocks, axis=axis + 1, keepdims=True), axis)
+    totals = blocked_cumulative_sum(xp, native, along(inner, axis + 1, length - 1, length), axis)
     before = with_initial(xp, along(totals, axis, 0, count - 1), axis, 0)
     head = xp.reshape(inner + before, (*x.shape[:axis], count * length, *x.shape[axis + 1 :]))
     if rest is None:
@@ -142,11 +142,12 @@ def std(
 
 def vecdot(xp: XP, x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The dot product of vectors along `axis`, with `x1` conjugated."""
-    x1, x2 = (x if axis == -1 else xp.moveaxis(x, axis, -1) for x in (x1, x2))
-    if not (x1.ndim and x2.ndim) or x1.shape[-1] != x2.shape[-1]:
+    if axis >= 0:  # Beyond the standard: an axis of each array, before broadcasting.
+        x1, x2, axis = xp.moveaxis(x1, axis, -1), xp.moveaxis(x2, axis, -1), -1
+    if min(x1.ndim, x2.ndim) < -axis or x1.shape[axis] != x2.shape[axis]:
         raise ValueError(f"vecdot needs vectors of one length, not {x1.shape} and {x2.shape}.")
     products = xp.multiply(xp.conj(x1) if is_complex(xp, x1) else x1, x2)
-    return xp.astype(xp.sum(products, axis=-1), products.dtype, copy=False)
+    return xp.astype(xp.sum(products, axis=axis), products.dtype, copy=False)
 
 
 def vector_norm(

@@ -1,0 +1,82 @@
+"""Write the generated parts of the docs: `python docs/generate.py [support]`.
+
+The conformance results come from the reports. With `support`, the backends are probed anew.
+"""
+
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from ctp_conformance._report import OFFICIAL, OWN, Report
+
+DOCS = Path(__file__).parent
+GENERATED = re.compile(r"(<!-- Generated [^\n]*\n).*?(<!-- End of the generated)", re.DOTALL)
+HARDWARE = [
+    *((name, "cpu") for name in ("numpy", "torch", "jax", "mlx", "dask")),
+    *((name, "cuda") for name in ("cupy", "torch", "jax")),
+    ("mlx", "metal"),
+]
+
+
+def table(rows):
+    heading, *rest = rows
+    return "".join(
+        f"| {' | '.join(map(str, row))} |\n" for row in [heading, ["---"] * len(heading), *rest]
+    )
+
+
+def conformance():
+    reports = {
+        (r.backend, r.device_type): r for r in map(Report.load, sorted(DOCS.glob("reports/*.json")))
+    }
+    results = [
+        ["Backend", "Device", "Own checks", *"ABCDEF", "Failed", "Deviations", "Not claimed"]
+    ]
+    runs = [["Backend", "Platform", "Examples", "Seed", "Dtypes left out", "Patched"]]
+    deviations = [["Backend", "Tests", "Class", "Reason"]]
+    for name, device in dict.fromkeys([*HARDWARE, *reports]):
+        report = reports.get((name, device))
+        if report is None:
+            results.append([name, device, "**Not validated on hardware**", *[""] * 9])
+            continue
+        total, suite = report.count(OFFICIAL), report.suite
+        tiers = [report.count(OFFICIAL, tier) for tier in "ABCDEF"]
+        passed = [count["passed"] + count["unexpected pass"] for count in tiers]
+        others = [len(report.failures), total["deviation"], total["not claimed"]]
+        results.append([name, device, report.count(OWN)["passed"], *passed, *others])
+        left_out = ", ".join(suite["dtypes_left_out"]) or "none"
+        settings = [
+            suite["max_examples"],
+            report.seed,
+            left_out,
+            "yes" if suite["patched"] else "no",
+        ]
+        runs.append([f"{name} {report.versions[name]}", report.platform, *settings])
+        reasons = Counter(r.detail for r in report.results if r.outcome == "deviation")
+        deviations += [[name, n, *reason.split(": ", 1)] for reason, n in reasons.items()]
+    return (
+        "\nChecks passed; under A to F, the official suite's.\n\n"
+        + "\n".join(map(table, (results, runs, deviations)))
+        + "\n"
+    )
+
+
+def support():
+    command = "capabilities numpy torch jax mlx dask --format markdown"
+    return (
+        "\n"
+        + subprocess.check_output([sys.executable, "-m", "ctp", *command.split()], text=True)
+        + "\n"
+    )
+
+
+def with_part(page, text):
+    return GENERATED.sub(lambda match: match[1] + text + match[2], (DOCS / page).read_text())
+
+
+if __name__ == "__main__":
+    for part in [conformance, support] if "support" in sys.argv else [conformance]:
+        page = f"{part.__name__}.md"
+        (DOCS / page).write_text(with_part(page, part()))

@@ -1,0 +1,85 @@
+"""The manual: its examples run, its links lead somewhere, and its tables are current."""
+
+import ast
+import re
+import runpy
+import shlex
+import sys
+
+import pytest
+from helpers import ROOT, cli, needs, run
+
+import ctp
+from ctp import _manifest
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@needs("torch", "jax", "mlx")
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_the_examples_run(page, tmp_path):
+    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
+    run(sys.executable, "example.py", cwd=tmp_path)
+    if "def test_" in page.read_text():
+        plugin = ["-p", "ctp_conformance.pytest_plugin", "--ctp-backend=numpy,jax"]
+        done = run(sys.executable, "-m", "pytest", *plugin, "example.py", cwd=tmp_path)
+        assert "1 passed, 1 skipped" in done.stdout
+
+
+@needs("torch", "mlx")
+def test_the_commands_run():
+    commands = "".join(blocks(ROOT / "docs" / "settings.md", "bash")).splitlines()
+    assert [bool(cli(*shlex.split(line)[1:]).stdout) for line in commands] == [True] * 3
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert (ROOT / ".ci" / "run").read_text().endswith(blocks(ROOT / "README.md", "bash")[1])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_the_reference_has_every_public_name():
+    text = (ROOT / "docs" / "api.md").read_text()
+    assert [name for name in ctp.__all__ if not re.search(rf"`(ctp\.)?{name}[`(.]", text)] == []
+
+
+def test_each_required_statement_of_the_contract_names_tests_that_exist():
+    trees = (ast.parse(path.read_text()) for path in (ROOT / "tests").rglob("test_*.py"))
+    defined = {
+        n.name for t in trees for n in ast.walk(t) if isinstance(n, ast.FunctionDef | ast.ClassDef)
+    }
+    statements = re.findall(
+        r"^(\d+)\. \*\*(.*?)\.\*\* (.*)", (ROOT / "docs" / "contract.md").read_text(), re.MULTILINE
+    )
+    assert [int(number) for number, _, _ in statements] == list(range(1, len(statements) + 1))
+    assert {label for _, label, _ in statements} == {
+        "Required",
+        "Current behaviour",
+        "Open",
+        "Caller constraint",
+    }
+    for number, label, text in statements:
+        named = set(re.findall(r"`((?:test_|Test)\w+)`", text))
+        assert bool(named) == (label == "Required"), number
+        assert named <= defined, number
+
+
+def test_the_generated_tables_are_current():
+    generate = runpy.run_path(str(ROOT / "docs" / "generate.py"))
+    page = generate["with_part"]("conformance.md", generate["conformance"]())
+    assert page == (ROOT / "docs" / "conformance.md").read_text()
+    rows = re.findall(r"^\| `(.*?)` \|", (ROOT / "docs" / "support.md").read_text(), re.MULTILINE)
+    assert sorted(rows) == sorted(_manifest.CAPABILITIES)
