@@ -241,8 +241,9 @@ class Adapter:
         size = math.prod(shape)
         step = self.piece_size if self.on_host(device) else 2**24
         starts = range(0, max(size, 1), step)
-        pieces = [elements(self, device, start, min(start + step, size)) for start in starts]
-        return self.xp.reshape(self.xp.concat(pieces) if len(pieces) > 1 else pieces[0], shape)
+        with self.computing_on(device):
+            pieces = [elements(self, device, start, min(start + step, size)) for start in starts]
+            return self.xp.reshape(self.xp.concat(pieces) if len(pieces) > 1 else pieces[0], shape)
 
     # Moving arrays
 

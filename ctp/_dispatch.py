@@ -52,6 +52,8 @@ def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
         if adapter is None:
             if type(x) in _PLAIN_DATA:
                 continue
+            if isinstance(x, str) and hasattr(x, "dtype") and len(arguments) > 1:
+                continue  # A label that was taken from an array.
             if is_key(x):
                 named = resolve(x)
                 adapter = named._adapter

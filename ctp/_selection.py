@@ -182,6 +182,8 @@ def default_backend(
     if prefer is not None and not is_key(prefer) and not isinstance(prefer, Iterable):
         raise RefusedError(f"prefer= lists names or device types; got {prefer!r}.")
     keys = None if prefer is None else (prefer,) if is_key(prefer) else tuple(prefer)
+    if keys == ():
+        raise BackendError("prefer= is empty. Name a backend, or leave it out.")
     return _choose(keys, (require,) if isinstance(require, str) else tuple(require))
 
 

@@ -145,6 +145,8 @@ def test_large_ranges(xp):
 def test_an_integer_that_does_not_fit_is_an_error(xp, value):
     for make in (
         lambda: xp.asarray([value], dtype=xp.uint8),
+        lambda: xp.asarray(range(value, value + 1), dtype=xp.uint8),
+        lambda: xp.full(shape=2, fill_value=value, dtype=xp.uint8),
         lambda: xp.full(2, value, dtype=xp.uint8),
         lambda: xp.full_like(xp.zeros(2, dtype=xp.uint8), value),
     ):
@@ -208,7 +210,7 @@ def test_bad_input_neither_kills_the_process_nor_gives_finite_nonsense(library):
                 assert not outcome(xp.linalg.matrix_rank, x) >= 0
 
         smallest = xp.asarray([-(2**31)], dtype=xp.int32)
-        for divisor in (-1, xp.asarray([-1], dtype=xp.int32)):
+        for divisor in (-1, np.int32(-1), xp.asarray([-1], dtype=xp.int32)):
             assert outcome(xp.remainder, smallest, divisor).tolist() == [0]
             assert outcome(xp.floor_divide, smallest, divisor).tolist() == [-(2**31)]
         for index in (3, -4, 2**30):
@@ -223,3 +225,54 @@ def test_one_bad_matrix_does_not_spoil_its_batch(library):
     x = xp.asarray([[[math.nan, 1], [1, 2]], [[2, 1], [1, 2]]])
     assert_close(xp.linalg.eigvalsh(x), [[math.nan] * 2, [1, 3]])
     assert_close(xp.linalg.matrix_rank(x), [-1, 2])
+
+
+def test_small_determinants_do_not_cancel(xp):
+    rng = np.random.default_rng(0)
+    covariance = np.cov((30 * rng.normal(size=(500, 1)) + rng.normal(size=(500, 3)) / 10).T)
+    x, exact = ctp.tensor(xp, covariance, dtype="float32"), np.float32(covariance).astype(float)
+    assert_close(xp.linalg.det(x), np.linalg.det(exact), rtol=0.02)
+    sign, logarithm = xp.linalg.slogdet(1e-16 * xp.eye(3, dtype=xp.float32))
+    assert_close(xp.stack([sign, logarithm]), [1, 3 * math.log(1e-16)])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_half_precision_is_summed_in_a_wider_dtype(xp, dtype):
+    x = ctp.tensor(xp, np.full(1000, 32.0), dtype=dtype)
+    results = [xp.sum(x), xp.mean(x), xp.std(x), xp.linalg.vector_norm(x), xp.cumulative_sum(x)[-1]]
+    assert [ctp.dtype(result) for result in results] == [dtype] * 5
+    assert_close(xp.stack(results), [32_000, 32, 0, 32 * 1000**0.5, 32_000], rtol=0.01)
+    a, b = (ctp.tensor(xp, [300, sign * 300], dtype=dtype) for sign in (1, -1))
+    assert_close(xp.vecdot(a, b), 0.0)
+
+
+def test_long_matrix_norms_are_accurate(xp, tenths):
+    values = tenths[:4_000_000].reshape(-1, 2)
+    expected = np.linalg.norm(values.astype(float), 1)
+    assert_close(xp.linalg.matrix_norm(ctp.tensor(xp, values), ord=1), expected, rtol=1e-5)
+
+
+def test_bounds_and_search_values_saturate(xp):
+    x = xp.asarray([1, 200], dtype=xp.uint8)
+    assert_close(xp.clip(x, xp.asarray(-math.inf), xp.asarray([300.0, 100.0])), [1, 100])
+    assert [int(xp.searchsorted(x, value)) for value in (-1, 2**32)] == [0, 2]
+
+
+def test_numpy_scalars_are_not_cast_to_the_other_operand(xp):
+    x = xp.asarray([5], dtype=xp.int32)
+    assert_close(xp.multiply(x, np.float32(2.5)), [12.5])
+    assert_close(xp.less(x, np.float32(5.5)), [True])
+    assert_close(xp.maximum(x, np.int32(7)), [7])
+    assert_close(xp.remainder(xp.asarray([5.0]), np.float64(2)), [1.0])
+    assert_close(xp.sum(xp.zeros(np.int64(2)), axis=np.int64(0)), 0.0)
+
+
+def test_linspace_meets_whole_numbers(xp):
+    if held(xp, ["float64"]):
+        assert_same(xp.linspace(0, 100, 101, dtype=xp.float64), np.arange(101.0))
+
+
+def test_a_copy_is_never_the_same_object(xp):
+    x = xp.ones(2)
+    assert xp.astype(x, x.dtype) is not x
+    assert xp.reshape(x, (2,), copy=True) is not x

@@ -19,6 +19,7 @@ def test_asarray(xp):
     assert_same(xp.asarray(np.array([0.1])), [0.1])
     assert_same(xp.asarray([2, 0], dtype=bool), [True, False])
     assert_same(xp.asarray([mx.array(1.0), 2.0]), np.float32([1, 2]))
+    assert_same(xp.asarray([mx.array(0.1, mx.float64), 0.1]), [0.1, 0.1])
     assert mx.grad(lambda x: xp.sum(xp.asarray([x, 3 * x])))(mx.array(1.0)).item() == 4
 
 
@@ -109,5 +110,6 @@ def test_the_routing_that_a_machine_with_a_gpu_gets():
         xp.concat = lambda arrays: mx.default_stream(mx.cpu)
         streams.wrap_all(xp, router, other)
         assert [xp.concat(x) for x in ([single], [single, double], double)] == expected
+        assert xp.concat(np.ones(1)) == other
         assert_close(xp.linalg.vector_norm(xp.add(double, 2)), 3.0)
         assert mx.default_stream(mx.cpu) == usual

@@ -87,6 +87,8 @@ KEYS = [
     (np.array([[1], [0]]), 1, np.array([0, 2])),
     (np.array([1, 0]), slice(None), np.array([0, 2])),
     (1, [0, 2]),
+    (0, slice(None), np.array([0, 1, 3])),
+    (np.array([0, 1]), ..., None),
     [],
     np.int64(1),
     (slice(np.array(1), np.array(2)), np.array(2)),
@@ -169,6 +171,18 @@ def test_operators(patched):
     for op in (operator.mul, operator.sub, operator.matmul):
         assert isinstance(op(a, mx.array(a)), mx.array)
     assert isinstance(np.float32(2) * mx.ones(2), mx.array)
+
+
+def test_numpy_operands_keep_their_values(patched):
+    assert (np.float32(2.5) * mx.array([5])).item() == 12.5
+    assert (np.array([2**40]) + mx.array([1])).item() == 2**40 + 1
+    assert (np.float32(5.5) > mx.array([5])).item()
+    assert (mx.array([5.0]) % np.float64(2)).item() == 1
+    total = alias = np.zeros(2)
+    total += mx.ones(2)
+    assert total is alias
+    assert alias.tolist() == [1, 1]
+    assert type(np.sin(mx.ones(2))) is np.ndarray
 
 
 def test_dtypes_and_devices_compare_and_hash(patched):

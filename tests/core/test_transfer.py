@@ -273,7 +273,13 @@ class Capsule:
     """An array of a library that ctp has never heard of."""
 
     def __init__(self, x):
-        self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, x.__dlpack_device__
+        self._x = x
+
+    def __dlpack__(self, **options):
+        return self._x.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._x.__dlpack_device__()
 
 
 @pytest.mark.parametrize("target", LIBRARIES)
@@ -285,6 +291,11 @@ def test_objects_from_outside(target):
     for x in [*sources, array.array("i", values), memoryview(values), pd.Series(values)]:
         for result in (ctp.to_backend(x, target), ctp.tensor(target, x), xp.asarray(x)):
             check(result, target, values)
+
+
+@pytest.mark.parametrize("target", each("torch", "mlx", "array_api_strict"))
+def test_numpys_other_name_for_uint64(target):
+    check(ctp.to_backend(np.array([2**63], np.ulonglong), target), target, np.uint64([2**63]))
 
 
 @pytest.mark.parametrize("source", each("torch", "jax", "mlx"))

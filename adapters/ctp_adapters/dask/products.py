@@ -56,4 +56,6 @@ def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     x1, x2 = (da.moveaxis(x, axis, -1) for x in (x1, x2))
     if chunks.differ(x1.shape[-1], x2.shape[-1]):
         raise ValueError(f"vecdot needs vectors of one length, not {x1.shape} and {x2.shape}.")
+    if dtype.itemsize == 2 and dtype.kind not in "iu":  # Half precision overflows at once.
+        x1 = x1.astype(np.float32)
     return statistics.sum((da.conj(x1) if x1.dtype.kind == "c" else x1) * x2, -1).astype(dtype)

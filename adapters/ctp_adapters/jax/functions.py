@@ -9,11 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ctp._types import Array, Axes, Device, DType
-from ctp_adapters.shared import elementwise
+from ctp._types import XP, Array, Axes, Device, DType
+from ctp_adapters.shared import elementwise, reductions
+from ctp_adapters.shared.limits import searchable
 
 __all__ = [
     "__array_namespace_info__",
+    "astype",
     "broadcast_arrays",
     "clip",
     "cumulative_prod",
@@ -21,6 +23,7 @@ __all__ = [
     "floor_divide",
     "meshgrid",
     "permute_dims",
+    "reshape",
     "searchsorted",
     "sign",
 ]
@@ -32,6 +35,25 @@ _COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
 
 def is_complex(x: Any) -> bool:
     return getattr(x, "dtype", None) in _COMPLEX
+
+
+def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
+    # By default JAX may return `x` itself, which donating it then deletes.
+    result = jnp.astype(x, dtype, device=device)
+    return jnp.copy(result) if copy and result is x else result
+
+
+def reshape(x: Array, /, shape: Any, *args: Any, copy: bool | None = None, **kwargs: Any) -> Array:
+    # JAX ignores copy=True.
+    result = jnp.reshape(x, shape, *args, **kwargs)
+    return jnp.copy(result) if copy and result is x else result
+
+
+def vector_norm(xp: XP, x: Array, /, **kwargs: Any) -> Array:
+    # JAX squares float16 as it is, which overflows at once.
+    if getattr(x, "dtype", None) == jnp.float16:
+        return reductions.vector_norm(xp, x, **kwargs)
+    return jnp.linalg.vector_norm(x, **kwargs)
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
@@ -58,6 +80,9 @@ def expand_dims(x: Array, /, axis: int | Sequence[int]) -> Array:
 def searchsorted(
     x1: Array, x2: Array, /, *, side: str = "left", sorter: Array = None, **kwargs: Any
 ) -> Array:
+    x2, side = searchable(x1, x2, side)
+    if type(x2) is int and jnp.issubdtype(x1.dtype, jnp.integer):
+        x2 = np.asarray(x2, x1.dtype)
     # JAX returns int32 even when the index dtype is int64.
     return jnp.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs).astype(int)
 

@@ -24,4 +24,8 @@ vars(xp).update(
 complex_limits.correct(
     xp, jax.lax.complex, functions.is_complex, *complex_limits.FORMULAS, fuse=jax.jit
 )
+vars(xp.linalg).update(
+    det=jax.jit(bind(linalg.pivoted, xp, jnp.linalg.det, like=jnp.linalg.det)),
+    vector_norm=bind(functions.vector_norm, xp, like=jnp.linalg.vector_norm),
+)
 linalg.guard(xp, *linalg.ITERATIVE)

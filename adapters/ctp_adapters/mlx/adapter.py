@@ -73,6 +73,10 @@ class MlxAdapter(BuiltInAdapter):
             raise self.cannot_hold(name, " on the GPU", "Use mlx:cpu")
         return super().dtype(name)
 
+    def dtype_on(self, name: str, x: Array) -> DType:
+        # Where `x` is says nothing: the namespace computes float64 on the CPU.
+        return self.dtype(name, CPU)
+
     def dtype_name(self, dtype: DType) -> str:
         return NAMES[dtype] if type(dtype) is mx.Dtype else super().dtype_name(dtype)
 
@@ -82,6 +86,10 @@ class MlxAdapter(BuiltInAdapter):
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
         # MLX reads Python integers as int64, so the upper half of uint64 needs NumPy.
         return mx.array(np.asarray(data, dtype) if dtype == "uint64" else data, self.dtypes[dtype])
+
+    def slice(self, x: Array, slices: tuple[Any, ...]) -> Array:
+        with self.computing_on(self.device_of(x)):
+            return x[slices]
 
     def check_readable(self, x: Array) -> None:
         self.settled(x)

@@ -1,17 +1,21 @@
 """Creation functions. MLX's take `stream` for `device`, and wrap or round large integers."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 from ctp import _generics
 from ctp._errors import CopyError
+from ctp._generics import integers
+from ctp._literals import SCALARS
 from ctp._selection import resolve
 from ctp._transfer import is_foreign, receive
 from ctp._types import Array, Device, DType
-from ctp_adapters.mlx.dtypes import INTEGERS, astype
+from ctp_adapters.mlx.dtypes import INTEGERS, astype, result_type
 from ctp_adapters.shared import ranges
 
 __all__ = [
@@ -47,9 +51,28 @@ def asarray(
         raise CopyError("copy=False, but Python data is always copied. Pass copy=None.")
     if _holds_arrays(obj):
         # They may be tracers, which only MLX can put together.
+        if dtype is None:
+            dtype = result_type(*(x if type(x) in SCALARS else asarray(x) for x in obj))
         return mx.stack([asarray(item, dtype=dtype, device=device) for item in obj], stream=device)
     adapter = resolve("mlx")._adapter
     return _generics.tensor_from(adapter, obj, _native(dtype), device, allow_overflow=True)
+
+
+def operand(x: Any) -> Any:
+    """Convert what comes from NumPy, which MLX would cast to the other operand's dtype."""
+    if isinstance(x, np.generic):
+        return x.item()
+    return asarray(x) if isinstance(x, np.ndarray) else x
+
+
+def with_operands(function: Callable[..., Array], /, *args: Any, **kwargs: Any) -> Array:
+    for x in args:
+        if type(x) not in _NATIVE_OPERANDS:
+            return function(*map(operand, args), **kwargs)
+    return function(*args, **kwargs)
+
+
+_NATIVE_OPERANDS = frozenset({mx.array, type(None), *SCALARS})
 
 
 def _holds_arrays(obj: Any) -> bool:
@@ -74,13 +97,13 @@ def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -
 
 
 def zeros(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
-    if dtype is None and device is None:
+    if type(shape) is tuple and dtype is None and device is None:
         return mx.zeros(shape)
-    return mx.zeros(shape, _native(dtype), stream=device)
+    return mx.zeros(integers(shape, "shape"), _native(dtype), stream=device)
 
 
 def ones(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
-    return mx.ones(shape, _native(dtype), stream=device)
+    return mx.ones(integers(shape, "shape"), _native(dtype), stream=device)
 
 
 def empty(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
@@ -89,7 +112,7 @@ def empty(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
 
 def full(shape: Any, fill_value: Any, *, dtype: DType = None, device: Device = None) -> Array:
     value = asarray(fill_value, dtype=dtype, device=device)
-    return mx.full(shape, value, value.dtype, stream=device)
+    return mx.full(integers(shape, "shape"), value, value.dtype, stream=device)
 
 
 def zeros_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
@@ -118,7 +141,7 @@ def eye(
     device: Device = None,
 ) -> Array:
     # MLX scatters the ones, which a GPU cannot do for 64-bit dtypes.
-    n_cols = n_rows if n_cols is None else n_cols
+    n_rows, n_cols, k = integers((n_rows, n_rows if n_cols is None else n_cols, k), "eye")
     if min(n_rows, n_cols) < 0:
         raise ValueError(f"A matrix cannot have shape ({n_rows}, {n_cols}).")
     first = -max(-n_rows, min(k, n_cols))
@@ -169,6 +192,12 @@ def linspace(
         imag = linspace(start.imag, stop.imag, num, endpoint=endpoint)
         return (real + 1j * imag).astype(mx.complex64 if dtype is None else dtype)
     with mx.stream(mx.cpu):
-        weight = mx.arange(num).astype(mx.float64) / max(1, num - endpoint)
-        values = (1 - weight) * float(start) + weight * float(stop)
+        steps, half = (
+            mx.arange(num).astype(mx.float64),
+            (stop / 2 - start / 2) / max(1, num - endpoint),
+        )
+        # In two halves, as the whole distance may overflow.
+        values = (steps * half + start / 2) * 2
+        if endpoint and num > 1:
+            values = mx.where(steps == num - 1, float(stop), values)
         return values.astype(mx.float32 if dtype is None else _native(dtype))

@@ -6,6 +6,7 @@ import mlx.core as mx
 
 from ctp import _dtypes
 from ctp._errors import DTypeError
+from ctp._literals import SCALARS
 from ctp._types import Array, Device, DType
 from ctp_adapters.mlx.streams import DEVICES
 
@@ -35,11 +36,15 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     try:
         result = mx.result_type(*arrays_and_dtypes)
     except ValueError:
-        typed = [x for x in arrays_and_dtypes if type(x) not in (bool, int, float, complex)]
+        scalars = [
+            next(cls() for cls in SCALARS if isinstance(x, cls))
+            for x in arrays_and_dtypes
+            if isinstance(x, SCALARS)
+        ]
+        typed = [x for x in arrays_and_dtypes if not isinstance(x, SCALARS)]
         sample = mx.zeros((), mx.result_type(*typed), stream=mx.cpu)
-        for x in arrays_and_dtypes:
-            if type(x) in (bool, int, float, complex):
-                sample = mx.add(sample, type(x)(), stream=mx.cpu)
+        for scalar in scalars:
+            sample = mx.add(sample, scalar, stream=mx.cpu)
         result = sample.dtype
     if result == mx.complex64:
         for x in arrays_and_dtypes:

@@ -31,12 +31,25 @@ def set(x: Array, key: Any, value: Any, /) -> None:
         _native_set(x, ..., mx.where(mask, value.reshape(()).astype(x.dtype), x))
         return
     target, entries = _resolve(x, key)
-    if _native_get(target, entries).size:
-        # A GPU cannot scatter 64-bit values.
-        with mx.stream(mx.cpu if x.itemsize == 8 else mx.default_device()):
-            _native_set(target, entries, value.astype(x.dtype))
-        if target is not x:
-            _native_set(x, ..., target.reshape(x.shape))
+    if _native_get(target, entries).size == 0:
+        return
+    if _is_scattered(entries):
+        # MLX lays the values out differently from how it reads them, so go by what it reads.
+        entries = (_native_get(mx.arange(target.size).reshape(target.shape), entries),)
+        target = target.reshape(-1)
+    # A GPU cannot scatter 64-bit values.
+    with mx.stream(mx.cpu if x.itemsize == 8 else mx.default_device()):
+        _native_set(target, entries, value.astype(x.dtype))
+    if target is not x:
+        _native_set(x, ..., target.reshape(x.shape))
+
+
+def _is_scattered(entries: tuple[Any, ...]) -> bool:
+    """Tell whether a key has arrays together with new axes, or with something between them."""
+    if not any(isinstance(entry, mx.array) for entry in entries):
+        return False
+    places = [i for i, entry in enumerate(entries) if isinstance(entry, mx.array | int)]
+    return places[-1] - places[0] >= len(places) or any(entry is None for entry in entries)
 
 
 def _is_mask(entry: Any) -> bool:

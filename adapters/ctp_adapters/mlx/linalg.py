@@ -65,18 +65,29 @@ def solve(xp: XP, x1: Array, x2: Array, /) -> Array:
     return linalg.broadcast_solve(xp, same_batch, x1, x2)
 
 
+def _determinant(xp: XP, native: Callable[..., Any], x: Array) -> Any:
+    if x.dtype != mx.float32 or x.shape[-1:] > (3,):
+        return linalg.pivoted(xp, lambda a: native(a, stream=mx.cpu), x)
+    # Double precision outlasts the cancellation too, and keeps a gradient, which pivoting lacks.
+    with mx.stream(mx.cpu):
+        result = native(x.astype(mx.float64), stream=mx.cpu)
+        if isinstance(result, mx.array):
+            return result.astype(x.dtype)
+        return [part.astype(x.dtype) for part in result]
+
+
 def det(xp: XP, x: Array, /) -> Array:
     """The determinant of each matrix."""
     if is_complex(x):
         return mx.prod(xp.linalg.eigvals(x), axis=-1)
-    return mx.linalg.det(x, stream=mx.cpu)
+    return _determinant(xp, mx.linalg.det, x)
 
 
 def slogdet(xp: XP, x: Array, /) -> SlogdetResult:
     """The sign of each determinant, and the logarithm of its magnitude."""
     if is_complex(x):
         return linalg.complex_slogdet(xp, x)
-    sign, logarithm = mx.linalg.slogdet(x, stream=mx.cpu)
+    sign, logarithm = _determinant(xp, mx.linalg.slogdet, x)
     return SlogdetResult(mx.where(mx.isnan(logarithm), logarithm, sign), logarithm)
 
 

@@ -7,9 +7,11 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._types import XP, Array, Axes
-from ctp_adapters.mlx.dtypes import INDEX_DTYPE, INTEGERS
+from ctp_adapters.mlx.creation import asarray
+from ctp_adapters.mlx.dtypes import INDEX_DTYPE, INTEGERS, result_type
 from ctp_adapters.shared import manipulation, sets
 from ctp_adapters.shared.arguments import axes_of, only_axis
+from ctp_adapters.shared.limits import searchable
 
 __all__ = [
     "argmax",
@@ -61,6 +63,8 @@ def _gather(
     gather: Callable[..., Array], x: Array, indices: Array, axis: int, spread: int
 ) -> Array:
     """Gather; as in JAX, an index out of range gives NaN, or the integer furthest from zero."""
+    if x.shape[axis] == 0 and indices.size:
+        raise IndexError(f"Axis {axis} is empty, so every index is out of range.")
     safe = in_range(indices, x.shape[axis])
     if x.dtype in INTEGERS:
         limits = mx.iinfo(x.dtype)
@@ -96,16 +100,23 @@ def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> A
 def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = None) -> Array:
     table = mx.stop_gradient(x1 if sorter is None else take(x1, sorter))
     if not isinstance(x2, mx.array):
-        x2 = mx.array(x2, mx.add(mx.zeros((), x1.dtype), type(x2)()).dtype)
-    return mx.searchsorted(table, mx.stop_gradient(x2), side=side).astype(INDEX_DTYPE)
+        x2, side = searchable(x1, x2, side)
+        x2 = asarray(x2, dtype=result_type(x1, x2))
+    return mx.searchsorted(_sortable(table), _sortable(mx.stop_gradient(x2)), side=side).astype(
+        INDEX_DTYPE
+    )
 
 
 def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     return mx.count_nonzero(mx.stop_gradient(x), axis, keepdims=keepdims).astype(INDEX_DTYPE)
 
 
+def _sortable(x: Array) -> Array:
+    return x.astype(mx.uint8) if x.dtype == mx.bool_ else x  # Metal cannot sort bool.
+
+
 def _ascending(x: Array, axis: int) -> Array:
-    return mx.argsort(mx.stop_gradient(x), axis).astype(INDEX_DTYPE)
+    return mx.argsort(_sortable(mx.stop_gradient(x)), axis).astype(INDEX_DTYPE)
 
 
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
@@ -118,6 +129,8 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     # MLX's is stable, and only ascends. Reversed twice, equal elements keep their order.
+    if x.dtype == mx.bool_:
+        return sort(_sortable(x), axis=axis, descending=descending).astype(mx.bool_)
     if descending:
         return mx.flip(mx.sort(mx.flip(x, axis), axis), axis)
     return mx.sort(x, axis)

@@ -19,6 +19,14 @@ from ctp_adapters.shared import fft as shared_fft
 from ctp_adapters.shared import linalg as shared_linalg
 from ctp_adapters.shared import manipulation as shared_manipulation
 
+_TAKE_SCALARS = (
+    *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow", "atan2"),
+    *("copysign", "hypot", "logaddexp", "maximum", "minimum", "nextafter"),
+    *("equal", "not_equal", "greater", "greater_equal", "less", "less_equal"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
+    *("clip", "isin", "matmul", "searchsorted", "where"),
+)
+
 xp = NamespaceModule("mlx.core", mx, "mlx")
 xp.extend("linalg", mx.linalg)
 xp.extend("fft", mx.fft)
@@ -49,6 +57,9 @@ vars(xp).update(
     repeat=bind(manipulation.repeat, xp),
     sign=bind(shared_elementwise.sign, xp, mx.sign),
 )
+for name in _TAKE_SCALARS:
+    function = getattr(xp, name)
+    setattr(xp, name, bind(creation.with_operands, function, like=function, name=name))
 complex_limits.correct(xp, elementwise.join, elementwise.is_complex, "expm1", "tan", "tanh")
 
 vars(xp.linalg).update({function.__name__: bind(function, xp) for function in linalg.FUNCTIONS})

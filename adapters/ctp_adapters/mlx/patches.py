@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 import ctp
 from ctp._types import XP, Array, Device, DType
-from ctp_adapters.mlx import adapter, elementwise, indexing
+from ctp_adapters.mlx import adapter, indexing, streams
 from ctp_adapters.mlx.namespace import xp
 
 Method = Callable[[Any, Any], Any]
@@ -28,13 +29,13 @@ def _operator(function: Method, *, reflected: bool = False, in_place: bool = Fal
         if not isinstance(other, mx.array | int | float | complex):
             if not hasattr(other, "__array__"):
                 return NotImplemented
-            other = xp.asarray(other)
+            other = other.item() if isinstance(other, np.generic) else xp.asarray(other)
         result = function(other, x) if reflected else function(x, other)
         if not in_place:
             return result
         if result.shape != x.shape or not mx.isdtype(result.dtype, _kind(x.dtype)):
             raise ValueError(f"Cannot store {result.dtype}{result.shape} in {x.dtype}{x.shape}.")
-        indexing.set(x, ..., result)
+        x[...] = result
         return x
 
     return method
@@ -43,6 +44,45 @@ def _operator(function: Method, *, reflected: bool = False, in_place: bool = Fal
 def _kind(dtype: DType) -> str:
     kinds = ("integral", "real floating", "complex floating", "bool")
     return next(kind for kind in kinds if mx.isdtype(dtype, kind))
+
+
+#: NumPy's functions behind the operators, and the standard's names for them.
+_OPERATORS = {
+    **{name: name for name in ("add", "subtract", "multiply", "divide", "floor_divide", "matmul")},
+    **{name: name for name in ("equal", "not_equal", "greater", "greater_equal", "less")},
+    **{
+        name: name
+        for name in ("less_equal", "remainder", "bitwise_and", "bitwise_or", "bitwise_xor")
+    },
+    **{f"{side}_shift": f"bitwise_{side}_shift" for side in ("left", "right")},
+    "power": "pow",
+}
+
+
+def _array_ufunc(x: Array, ufunc: Any, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+    """Make `numpy_array * x` an MLX array, and leave every other NumPy call as it was.
+
+    `__array_priority__` alone would have MLX cast NumPy's operand, and would rebind `n += x`.
+    """
+    if method == "__call__" and not kwargs and ufunc.__name__ in _OPERATORS:
+        return getattr(xp, _OPERATORS[ufunc.__name__])(
+            *(xp.asarray(v) if isinstance(v, list | tuple) else v for v in inputs)
+        )
+    if any(isinstance(out, mx.array) for out in kwargs.get("out", ())):
+        return NotImplemented
+
+    def on_host(value: Any) -> Any:
+        return ctp.to_backend(value, "numpy") if isinstance(value, mx.array) else value
+
+    return getattr(ufunc, method)(
+        *map(on_host, inputs), **{k: on_host(v) for k, v in kwargs.items()}
+    )
+
+
+def _routed(method: Callable[..., Any]) -> Callable[..., Any]:
+    if len(streams.DEVICES) == 1:
+        return method
+    return lambda x, /, *args: streams.by_dtype(streams.CPU, method, x, *args)
 
 
 def _equality(cls: type, *comparable: type) -> list[tuple[type, str, object]]:
@@ -71,7 +111,7 @@ def _reduce_device(device: Device, protocol: int, /) -> tuple[Any, ...]:
     return getattr, (ctp.default_backend(prefer=f"mlx:{kind}:{index}"), "device")
 
 
-_REPLACED = {"floordiv": elementwise.floor_divide, "matmul": xp.matmul, "mod": xp.remainder}
+_REPLACED = {"floordiv": xp.floor_divide, "matmul": xp.matmul, "mod": xp.remainder}
 _NOT_REFLECTED = {
     "and": mx.bitwise_and,
     "lshift": mx.left_shift,
@@ -81,11 +121,11 @@ _NOT_REFLECTED = {
 }
 _ARRAY = {
     "__array_namespace__": _array_namespace,
-    # So that `numpy_array * x` is left to MLX, and gives an MLX array.
     "__array_priority__": 100,
-    "__getitem__": indexing.get,
+    "__array_ufunc__": _array_ufunc,
+    "__getitem__": _routed(indexing.get),
     "__reduce_ex__": _reduce_array,
-    "__setitem__": indexing.set,
+    "__setitem__": _routed(indexing.set),
     "device": property(adapter.device_of),
     "to_device": _to_device,
     **{f"__{name}__": _operator(f) for name, f in _REPLACED.items()},

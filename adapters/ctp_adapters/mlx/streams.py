@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 from ctp._types import XP, Device
 from ctp_adapters.shared import bind
@@ -21,8 +22,8 @@ def on_device(device: Device, function: Callable[..., Any], /, *args: Any, **kwa
 
 
 def by_dtype(cpu: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Run `function` on the CPU if it is given a float64 array."""
-    if _has_float64(args):
+    """Run `function` on the CPU if it is given a float64 array, or asked for one."""
+    if _has_float64((*args, kwargs.get("dtype"))):
         return on_device(cpu, function, *args, **kwargs)
     return function(*args, **kwargs)
 
@@ -32,7 +33,13 @@ def _has_float64(values: Any) -> bool:
         if isinstance(value, list | tuple):
             if value and isinstance(value[0], mx.array) and _has_float64(value):
                 return True
-        elif isinstance(value, mx.array) and value.dtype == mx.float64:
+        elif isinstance(value, mx.array):
+            if value.dtype == mx.float64:
+                return True
+        elif isinstance(value, mx.Dtype):
+            if value == mx.float64:
+                return True
+        elif isinstance(value, np.ndarray) and value.dtype.name == "float64":
             return True
     return False
 

@@ -54,6 +54,9 @@ vars(xp)["vecdot"] = vars(linalg)["vecdot"] = bind(statistics.vecdot, xp)
 for module, name in [(xp, "mean"), (xp, "std"), (xp, "var"), (linalg, "vector_norm")]:
     native, shared = getattr(module, name), getattr(reductions, name)
     setattr(module, name, bind(statistics.accurate, xp, native, shared, like=native))
+vars(linalg)["matrix_norm"] = bind(
+    statistics.matrix_norm, xp, linalg.matrix_norm, like=linalg.matrix_norm
+)
 for name in ("eigh", "eigvalsh", "matrix_rank", "pinv", "svd", "svdvals"):
     setattr(linalg, name, bind(_finite_only, getattr(linalg, name), like=getattr(linalg, name)))
 complex_limits.correct(

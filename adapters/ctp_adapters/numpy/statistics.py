@@ -8,7 +8,7 @@ import array_api_compat.numpy as compat
 import numpy as np
 
 from ctp._types import XP, Array, Axes, DType
-from ctp_adapters.shared import reductions
+from ctp_adapters.shared import linalg, reductions
 from ctp_adapters.shared.arguments import axes_of
 from ctp_adapters.shared.reductions import LONGEST_RUN
 
@@ -16,11 +16,17 @@ __all__ = ["cumulative_sum", "sum"]
 
 _add: Any = np.add.reduce
 _vecdot: Any = np.vecdot
-_WIDER = {"e": np.float64, "f": np.float64, "F": np.complex128}
+# "e" is float16, and "E" bfloat16.
+_HALVES = ("e", "E")
+_WIDER = {"e": np.float64, "E": np.float64, "f": np.float64, "F": np.complex128}
 
 
 def _is_imprecise(x: Any) -> bool:
     return type(x) is np.ndarray and x.size > LONGEST_RUN and x.dtype.char in _WIDER
+
+
+def _is_half(x: Any) -> bool:
+    return type(x) is np.ndarray and x.dtype.char in _HALVES
 
 
 def _adds_one_by_one(x: Array, axis: Axes) -> bool:
@@ -37,15 +43,15 @@ def sum(
 ) -> Array:
     if type(x) is not np.ndarray or kwargs:
         return np.sum(x, axis, dtype, keepdims=keepdims, **kwargs)
+    if x.itemsize == 2 and _is_half(x) and dtype in (None, x.dtype):
+        return sum(x.astype(np.float32), axis, keepdims=keepdims).astype(x.dtype)
     if (
         x.size > LONGEST_RUN
         and _is_imprecise(x)
         and dtype in (None, x.dtype)
         and _adds_one_by_one(x, axis)
     ):
-        wide = x.astype(np.float32) if x.dtype.char == "e" else x
-        total = reductions.blocked_sum(np, _add, wide, axes_of(axis, x.ndim), keepdims)
-        return total.astype(x.dtype, copy=False)[()]
+        return reductions.blocked_sum(np, _add, x, axes_of(axis, x.ndim), keepdims)[()]
     # `np.sum` takes twice as long to get here.
     return _add(x, axis, dtype, None, keepdims)
 
@@ -60,12 +66,8 @@ def cumulative_sum(
     **kwargs: Any,
 ) -> Array:
     options = {"axis": axis, "include_initial": include_initial, **kwargs}
-    if (
-        not kwargs
-        and _is_imprecise(x)
-        and dtype in (None, x.dtype)
-        and x.shape[axis or 0] > LONGEST_RUN
-    ):
+    is_long = _is_imprecise(x) and x.shape[axis or 0] > LONGEST_RUN
+    if (is_long or _is_half(x)) and not kwargs and dtype in (None, x.dtype):
         return compat.cumulative_sum(x, dtype=_WIDER[x.dtype.char], **options).astype(x.dtype)
     return compat.cumulative_sum(x, dtype=dtype, **options)
 
@@ -79,11 +81,17 @@ def accurate(
     *args: Any,
     **kwargs: Any,
 ) -> Array:
-    """Use the function that is built on `sum` where NumPy's own would add one by one."""
+    """Use the function that is built on `sum` where NumPy's own would lose precision."""
     standard = not args and kwargs.keys() <= {"axis", "correction", "keepdims", "ord"}
-    if _is_imprecise(x) and standard and _adds_one_by_one(x, kwargs.get("axis")):
+    if standard and (_is_half(x) or (_is_imprecise(x) and _adds_one_by_one(x, kwargs.get("axis")))):
         return shared(xp, x, **kwargs)
     return native(x, *args, **kwargs)
+
+
+def matrix_norm(xp: XP, native: Callable[..., Array], x: Array, /, **kwargs: Any) -> Array:
+    if (_is_half(x) or _is_imprecise(x)) and x.ndim >= 2:
+        return linalg.matrix_norm(xp, x, **kwargs)
+    return native(x, **kwargs)
 
 
 def vecdot(xp: XP, x1: Array, x2: Array, /, *, axis: int = -1, **kwargs: Any) -> Array:

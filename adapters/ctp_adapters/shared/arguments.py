@@ -31,8 +31,11 @@ def along(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
 def promoted(xp: XP, x1: Array, x2: Array) -> tuple[Array, Array]:
     """Return two arrays of one dtype, given two arrays, or one and a Python scalar."""
     dtype = xp.result_type(x1, x2)
-    device = getattr(x1, "device", getattr(x2, "device", None))
-    return xp.asarray(x1, dtype=dtype, device=device), xp.asarray(x2, dtype=dtype, device=device)
+    first, second = (
+        xp.asarray(x, dtype=dtype, **({} if hasattr(x, "ndim") else beside(other)))
+        for x, other in ((x1, x2), (x2, x1))
+    )
+    return first, second
 
 
 def is_complex(xp: XP, x: Array) -> bool:
@@ -41,4 +44,6 @@ def is_complex(xp: XP, x: Array) -> bool:
 
 def beside(x: Array) -> dict[str, Array]:
     """Return the keyword that creates an array on the device of `x`, if `x` has one."""
-    return {"device": getattr(x, "device", None)}
+    device = getattr(x, "device", None)
+    # A sharding fits only the shape that it was made for.
+    return {"device": None if hasattr(device, "device_set") else device}

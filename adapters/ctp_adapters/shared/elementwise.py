@@ -77,7 +77,13 @@ def _bound(xp: XP, bound: Array, x: Array) -> Array:
     if isinstance(bound, int | float):
         bound = int(min(max(bound, info.min), info.max))
         return bound if bound < 2**31 else promoted(xp, x, bound)[1]
-    if bound.dtype != x.dtype and xp.isdtype(bound.dtype, "integral"):
+    if bound.dtype == x.dtype:
+        return bound
+    if xp.isdtype(bound.dtype, "integral"):
         own = xp.iinfo(bound.dtype)
-        bound = clip(xp, bound, max(info.min, own.min), min(info.max, own.max))
-    return xp.astype(bound, x.dtype, copy=False)
+        return xp.astype(clip(xp, bound, max(info.min, own.min), min(info.max, own.max)), x.dtype)
+    # A float cannot hold the limits themselves, so they are put in after the conversion.
+    above, below = bound >= float(info.max), bound <= float(info.min)
+    inside = xp.astype(xp.where(above | below, xp.zeros_like(bound), bound), x.dtype)
+    high, low = (promoted(xp, x, limit)[1] for limit in (info.max, info.min))
+    return xp.where(above, high, xp.where(below, low, inside))

@@ -67,16 +67,23 @@ def check_fits(data: Any, dtype: DType) -> None:
 
 def checked_fill(native: Callable[..., Array], *args: Any, **kwargs: Any) -> Array:
     """Call `full` or `full_like`, unless the value would wrap."""
-    value = args[1] if len(args) > 1 else kwargs.get("fill_value")
-    if type(value) is int and args:
-        dtype = kwargs.get("dtype")
-        check_fits(value, getattr(args[0], "dtype", None) if dtype is None else dtype)
-    return native(*args, **kwargs)
+    result = native(*args, **kwargs)
+    check_fits(args[1] if len(args) > 1 else kwargs.get("fill_value"), result.dtype)
+    return result
+
+
+def searchable(table: Array, value: Any, side: Any) -> tuple[Any, Any]:
+    """Replace a Python integer that the table's dtype would wrap by one with the same place."""
+    if type(value) is int:
+        limits = _dtypes.INTEGER_RANGE.get(_dtypes.spelling(getattr(table, "dtype", "")))
+        if limits and not limits[0] <= value <= limits[1]:
+            return (limits[0], "left") if value < limits[0] else (limits[1], "right")
+    return value, side
 
 
 def _check_range(data: Any, name: str, low: int, high: int) -> None:
-    for value in data if isinstance(data, list | tuple) else (data,):
-        if isinstance(value, list | tuple):
+    for value in data if isinstance(data, list | tuple | range) else (data,):
+        if isinstance(value, list | tuple | range):
             _check_range(value, name, low, high)
         elif isinstance(value, int) and not low <= value <= high:
             raise RangeError(f"{value} does not fit {name}. Use a wider dtype.")

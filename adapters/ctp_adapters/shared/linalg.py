@@ -56,6 +56,20 @@ def checked_cholesky(
     return xp.conj(xp.matrix_transpose(factor)) if upper else factor
 
 
+def pivoted(xp: XP, native: Callable[[Array], Any], x: Array, /) -> Any:
+    """Call `det` or `slogdet` so that it factorises.
+
+    Up to 3 x 3, libraries expand by cofactors, which cancel: the determinant of a covariance
+    matrix can come out negative. An identity block changes only the method.
+    """
+    if x.ndim >= 2 and x.shape[-2:] in ((2, 2), (3, 3)):
+        n = x.shape[-1]
+        corner = xp.eye(2, n + 2, k=n, dtype=x.dtype, **beside(x))
+        x = xp.concat([x, xp.zeros_like(x[..., :2])], axis=-1)
+        x = xp.concat([x, xp.broadcast_to(corner, (*x.shape[:-2], 2, n + 2))], axis=-2)
+    return native(x)
+
+
 def matrix_power(xp: XP, x: Array, n: int, /) -> Array:
     """The `n`th power of square matrices, by repeated squaring."""
     check_square(x)

@@ -18,7 +18,7 @@ def diff(
     difference = xp.not_equal if x.dtype == xp.bool else xp.subtract
     for _ in range(n):
         x = difference(along(x, axis, 1, None), along(x, axis, None, -1))
-    return x
+    return x if n else xp.asarray(x, copy=True)
 
 
 def moveaxis(xp: XP, x: Array, source: Axes, destination: Axes, /) -> Array:

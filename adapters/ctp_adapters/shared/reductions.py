@@ -57,7 +57,8 @@ def blocked_cumulative_sum(xp: XP, native: Reduce, x: Array, axis: int) -> Array
     blocks, rest = _split(xp, x, axis)
     inner = native(blocks, axis + 1)
     length, count = blocks.shape[axis + 1], blocks.shape[axis]
-    totals = blocked_cumulative_sum(xp, native, along(inner, axis + 1, length - 1, length), axis)
+    # Summed anew: a slice of `inner` would keep a lazy library from adding to it in place.
+    totals = blocked_cumulative_sum(xp, native, xp.sum(blocks, axis=axis + 1, keepdims=True), axis)
     before = with_initial(xp, along(totals, axis, 0, count - 1), axis, 0)
     head = xp.reshape(inner + before, (*x.shape[:axis], count * length, *x.shape[axis + 1 :]))
     if rest is None:
@@ -146,8 +147,11 @@ def vecdot(xp: XP, x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
         x1, x2, axis = xp.moveaxis(x1, axis, -1), xp.moveaxis(x2, axis, -1), -1
     if min(x1.ndim, x2.ndim) < -axis or x1.shape[axis] != x2.shape[axis]:
         raise ValueError(f"vecdot needs vectors of one length, not {x1.shape} and {x2.shape}.")
+    dtype = xp.result_type(x1, x2)
+    if xp.isdtype(dtype, "real floating"):
+        x1 = _widened(xp, xp.astype(x1, dtype, copy=False))[0]
     products = xp.multiply(xp.conj(x1) if is_complex(xp, x1) else x1, x2)
-    return xp.astype(xp.sum(products, axis=axis), products.dtype, copy=False)
+    return xp.astype(xp.sum(products, axis=axis), dtype, copy=False)
 
 
 def vector_norm(

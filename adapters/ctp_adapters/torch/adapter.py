@@ -134,6 +134,8 @@ class TorchAdapter(BuiltInAdapter):
             raise RefusedError("A sparse or nested PyTorch tensor is refused. Use x.to_dense().")
 
     def share(self, host: Any, device: Device) -> Array:
+        if host.dtype.char == "Q":  # NumPy's other name for uint64, which PyTorch does not know.
+            host = host.view(np.uint64)
         if host.dtype.kind in "biufc":
             return torch.from_numpy(host)
         return torch.from_numpy(host.view(np.int16)).view(torch.bfloat16)

@@ -21,6 +21,12 @@ DEVIATIONS = (
         intermittent=True,
     ),
     Deviation(
+        "test_array_object.py::test_getitem_masking",
+        OUT_OF_REACH,
+        "A tensor refuses an empty mask whose shape differs from its own.",
+        intermittent=True,
+    ),
+    Deviation(
         "test_operators_and_elementwise_functions.py::test_*[__*__(x1, x2)]",
         OUT_OF_REACH,
         "Operators ignore the dtype of a tensor of rank 0; the functions promote it.",

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import array_api_compat.torch as compat
+import numpy as np
 import torch
 
 from ctp import _dtypes
@@ -11,6 +12,7 @@ from ctp._literals import SCALARS
 from ctp._types import Array, Axes, Device, DType
 from ctp_adapters.shared import elementwise
 from ctp_adapters.shared.arguments import axes_of
+from ctp_adapters.shared.limits import searchable
 from ctp_adapters.shared.products import integer_matmul
 
 __all__ = [
@@ -44,6 +46,7 @@ def binary(
     array-api-compat's version is slow, and its Python scalars break `torch.compile`.
     """
     if getattr(x1, "dtype", 1) is not getattr(x2, "dtype", 2):
+        x1, x2 = (x.item() if isinstance(x, np.generic) else x for x in (x1, x2))
         if isinstance(x2, torch.Tensor):
             if type(x1) in SCALARS:
                 x1 = torch.asarray(x1, dtype=result_type(x1, x2), device=x2.device)
@@ -141,6 +144,7 @@ def isin(x1: Array, x2: Array, /, *, invert: bool = False, **kwargs: Any) -> Arr
 def searchsorted(
     x1: Array, x2: Array, /, *, side: Any = None, sorter: Array = None, **kwargs: Any
 ) -> Array:
+    x2, side = searchable(x1, x2, side)
     # PyTorch warns of a tensor that is not contiguous.
     x1, x2, sorter = _contiguous(x1), _contiguous(x2), _contiguous(sorter)
     if kwargs or not x1.is_floating_point() or x1.ndim != 1:
@@ -166,7 +170,8 @@ def isdtype(dtype: DType, kind: Any) -> bool:
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
     # In Python, since `torch.compile` cannot trace PyTorch's own.
-    result, widest = None, -1
+    result: DType = None
+    widest = -1
     for x in arrays_and_dtypes:
         if type(x) is not torch.Tensor and isinstance(x, SCALARS):
             widest = max(widest, next(i for i, cls in enumerate(SCALARS) if isinstance(x, cls)))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import array_api_compat.torch as compat
+import numpy as np
 import torch
 
 from ctp._types import Array, Axes, DType
@@ -23,6 +24,8 @@ def sum(
             return x.sum()
         if type(axis) is int:
             return x.sum(axis)
+    if isinstance(axis, np.integer):
+        axis = int(axis)
     return compat.sum(x, axis=axis, dtype=dtype, keepdims=keepdims, **kwargs)
 
 
