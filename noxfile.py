@@ -15,13 +15,13 @@ nox.options.reuse_venv = "yes"
 TORCH = "torch==2.13.0"
 #: The lower bounds in pyproject.toml.
 OLDEST = (
-    "numpy==2.0.*",
+    "numpy==2.1.*",
     "array-api-compat==1.16.*",
-    "jax==0.10.0",
+    "jax==0.10.2",
     "mlx[cpu]==0.32.5",
     "ml_dtypes==0.5.*",
-    "dask==2025.1.0",
-    "distributed==2025.1.0",
+    "dask==2026.6.0",
+    "distributed==2026.6.0",
     "array-api-strict==2.6.*",
     "rich==13.*",
 )

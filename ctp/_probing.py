@@ -130,6 +130,8 @@ def difference(backend: Backend, result: Any, expected: Any, rule: Any, dtype: s
     if rule == "python":
         return None if result == expected else f"got {result!r}, expected {expected!r}"
     if isinstance(expected, tuple):
+        if not isinstance(result, tuple):
+            return f"got a {type(result).__name__}, expected a tuple"
         rules = rule if isinstance(rule, tuple) else (rule,) * len(expected)
         parts = zip(result, expected, rules, strict=True)
         return next(filter(None, (difference(backend, *part, dtype) for part in parts)), None)

@@ -4,12 +4,16 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ctp_conformance._checkout import find_suite
+
 pytest_plugins = ["ctp_conformance.pytest_plugin", "pytester"]
 
 # The developer's settings and cache stay out of the tests. A checkout of the suite is welcome.
+_suite = find_suite(None, offline=True)
 for name in [name for name in os.environ if name.startswith("CTP_")]:
-    if name != "CTP_ARRAY_API_TESTS":
-        del os.environ[name]
+    del os.environ[name]
+if _suite is not None:
+    os.environ["CTP_ARRAY_API_TESTS"] = str(_suite)
 _cache = tempfile.TemporaryDirectory(prefix="ctp-tests-")
 os.environ["CTP_CACHE_DIR"] = _cache.name
 

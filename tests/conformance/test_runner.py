@@ -265,7 +265,7 @@ def test_a_stored_report_of_format_1_opens_whole(tmp_path):
 def test_the_official_suite(library, tmp_path):
     suite = os.environ.get("CTP_ARRAY_API_TESTS")
     if not suite:
-        pytest.skip("CTP_ARRAY_API_TESTS names no checkout")
+        pytest.skip("there is no checkout in the cache, or at CTP_ARRAY_API_TESTS")
     cli("conformance", library, "--offline", "--json", tmp_path / "report.json")
     report = Report.load(tmp_path / "report.json")
     count = report.count("array-api-tests")

@@ -125,7 +125,7 @@ CREATE_EVERYWHERE = """
 
     xp = pickle.loads(pickle.dumps(ctp.namespace(KEY)))
     backend, elsewhere = ctp.find_backend(KEY), ctp.tensor(KEY.partition(":")[0], [1.0, 2.0])
-    wanted = xp.__array_namespace_info__().devices()[1]
+    wanted = list(filter(None, xp.__array_namespace_info__().devices()))[1]
     assert xp is ctp.namespace(KEY) and xp.__array_namespace_info__().default_device() == wanted
     made = [
         xp.arange(3), xp.asarray([1]), xp.asarray(np.ones(2, "f4")), xp.asarray(elsewhere),

@@ -16,6 +16,10 @@ __all__ = ["cumulative_sum", "sum"]
 
 _add: Any = np.add.reduce
 _vecdot: Any = np.vecdot
+# Before 2.3, NumPy added pairwise only within buffers of 8,192 elements.
+_LONGEST_PAIRWISE = (
+    math.inf if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 8192 * LONGEST_RUN
+)
 # "e" is float16, and "E" bfloat16.
 _HALVES = ("e", "E")
 _WIDER = {"e": np.float64, "E": np.float64, "f": np.float64, "F": np.complex128}
@@ -31,7 +35,10 @@ def _is_half(x: Any) -> bool:
 
 def _adds_one_by_one(x: Array, axis: Axes) -> bool:
     axes = sorted(axes_of(axis, x.ndim))
-    if math.prod(x.shape[a] for a in axes) <= LONGEST_RUN or x.ndim == 1:
+    count = math.prod(x.shape[a] for a in axes)
+    if count > _LONGEST_PAIRWISE:
+        return True
+    if count <= LONGEST_RUN or x.ndim == 1:
         return False
     if x.flags.c_contiguous and axes == list(range(x.ndim - len(axes), x.ndim)):
         return False
