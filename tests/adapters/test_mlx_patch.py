@@ -42,6 +42,19 @@ def test_it_takes_effect_at_once_nests_and_undoes_exactly():
     assert not ctp.supports("mlx", "boolean indexing")
 
 
+def test_undoing_is_exact_after_many_patches_too():
+    x = mx.arange(3)
+
+    def masked():
+        return x[x > 0]
+
+    for _ in range(1200):
+        with ctp.patch("mlx"):
+            masked()
+    with pytest.raises(ValueError, match="boolean"):
+        masked()
+
+
 def test_it_is_thread_safe():
     before = members()
 

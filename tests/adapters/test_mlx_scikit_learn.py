@@ -1,5 +1,7 @@
 """Unmodified scikit-learn on MLX arrays, under `ctp.patch("mlx")`."""
 
+import inspect
+
 import joblib
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from sklearn import (
 )
 from sklearn.metrics import pairwise
 from sklearn.utils import all_estimators, get_tags
+from sklearn.utils._array_api import NamespaceAndDevice
 from sklearn.utils._test_common.instance_generator import _construct_instances
 from sklearn.utils.estimator_checks import check_array_api_input
 
@@ -71,7 +74,9 @@ OPTIONS = [
     "estimator", [*declaring_support(), *OPTIONS], ids=lambda e: " ".join(repr(e).split())[:60]
 )
 def test_scikit_learns_own_check(estimator, dtype):
-    check_array_api_input(type(estimator).__name__, estimator, "mlx.core", dtype_name=dtype)
+    by_name = "array_namespace" in inspect.signature(check_array_api_input).parameters  # Until 1.9.
+    library = "mlx.core" if by_name else NamespaceAndDevice("mlx.core", None)
+    check_array_api_input(type(estimator).__name__, estimator, library, dtype_name=dtype)
 
 
 X, Y = datasets.make_classification(

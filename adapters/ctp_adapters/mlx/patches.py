@@ -80,8 +80,10 @@ def _array_ufunc(x: Array, ufunc: Any, method: str, /, *inputs: Any, **kwargs: A
 
 
 def _routed(method: Callable[..., Any]) -> Callable[..., Any]:
+    # With `*args` in either case: CPython 3.13.0 caches a plain `__getitem__`, and may go on
+    # calling it after the patch is undone.
     if len(streams.DEVICES) == 1:
-        return method
+        return lambda x, /, *args: method(x, *args)
     return lambda x, /, *args: streams.by_dtype(streams.CPU, method, x, *args)
 
 
