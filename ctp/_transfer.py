@@ -82,7 +82,7 @@ def transfer(
         place = source.accelerator(x) if source.has_devices else None
         if place is not None and _reaches(target, device, place):
             return _on_accelerator(x, source, target, device, name, copy)
-        if name is None:
+        if name is None and not source.is_numpy:
             # Before the source computes or downloads anything.
             target.dtype(source.dtype_name(x.dtype), device)
         return _from_host(source.to_host(x), target, device, name, copy)

@@ -60,11 +60,22 @@ def blocked_cumulative_sum(xp: XP, native: Reduce, x: Array, axis: int) -> Array
     # Summed anew: a slice of `inner` would keep a lazy library from adding to it in place.
     totals = blocked_cumulative_sum(xp, native, xp.sum(blocks, axis=axis + 1, keepdims=True), axis)
     before = with_initial(xp, along(totals, axis, 0, count - 1), axis, 0)
-    head = xp.reshape(inner + before, (*x.shape[:axis], count * length, *x.shape[axis + 1 :]))
+    head = xp.reshape(_add_to_blocks(xp, inner, before, axis), (*x.shape[:axis], count * length, *x.shape[axis + 1 :]))
     if rest is None:
         return head
     last = xp.squeeze(along(totals, axis, count - 1, count), axis=axis)
     return xp.concat([head, native(rest, axis) + last], axis=axis)
+
+
+def _add_to_blocks(xp: XP, blocks: Array, offsets: Array, axis: int) -> Array:
+    """Add to each block its offset. Rows of a few elements are slow, so several go as one."""
+    length, width = blocks.shape[axis + 1], math.prod(blocks.shape[axis + 2 :])
+    if not 1 < width < 16:
+        return blocks + offsets
+    rows = next(n for n in range(32, 0, -1) if length % n == 0)
+    outer = blocks.shape[: axis + 1]
+    offsets = xp.tile(xp.reshape(offsets, (*outer, 1, width)), (rows,))
+    return xp.reshape(blocks, (*outer, length // rows, rows * width)) + offsets
 
 
 def with_initial(xp: XP, x: Array, axis: int, value: int) -> Array:
