@@ -126,6 +126,12 @@ def test_complex_functions_at_infinity_agree_with_cmath(xp, name):
     )
 
 
+def test_signed_zeros_that_depend_on_the_other_part(xp):
+    z = ctp.tensor(xp, [complex(math.inf, b) for b in (1, 2)], dtype="complex64")
+    assert_same(xp.tanh(z), np.complex64([1, 1]))
+    assert_same(xp.sign(ctp.tensor(xp, [-0.0], dtype="float32")), np.float32([0]))
+
+
 def test_large_ranges(xp):
     if held(xp, ["int64"]):
         for bounds in [

@@ -56,7 +56,7 @@ vars(xp).update(
     iinfo=bind(limits.iinfo, xp, torch.iinfo),
     remainder=bind(elementwise.remainder, xp, xp.remainder),
 )
-complex_limits.correct(xp, torch.complex, torch.is_complex, "acos", "expm1", "log1p")
+complex_limits.correct(xp, torch.complex, torch.is_complex, "acos", "expm1", "log1p", "tan", "tanh")
 
 vars(xp.linalg).update(matmul=xp.matmul, vecdot=xp.vecdot)
 for name in ("matrix_norm", "vector_norm"):
