@@ -16,10 +16,10 @@ from ctp._routes import route_of
 
 def ceilings():
     """What this machine can do at all, through NumPy."""
-    a, source = np.ones((2000, 2000), "float32"), np.ones(2**25, "float32")
+    a, source = np.ones((1000, 1000), "float32"), np.ones(2**25, "float32")
     target = source.copy()
-    (row,) = race("ceiling", "numpy", "matmul", {"native": lambda: a @ a}, rounds=5)
-    yield row._replace(gflops=2 * 2000**3 / row.seconds / 1e9)
+    (row,) = race("ceiling", "numpy", "matmul", {"native": lambda: a @ a}, rounds=60)
+    yield row._replace(gflops=2 * 1000**3 / row.seconds / 1e9)
     (row,) = race(
         "ceiling", "numpy", "copy", {"native": lambda: np.copyto(target, source)}, rounds=5
     )

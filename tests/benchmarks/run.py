@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import os
 import statistics
 import warnings
 from collections import defaultdict
@@ -101,6 +102,7 @@ def main():
     if options.chart and "small" not in (options.section or SECTIONS):
         parser.error("--chart needs the section 'small'")
     earlier = {tuple(r[:4]): float(r[5]) for r in list(csv.reader(options.compare or []))[1:]}
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # Quietens PyTorch's profiler.
     backends = options.backend or [name for name in MODULES if ctp.find_backend(name)]
     warnings.simplefilter("ignore")  # The peers are tried with calls that they may not like.
 

@@ -63,7 +63,7 @@ class JaxAdapter(NumPyDTypes):
     imports_from_accelerators = True
     imports_only_compact = True
     conformance_environment = MappingProxyType({"JAX_ENABLE_X64": "1"})
-    piece_size = 2**20
+    piece_size = 2**24
     array_types = (jax.Array, jax.core.Tracer)
 
     def check(self) -> None:

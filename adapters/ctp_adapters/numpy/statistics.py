@@ -16,6 +16,8 @@ __all__ = ["cumulative_sum", "sum"]
 
 _add: Any = np.add.reduce
 _vecdot: Any = np.vecdot
+#: Up to this size, adding in double precision is quicker than adding in blocks.
+_SMALL = 2**15
 # Before 2.3, NumPy added pairwise only within buffers of 8,192 elements.
 _LONGEST_PAIRWISE = (
     math.inf if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 8192 * LONGEST_RUN
@@ -34,6 +36,9 @@ def _is_half(x: Any) -> bool:
 
 
 def _adds_one_by_one(x: Array, axis: Axes) -> bool:
+    if type(axis) is int and x.ndim == 2 and -2 <= axis < 2:  # The usual case, without the rest.
+        length = x.shape[axis]
+        return length > (_LONGEST_PAIRWISE if x.strides[axis] == x.itemsize else LONGEST_RUN)
     axes = sorted(axes_of(axis, x.ndim))
     count = math.prod(x.shape[a] for a in axes)
     if count > _LONGEST_PAIRWISE:
@@ -58,6 +63,8 @@ def sum(
         and dtype in (None, x.dtype)
         and _adds_one_by_one(x, axis)
     ):
+        if x.size <= _SMALL:
+            return _add(x, axis, _WIDER[x.dtype.char], None, keepdims).astype(x.dtype)
         return reductions.blocked_sum(np, _add, x, axes_of(axis, x.ndim), keepdims)[()]
     # `np.sum` takes twice as long to get here.
     return _add(x, axis, dtype, None, keepdims)
