@@ -1,7 +1,5 @@
 """The seam between the core and one array library."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence

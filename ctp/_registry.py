@@ -4,8 +4,6 @@ No lock is held while a library or plugin is imported, since that import may cal
 from another thread. Every step here can be repeated harmlessly instead.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -163,7 +161,7 @@ def _read_plugins() -> None:
         _plugins_read = True
 
 
-def _load_plugin(point: EntryPoint) -> Backend:
+def _load_plugin(point: "EntryPoint") -> Backend:
     version = getattr(import_module(point.module), "CTP_INTERFACE", 1)
     if version != INTERFACE_VERSION:
         raise BackendError(

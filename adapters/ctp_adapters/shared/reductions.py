@@ -60,7 +60,10 @@ def blocked_cumulative_sum(xp: XP, native: Reduce, x: Array, axis: int) -> Array
     # Summed anew: a slice of `inner` would keep a lazy library from adding to it in place.
     totals = blocked_cumulative_sum(xp, native, xp.sum(blocks, axis=axis + 1, keepdims=True), axis)
     before = with_initial(xp, along(totals, axis, 0, count - 1), axis, 0)
-    head = xp.reshape(_add_to_blocks(xp, inner, before, axis), (*x.shape[:axis], count * length, *x.shape[axis + 1 :]))
+    head = xp.reshape(
+        _add_to_blocks(xp, inner, before, axis),
+        (*x.shape[:axis], count * length, *x.shape[axis + 1 :]),
+    )
     if rest is None:
         return head
     last = xp.squeeze(along(totals, axis, count - 1, count), axis=axis)
