@@ -18,7 +18,7 @@ def ceilings():
     """What this machine can do at all, through NumPy."""
     a, source = np.ones((1000, 1000), "float32"), np.ones(2**25, "float32")
     target = source.copy()
-    (row,) = race("ceiling", "numpy", "matmul", {"native": lambda: a @ a}, rounds=60)
+    (row,) = race("ceiling", "numpy", "matmul", {"native": lambda: a @ a}, rounds=40)
     yield row._replace(gflops=2 * 1000**3 / row.seconds / 1e9)
     (row,) = race(
         "ceiling", "numpy", "copy", {"native": lambda: np.copyto(target, source)}, rounds=5
@@ -40,7 +40,7 @@ def workloads(backend):
         variants = {v: forced(backend, s) for v, s in calls.items()}
         variants = {v: s for v, s in variants.items() if runs(s, dict(names))}
         if "native" in variants:
-            for row in race("large", backend, name, variants, names, rounds=60, window=0.01):
+            for row in race("large", backend, name, variants, names, seconds=2):
                 yield row._replace(
                     gflops=workload.flops(n) / row.seconds / 1e9,
                     gbytes_per_second=workload.bytes(n, "float32") / row.seconds / 1e9,
@@ -58,6 +58,7 @@ def numpy_sort():
             dtype,
             {"ctp": "xp.sort(x)", "array-api-compat": "compat.sort(x)"},
             names,
+            rounds=30,
         )
 
 
@@ -83,7 +84,7 @@ def mlx_reductions():
         for name, (native, ours) in calls.items():
             variants = {"native": forced("mlx", native), "ctp": forced("mlx", ours)}
             yield from race(
-                "reductions", "mlx", f"{name} {shape} axis {axis}", variants, names, rounds=4
+                "reductions", "mlx", f"{name} {shape} axis {axis}", variants, names, rounds=7
             )
 
 
@@ -115,7 +116,7 @@ def growth(backend):
             return call
 
         variants = {"n": prepare(45_000), "10 n": prepare(450_000)}
-        small, large = race("growth", backend, name, variants, rounds=3)
+        small, large = race("growth", backend, name, variants, rounds=5, seconds=0)
         peaks = [_peak(backend, variant) for variant in variants.values()]
         yield small
         yield large._replace(memory=peaks[1] / peaks[0] if peaks[0] else "")
@@ -176,5 +177,5 @@ def digits(backend):
     variants = {"array-api-compat": "theirs.analyse(*data)", "ctp": "ours.analyse(*data)"}
     variants = {v: s for v, s in variants.items() if runs(s, dict(names))}
     yield from race(
-        "digits", backend, "analyse", variants, names, rounds=3 if backend == "dask" else 40
+        "digits", backend, "analyse", variants, names, rounds=3 if backend == "dask" else 300
     )

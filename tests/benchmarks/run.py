@@ -3,12 +3,11 @@
 import argparse
 import csv
 import os
-import statistics
 import warnings
-from collections import defaultdict
 
 import large
 import small
+import targets
 import transfers
 from libraries import MODULES
 from timing import Row
@@ -21,8 +20,11 @@ def for_each(benchmark, skip=()):
 
 
 SECTIONS = {
+    "control": for_each(small.control),
     "small": for_each(small.calls),
+    "floor": for_each(small.floor, skip=["torch", "jax", "dask", "cupy"]),
     "generics": for_each(small.generics),
+    "lists": for_each(small.lists),
     "look-up": for_each(small.look_up),
     "import": lambda backends: small.importing(),
     "ceiling": lambda backends: large.ceilings(),
@@ -50,15 +52,6 @@ def describe(row, earlier):
     if row[:4] in earlier:
         parts.append(f"was {earlier[row[:4]]:.2f}x")
     return ", ".join(parts) + ")"
-
-
-def geometric_means(rows):
-    """Return the mean ratio of the small calls, by backend and variant."""
-    ratios = defaultdict(list)
-    for row in rows:
-        if row.section == "small" and row.variant != "native":
-            ratios[row.backend, row.variant].append(row.ratio)
-    return {key: (statistics.geometric_mean(r), len(r)) for key, r in ratios.items()}
 
 
 def draw(means, path):
@@ -115,9 +108,11 @@ def main():
             print(f"  {describe(row, earlier)}", end="", flush=True)
             rows.append(row)
     print("\n")
-    means = geometric_means(rows)
+    means = targets.geometric_means(rows)
     for (backend, variant), (mean, count) in means.items():
         print(f"{backend:<6}{variant:<18}{mean:.2f}x native over {count} small calls")
+    print()
+    targets.report(rows)
     with open(options.csv, "w", newline="") as file:
         csv.writer(file).writerows([Row._fields, *rows])
     if options.chart:

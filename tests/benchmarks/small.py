@@ -4,6 +4,7 @@ import compileall
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from libraries import forced, names_for, runs
 from timing import Row, race
@@ -46,16 +47,52 @@ GENERICS = {
     "add": ("ctp.add(x, y)", ["lib.add(x, y)"]),
     "mul": ("ctp.mul(x, y)", ["lib.multiply(x, y)"]),
     "mul by a scalar": ("ctp.mul(x, 2.0)", ["lib.multiply(x, 2.0)"]),
+    "add to an integer": ("ctp.add(1, x)", ["lib.add(1, x)"]),
+    "add two dtypes": ("ctp.add(x, labels)", ["lib.add(x, labels)"]),
     "mm": ("ctp.mm(x, y)", ["lib.matmul(x, y)"]),
     "reshape": ("ctp.reshape(x, (2, 8))", ["lib.reshape(x, (2, 8))"]),
+    "reshape with -1": ("ctp.reshape(x, (-1, 8))", ["lib.reshape(x, (-1, 8))"]),
     "transpose": ("ctp.transpose(x)", ["lib.transpose(x)", "lib.permute(x, (1, 0))"]),
+    "transpose by axes": (
+        "ctp.transpose(x, (1, 0))",
+        ["lib.transpose(x, (1, 0))", "lib.permute(x, (1, 0))"],
+    ),
     "slice": ("ctp.slice(x, spec)", ["x[spec]"]),
-    "copy": ("ctp.copy(x)", ["lib.clone(x)", "lib.copy(x)", "lib.array(x)"]),
+    "slice by tuples": ("ctp.slice(x, [('range', 0, 4, 2), ('all',)])", ["x[0:4:2, :]"]),
+    # Dask's `array(x)` is `x` itself, so the method comes before it.
+    "copy": ("ctp.copy(x)", ["lib.clone(x)", "lib.copy(x)", "x.copy()", "lib.array(x)"]),
     "as_dtype": ("ctp.as_dtype(x, 'int32')", ["x.astype(i32)", "x.to(i32)"]),
     "shape": ("ctp.shape(x)", ["x.shape"]),
     "to_array": ("ctp.to_array(x)", ["x.numpy()", "np.asarray(x)"]),
     "tensor": ("ctp.tensor(xp, [1.0, 2.0])", ["lib.asarray([1.0, 2.0])"]),
+    "tensor with a dtype": (
+        "ctp.tensor(xp, [[1, 2], [3, 4]], dtype='int32')",
+        ["lib.asarray([[1, 2], [3, 4]], dtype=i32)"],
+    ),
 }
+
+
+def control(backend):
+    """Race a call against itself. How far that is from 1 is the noise in every other ratio."""
+    call = forced(backend, "lib.add(x, y)")
+    return race("control", backend, "add", {"native": call, "again": call}, names_for(backend, 4))
+
+
+def floor(backend):
+    """The least that a namespace can add to a quick call, before any function does any work."""
+    names = names_for(backend, 4)
+    native = names["lib"].result_type
+    modules = {
+        "plain module": ModuleType("plain"),
+        "module subclass": type("Subclass", (ModuleType,), {})("subclass"),
+        "subclass and wrapper": type("Subclass", (ModuleType,), {})("wrapper"),
+    }
+    for module in modules.values():
+        module.result_type = native
+    modules["subclass and wrapper"].result_type = lambda *args: native(*args)
+    names |= {module.__name__: module for module in modules.values()}
+    variants = {name: f"{module.__name__}.result_type(x, y)" for name, module in modules.items()}
+    return race("floor", backend, "result_type", variants, names)
 
 
 def calls(backend):
@@ -81,9 +118,24 @@ def generics(backend):
 
     # Nothing is forced: that would add the same to both, and noise with it.
     names = names_for(backend, 4) | {"np": np, "spec": (slice(1, 3), slice(None))}
+    names["labels"] = names["xp"].astype(names["x"], names["i32"])
     for case, (ours, spellings) in GENERICS.items():
         native = next(s for s in spellings if runs(s, dict(names)))
-        yield from race("generics", backend, case, {"native": native, "ctp": ours}, names)
+        # A microsecond is a fraction of a percent of Dask's calls, and takes longer to see.
+        seconds = 3 if backend == "dask" else 0.5
+        variants = {"native": native, "ctp": ours}
+        yield from race("generics", backend, case, variants, names, seconds=seconds)
+
+
+def lists(backend):
+    """`tensor` checks every element, so what it adds grows with the list."""
+    names = names_for(backend, 4)
+    for case, data in {
+        "100,000 floats": [i / 7 for i in range(100_000)],
+        "1,000 x 100 integers": [list(range(i, i + 100)) for i in range(1000)],
+    }.items():
+        variants = {"native": "lib.asarray(data)", "ctp": "ctp.tensor(xp, data)"}
+        yield from race("lists", backend, case, variants, names | {"data": data}, rounds=15)
 
 
 def look_up(backend):

@@ -1,11 +1,15 @@
-"""Timing that survives a noisy machine: variants take turns, and each keeps its best round."""
+"""Timing that survives a noisy machine: variants take short turns, and are compared by round."""
 
 import ctypes
+import random
+import time
 import timeit
 import tracemalloc
+from statistics import median
 from typing import NamedTuple
 
-ROUNDS = 15
+#: Seconds of one turn: short, so that the machine is in the same state for a whole round.
+TURN = 0.0003
 
 
 class Row(NamedTuple):
@@ -23,20 +27,35 @@ class Row(NamedTuple):
     memory: float | str = ""
 
 
-def race(section, backend, case, variants, names=None, *, rounds=None, window=0.004):
-    """Time statements, or functions, and return a row for each."""
+def race(section, backend, case, variants, names=None, *, rounds=100, seconds=0.5):
+    """Time statements, or functions, for at least so many rounds and seconds; a row for each."""
     timers = {name: timeit.Timer(code, globals=names) for name, code in variants.items()}
     counts = {}
     for name, timer in timers.items():
         timer.timeit(1)  # Warm up, and compile.
         once = timer.timeit(1)
-        counts[name] = 1 if once > window else max(1, int(window * 10 / timer.timeit(10)))
-    best = dict.fromkeys(timers, float("inf"))
-    for turn in range(rounds or ROUNDS):
-        for name in list(timers)[:: 1 if turn % 2 else -1]:
-            best[name] = min(best[name], timers[name].timeit(counts[name]) / counts[name])
-    reference = next(iter(best.values()))
-    return [Row(section, backend, case, name, t, t / reference) for name, t in best.items()]
+        counts[name] = 1 if once > TURN else max(1, int(TURN * 10 / timer.timeit(10)))
+    samples = {name: [] for name in timers}
+    end = time.perf_counter() + seconds
+    while rounds > 0 or time.perf_counter() < end:
+        for name in random.sample(list(timers), len(timers)):
+            samples[name].append(timers[name].timeit(counts[name]) / counts[name])
+        rounds -= 1
+    times = typical(samples)
+    reference = next(iter(times.values()))
+    return [Row(section, backend, case, name, t, t / reference) for name, t in times.items()]
+
+
+def typical(samples):
+    """Return the first variant's median time, scaled for each by its median ratio in a round.
+
+    Best times will not do: a library with threads has lucky rounds, which one variant may miss.
+    """
+    reference = next(iter(samples.values()))
+    return {
+        name: median(reference) * median(t / r for t, r in zip(times, reference, strict=True))
+        for name, times in samples.items()
+    }
 
 
 def peak_memory(function):

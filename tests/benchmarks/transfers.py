@@ -30,7 +30,7 @@ def shared(backends):
                 "ctp, 256 MB": f"ctp.to_backend(large, {target!r})",
             }
             names = names_for(target, 1) | {"small": small, "large": large}
-            yield from race("shared", target, f"from {source}", variants, names, rounds=40)
+            yield from race("shared", target, f"from {source}", variants, names)
 
 
 def copying(backends):
@@ -52,6 +52,6 @@ def copying(backends):
                 "one copy": one_copy,
                 "ctp": move if target == "dask" else forced(target, move),
             }
-            reference, row = race("copying", target, case, variants, names, rounds=2)
+            reference, row = race("copying", target, case, variants, names, rounds=3)
             yield reference
             yield row._replace(memory=resident_growth(lambda: eval(move, names)) / values.nbytes)  # noqa: B023

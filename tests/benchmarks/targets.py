@@ -1,0 +1,88 @@
+"""What the figures should be, and whether a run's are."""
+
+import statistics
+from collections import defaultdict
+from typing import NamedTuple
+
+PEER = "array-api-compat"
+SMALL_CALLS = {"numpy": 1.25, "torch": 1.25, "jax": 1.15, "mlx": 1.5}
+#: Large workloads in which ctp does more than pass the call on, so that 5% does not apply.
+CORRECTED = {
+    "numpy": {"sort"},
+    "torch": {"sort"},
+    "jax": {"max"},
+    "mlx": {"exp", "mean", "sum"},
+    "dask": {"clip", "matmul", "max", "mean", "sum"},
+}
+
+
+class Finding(NamedTuple):
+    target: str
+    backend: str
+    case: str
+    value: float
+    at_most: float
+
+    @property
+    def met(self):
+        return self.value <= self.at_most
+
+
+def geometric_means(rows):
+    """Return the mean ratio of the small calls and their number, by backend and variant."""
+    ratios = defaultdict(list)
+    for row in rows:
+        if row.section == "small" and row.variant != "native":
+            ratios[row.backend, row.variant].append(row.ratio)
+    return {key: (statistics.geometric_mean(r), len(r)) for key, r in ratios.items()}
+
+
+def judge(rows):
+    """Yield a finding for each figure that has a target."""
+    cases = defaultdict(dict)
+    for row in rows:
+        cases[row[:3]][row.variant] = row
+    for (section, backend, case), variants in cases.items():
+        for target, value, at_most in _figures(section, backend, case, variants):
+            yield Finding(target, backend, case, value, at_most)
+    for (backend, variant), (mean, _) in geometric_means(rows).items():
+        if variant == "ctp" and backend in SMALL_CALLS:
+            target = "small calls over native, geometric mean"
+            yield Finding(target, backend, "", mean, SMALL_CALLS[backend])
+
+
+def _figures(section, backend, case, variants):
+    t = {name: row.seconds for name, row in variants.items()}
+    match section:
+        case "small" if PEER in t:
+            yield f"a small call over {PEER}'s", t["ctp"] / t[PEER], 1.1
+        case "generics":
+            yield "a generic less the native call, in us", 1e6 * (t["ctp"] - t["native"]), 1
+        case "large" if case not in CORRECTED.get(backend, ()):
+            yield "a large array passed through, over native", t["ctp"] / t["native"], 1.05
+        case "sort":
+            yield f"NumPy's sort over {PEER}'s", t["ctp"] / t[PEER], 1 / 4
+        case "growth":
+            # Halfway, in proportion, between linear and quadratic growth.
+            yield "time at 10 times the size", variants["10 n"].ratio, 10**1.5
+            if memory := variants["10 n"].memory:
+                yield "memory at 10 times the size", memory, 10**1.5
+        case "shared":
+            yield "a shared move less from_dlpack, in us", 1e6 * (t["ctp"] - t["direct"]), 5
+        case "look-up":
+            yield f"namespace over {PEER}'s", t["ctp"] / t[PEER], 1 / 5
+        case "import" | "digits" if PEER in t:
+            yield f"{section} over {PEER}'s", t["ctp"] / t[PEER], 1
+
+
+def report(rows):
+    """Print each target's tally, and every miss."""
+    by_target = defaultdict(list)
+    for finding in judge(rows):
+        by_target[finding.target].append(finding)
+    for target, findings in by_target.items():
+        met, worst = sum(f.met for f in findings), max(f.value for f in findings)
+        print(f"{target}: {met} of {len(findings)} met; the highest is {worst:.2f}")
+        for f in findings:
+            if not f.met:
+                print(f"    missed: {f.backend} {f.case}: {f.value:.3f}, not {f.at_most:.3g}")
