@@ -1,6 +1,7 @@
 """`ctp.patch("mlx")`: MLX's array object, against NumPy's."""
 
 import copy
+import inspect
 import operator
 import pickle
 
@@ -218,3 +219,8 @@ def test_pickles_are_exact_and_load_without_the_patch():
     for (x, dtype, device), expected in zip(pickle.loads(stored), arrays, strict=True):
         assert_same(x, expected)
         assert (dtype, device) == (x.dtype, ctp.device(x))
+
+
+def test_assignment_has_the_standards_signature():
+    with ctp.patch("mlx"):
+        assert list(inspect.signature(mx.array.__setitem__).parameters)[1:] == ["key", "value"]

@@ -1,6 +1,7 @@
 """What `ctp.patch("mlx")` sets on MLX's classes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
@@ -80,11 +81,20 @@ def _array_ufunc(x: Array, ufunc: Any, method: str, /, *inputs: Any, **kwargs: A
 
 
 def _routed(method: Callable[..., Any]) -> Callable[..., Any]:
-    # With `*args` in either case: CPython 3.13.0 caches a plain `__getitem__`, and may go on
-    # calling it after the patch is undone.
-    if len(streams.DEVICES) == 1:
-        return lambda x, /, *args: method(x, *args)
-    return lambda x, /, *args: streams.by_dtype(streams.CPU, method, x, *args)
+    return method if len(streams.DEVICES) == 1 else partial(streams.by_dtype, streams.CPU, method)
+
+
+_get, _set = _routed(indexing.get), _routed(indexing.set)
+
+
+def _getitem(x: Array, /, *key: Any) -> Array:
+    # With a star: CPython 3.13.0 caches a plain `__getitem__`, and may go on calling it after the
+    # patch is undone.
+    return _get(x, *key)
+
+
+def _setitem(x: Array, key: Any, value: Any, /) -> None:
+    _set(x, key, value)
 
 
 def _equality(cls: type, *comparable: type) -> list[tuple[type, str, object]]:
@@ -125,9 +135,9 @@ _ARRAY = {
     "__array_namespace__": _array_namespace,
     "__array_priority__": 100,
     "__array_ufunc__": _array_ufunc,
-    "__getitem__": _routed(indexing.get),
+    "__getitem__": _getitem,
     "__reduce_ex__": _reduce_array,
-    "__setitem__": _routed(indexing.set),
+    "__setitem__": _setitem,
     "device": property(adapter.device_of),
     "to_device": _to_device,
     **{f"__{name}__": _operator(f) for name, f in _REPLACED.items()},
