@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import assert_same
 
 import ctp
 
@@ -19,6 +20,19 @@ def test_numpys_quick_sort_is_stable_bit_for_bit(shape, axis, dtype, descending)
     expected = flip(np.sort(flip(values), axis, kind="stable"))
     result = ctp.namespace("numpy").sort(values, axis=axis, descending=descending)
     assert result.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("shape", [(257, 2), (1347, 10), (8191, 3), (70_001, 2), (300, 257)])
+def test_column_sums_count_every_row_once(shape, dtype):
+    # Small integers, so that every order of adding is exact.
+    values = np.random.default_rng(0).integers(-9, 9, shape)
+    x, xp = values.astype(dtype), ctp.namespace("numpy")
+    x.flags.writeable = False
+    for axis, keepdims in [(0, False), (-2, True)]:
+        expected = values.sum(axis, keepdims=keepdims).astype(dtype)
+        assert_same(xp.sum(x, axis=axis, keepdims=keepdims), expected)
+        assert_same(xp.sum(x.T, axis=axis + 1, keepdims=keepdims), expected.T)
 
 
 def test_numpys_own_spellings_still_work():

@@ -50,14 +50,13 @@ def arange(
         dtype = jax.dtypes.canonicalize_dtype(int if dtype is None else dtype)
         count_to = partial(jnp.arange, device=device)
         return ranges.exact_arange(jnp, count_to, start, stop, step, dtype, device)
-    return jnp.arange(
-        start,
-        stop,
-        None if type(step) is int and step == 1 else step,
-        dtype,
-        device=device,
-        **kwargs,
-    )
+    step = None if type(step) is int and step == 1 else step
+    if isinstance(device, jax.Device) and not kwargs:
+        # JAX goes by way of a sharding, which takes half as long again, and only a trace needs.
+        x = jnp.arange(start, stop, step, dtype)
+        if not isinstance(x, jax.core.Tracer):
+            return jax.device_put(x, device)
+    return jnp.arange(start, stop, step, dtype, device=device, **kwargs)
 
 
 full = bind(checked_fill, jnp.full, like=jnp.full)

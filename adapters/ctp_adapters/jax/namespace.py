@@ -28,4 +28,4 @@ vars(xp.linalg).update(
     det=jax.jit(bind(linalg.pivoted, xp, jnp.linalg.det, like=jnp.linalg.det)),
     vector_norm=bind(functions.vector_norm, xp, like=jnp.linalg.vector_norm),
 )
-linalg.guard(xp, *linalg.ITERATIVE)
+linalg.guard(xp, *linalg.ITERATIVE, fuse=jax.jit)

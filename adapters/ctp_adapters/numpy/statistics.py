@@ -18,6 +18,8 @@ _add: Any = np.add.reduce
 _vecdot: Any = np.vecdot
 #: Up to this size, adding in double precision is quicker than adding in blocks.
 _SMALL = 2**15
+#: In rows up to this long, NumPy spends its time between the rows.
+_NARROW = 256
 # Before 2.3, NumPy added pairwise only within buffers of 8,192 elements.
 _LONGEST_PAIRWISE = (
     math.inf if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 8192 * LONGEST_RUN
@@ -50,6 +52,18 @@ def _adds_one_by_one(x: Array, axis: Axes) -> bool:
     return not (x.flags.f_contiguous and axes == list(range(len(axes))))
 
 
+def _fold_rows(x: Array) -> Array:
+    """Add rows together until few are left. Side by side, they also make long, quick loops."""
+    count, width = x.shape
+    while count > LONGEST_RUN:
+        abreast = max(32, count // (LONGEST_RUN - 1) + 1)
+        whole = count - count % abreast
+        totals = _add(x[:whole].reshape(-1, abreast * width), 0).reshape(abreast, width)
+        totals[: count - whole] += x[whole:]
+        x, count = totals, abreast
+    return x
+
+
 def sum(
     x: Array, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False, **kwargs: Any
 ) -> Array:
@@ -63,6 +77,8 @@ def sum(
         and dtype in (None, x.dtype)
         and _adds_one_by_one(x, axis)
     ):
+        if axis in (0, -2) and x.ndim == 2 and x.shape[1] <= _NARROW and x.flags.c_contiguous:
+            return _add(_fold_rows(x), 0, None, None, keepdims)
         if x.size <= _SMALL:
             return _add(x, axis, _WIDER[x.dtype.char], None, keepdims).astype(x.dtype)
         return reductions.blocked_sum(np, _add, x, axes_of(axis, x.ndim), keepdims)[()]

@@ -26,19 +26,35 @@ def where_valid(xp: XP, valid: Array, result: Any) -> Any:
     return xp.where(mask, result, -1 if xp.isdtype(result.dtype, "integral") else math.nan)
 
 
-def guard(xp: XP, *names: str) -> None:
-    """Make these functions of `xp.linalg` give NaN for a matrix that is not finite."""
+def guard(xp: XP, *names: str, fuse: Callable[[Any], Any] = lambda function: function) -> None:
+    """Make these functions of `xp.linalg` give NaN for a matrix that is not finite.
+
+    `fuse` compiles the steps before and after each, where small operations are slow one by one.
+    """
+    before, after = fuse(bind(_without_nonfinite, xp)), fuse(bind(where_valid, xp))
     for name in names:
         native = getattr(xp.linalg, name)
-        setattr(xp.linalg, name, bind(_guarded, xp, native, like=native, name=name))
+        setattr(xp.linalg, name, bind(_guarded, before, native, after, like=native, name=name))
 
 
-def _guarded(xp: XP, native: Callable[..., Any], x: Array, /, *args: Any, **kwargs: Any) -> Any:
+def _without_nonfinite(xp: XP, x: Array) -> tuple[Array, Array]:
+    finite = xp.all(xp.all(xp.isfinite(x), axis=-1), axis=-1)
+    return finite, xp.where(finite[..., None, None], x, xp.zeros_like(x))
+
+
+def _guarded(
+    before: Callable[[Array], tuple[Array, Array]],
+    native: Callable[..., Any],
+    after: Callable[[Array, Any], Any],
+    x: Array,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
     if x.ndim < 2:
         return native(x, *args, **kwargs)
-    finite = xp.all(xp.isfinite(x), axis=(-2, -1))
-    harmless = xp.where(finite[..., None, None], x, xp.zeros_like(x))
-    return where_valid(xp, finite, native(harmless, *args, **kwargs))
+    finite, harmless = before(x)
+    return after(finite, native(harmless, *args, **kwargs))
 
 
 def check_square(x: Array) -> None:

@@ -9,8 +9,9 @@ from ctp_adapters.shared.limits import check_fits
 
 def needs_care(start: Any, stop: Any, step: Any) -> bool:
     """Tell whether these are integers so large that a float64 may not hold their differences."""
-    bounds = (start, 0 if stop is None else stop, step)
-    return all(type(n) is int for n in bounds) and any(abs(n) >= 2**51 for n in bounds)
+    stop = 0 if stop is None else stop
+    whole = type(start) is type(stop) is type(step) is int
+    return whole and max(abs(start), abs(stop), abs(step)) >= 2**51
 
 
 def exact_arange(

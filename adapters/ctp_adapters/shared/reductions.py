@@ -107,6 +107,8 @@ def cumulative(
 
 def _widened(xp: XP, x: Array) -> tuple[Array, DType]:
     """Return `x` in a dtype that will not overflow at once, and the dtype of the result."""
+    if x.dtype == xp.float32:  # The questions below take longer than a small sum.
+        return x, x.dtype
     if not xp.isdtype(x.dtype, ("real floating", "complex floating")):
         dtype = xp.__array_namespace_info__().default_dtypes()["real floating"]
         return xp.astype(x, dtype), dtype
@@ -115,7 +117,7 @@ def _widened(xp: XP, x: Array) -> tuple[Array, DType]:
 
 def _narrowed(xp: XP, result: Array, dtype: DType) -> Array:
     """Undo `_widened`, for a result that is real whatever the input."""
-    return xp.astype(result, xp.finfo(dtype).dtype, copy=False)
+    return xp.astype(result, dtype if dtype == xp.float32 else xp.finfo(dtype).dtype, copy=False)
 
 
 def _count(x: Array, axis: Axes) -> int:
