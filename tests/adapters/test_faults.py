@@ -282,3 +282,24 @@ def test_a_copy_is_never_the_same_object(xp):
     x = xp.ones(2)
     assert xp.astype(x, x.dtype) is not x
     assert xp.reshape(x, (2,), copy=True) is not x
+
+
+def test_isin_of_long_arrays_does_not_compare_every_pair(xp):
+    # On JAX, that would take 160 GB.
+    values = np.arange(400_000, dtype="int32")
+    x1, x2 = ctp.to_backend(values, xp), ctp.to_backend(values[::-1] * 3, xp)
+    assert_same(xp.isin(x1, x2), values % 3 == 0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_isin_with_a_long_table_of_special_values(xp, dtype):
+    special = [0.0, -0.0, 1.0, -math.inf, math.inf, math.nan]
+    if dtype == "complex64":
+        special = [complex(a, b) for a in special for b in special]
+    if ctp.supports(xp, "isin", dtype=dtype):
+        values = np.array([*special, 7, -7], dtype)
+        for start in range(3):
+            table = np.tile(values[start:-2:3], 100)
+            expected = [value in table.tolist() for value in values.tolist()]
+            found = xp.isin(ctp.to_backend(values, xp), ctp.to_backend(table, xp), invert=True)
+            assert_same(found, np.logical_not(expected))

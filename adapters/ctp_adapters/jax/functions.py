@@ -31,6 +31,8 @@ __all__ = [
 
 _FLOATING = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
 _COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
+#: Up to this length, comparing with every element is quicker than a search.
+_SHORT_TABLE = 64
 
 
 def is_complex(x: Any) -> bool:
@@ -85,6 +87,14 @@ def searchsorted(
         x2 = np.asarray(x2, x1.dtype)
     # JAX returns int32 even when the index dtype is int64.
     return jnp.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs).astype(int)
+
+
+def isin(*args: Any, **kwargs: Any) -> Array:
+    # Left to choose, JAX compares every pair of elements, and may keep all the answers in memory.
+    size = getattr(args[1], "size", 0) if len(args) > 1 else 0
+    if type(size) is int and size > _SHORT_TABLE:
+        kwargs.setdefault("method", "binary_search")
+    return jnp.isin(*args, **kwargs)
 
 
 def cumulative_prod(

@@ -16,6 +16,7 @@ vars(xp).update(
     __array_api_version__=API_VERSION,
     all=bind(functions.truth, jnp.all, like=jnp.all),
     any=bind(functions.truth, jnp.any, like=jnp.any),
+    isin=bind(functions.isin, like=jnp.isin),
     max=bind(functions.extreme, jnp.max, like=jnp.max),
     min=bind(functions.extreme, jnp.min, like=jnp.min),
     finfo=bind(limits.finfo, xp, jnp.finfo),
