@@ -7,12 +7,12 @@ import dask.array as da
 import numpy as np
 
 from ctp._routes import composed
-from ctp._types import Array, DType
+from ctp._types import Array, Device, DType
 from ctp_adapters.dask.blocks import task
 from ctp_adapters.dask.creation import lazy
 from ctp_adapters.shared import elementwise
 
-__all__ = ["can_cast", "clip", "expm1", "sign", "tan", "tanh"]
+__all__ = ["astype", "can_cast", "clip", "expm1", "sign", "tan", "tanh"]
 
 
 def _on_chunks(name: str, x: Array) -> Array:
@@ -42,8 +42,18 @@ def tanh(x: Array, /) -> Array:
 @composed
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
     # array-api-compat's rounds large integers, and needs known sizes.
+    if type(min) is float and type(max) is float and lazy(x).dtype.kind == "f":
+        return da.clip(lazy(x), min, max)  # In one pass over each chunk, not two.
     bounds = (b if b is None or isinstance(b, int | float) else lazy(b) for b in (min, max))
     return elementwise.clip(compat, lazy(x), *bounds)
+
+
+def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
+    # array-api-compat's builds the array twice.
+    if device is None and isinstance(x, da.Array):
+        result = x.astype(dtype)
+        return result.copy() if copy and result is x else result
+    return compat.astype(x, dtype, copy=copy, device=device)
 
 
 def can_cast(from_: Any, to: DType, /) -> bool:

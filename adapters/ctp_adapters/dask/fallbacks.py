@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -10,7 +11,11 @@ import dask.array as da
 import numpy as np
 
 from ctp import _dtypes
+from ctp_adapters.numpy.adapter import NATIVE_DTYPES
 from ctp_adapters.shared import bind
+
+# Reading a dtype's name takes microseconds.
+_NUMBERS = frozenset(NATIVE_DTYPES.values())
 
 
 def keep_native_calls(module: ModuleType, base: ModuleType, native: ModuleType) -> None:
@@ -21,31 +26,31 @@ def keep_native_calls(module: ModuleType, base: ModuleType, native: ModuleType) 
             # By name, since some of Dask's functions do not pickle.
             compat = f"{base.__name__}:{name}"
             own = f"{native.__name__}:{name}" if name in vars(native) else compat
-            signature = inspect.signature(function)
-            setattr(module, name, bind(_choose, function, signature, own, compat, like=function))
+            setattr(module, name, bind(_choose, function, own, compat, like=function))
 
 
 def _choose(
-    standard: Callable[..., Any],
-    signature: inspect.Signature,
-    own: str,
-    compat: str,
-    /,
-    *args: Any,
-    **kwargs: Any,
+    standard: Callable[..., Any], own: str, compat: str, /, *args: Any, **kwargs: Any
 ) -> Any:
-    try:
-        signature.bind(*args, **kwargs)
-    except TypeError:
+    if not _accepts(standard, len(args), *kwargs):
         return pkgutil.resolve_name(own)(*args, **kwargs)
     if any(map(_is_unusual, args)):
         return pkgutil.resolve_name(compat)(*args, **kwargs)
     return standard(*args, **kwargs)
 
 
+@lru_cache(maxsize=1024)
+def _accepts(function: Callable[..., Any], count: int, *keywords: str) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    return True
+
+
 def _is_unusual(x: Any) -> bool:
     """Tell whether `x` has chunks that are masked, sparse or on a GPU, or that hold no numbers."""
     return isinstance(x, da.Array) and not (
         (type(x._meta) is np.ndarray or isinstance(x._meta, np.generic))
-        and x.dtype.name in _dtypes.ALL
+        and (x.dtype in _NUMBERS or x.dtype.name in _dtypes.ALL)
     )

@@ -21,6 +21,8 @@ __all__ = [
     "tile",
 ]
 
+_NO_BYTES = np.dtype([])
+
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
     # Dask's fails on an axis of size 1 that also has empty chunks.
@@ -84,14 +86,15 @@ def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
         return flatten(x).copy()
     chunks.require_known("reshape", x, x.shape)
     # NumPy checks the shape and fills in a -1, on an array that takes no memory.
-    shape = np.broadcast_to(False, x.shape).reshape(shape).shape
+    shape = np.empty(x.shape, _NO_BYTES).reshape(shape).shape
     if x.size == 0:
         return empty(shape, dtype=x.dtype)
     try:
-        # Dask may return `x` itself, and an assignment to one would then show in both.
-        return da.reshape(x, shape).copy()
+        result = da.reshape(x, shape)
     except NotImplementedError:
         return da.reshape(da.reshape(x, (x.size,)), shape)
+    # An assignment to one would show in both.
+    return result.copy() if result is x else result
 
 
 def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:

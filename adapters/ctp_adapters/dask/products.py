@@ -1,14 +1,16 @@
 """Products, on Dask's blocked ones."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
 from ctp._routes import composed
-from ctp._types import Array
+from ctp._types import Array, DType
 from ctp_adapters.dask import chunks, statistics
+from ctp_adapters.dask.blocks import bare, blockwise
 from ctp_adapters.dask.creation import lazy
 from ctp_adapters.shared.arguments import axes_of
 
@@ -25,8 +27,18 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     x1, x2, dtype = _operands(x1, x2)
     if not (x1.ndim and x2.ndim) or chunks.differ(x1.shape[-1], x2.shape[-min(2, x2.ndim)]):
         raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
+    if x2.ndim <= 2 and x1.numblocks[-1] == x2.numblocks[0] == 1:
+        # There are no partial products to add up, so one task makes each chunk.
+        *outer, inner = range(x1.ndim)
+        columns = [x1.ndim] * (x2.ndim - 1)
+        operands = (x1, [*outer, inner]), (x2, [inner, *columns])
+        return blockwise("matmul", partial(_product, dtype), outer + columns, dtype, *operands)
     x1, x2 = (x.map_blocks(_dense, token="dense", meta=x._meta) for x in (x1, x2))
     return da.matmul(x1, x2).astype(dtype)
+
+
+def _product(dtype: DType, a: Any, b: Any) -> Any:
+    return np.matmul(_dense(bare(a)), _dense(bare(b))).astype(dtype, copy=False)
 
 
 def _dense(block: Any) -> Any:

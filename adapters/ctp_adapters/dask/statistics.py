@@ -44,7 +44,16 @@ def _accumulated(x: Array, dtype: DType) -> tuple[Array, Any]:
 def sum(x: Array, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False) -> Array:
     # Dask's loses float32's precision within a chunk.
     x, dtype = _accumulated(lazy(x), dtype)
-    return da.sum(x, axes_of(axis, x.ndim), _wide(dtype), keepdims).astype(dtype)
+    axes, wide = axes_of(axis, x.ndim), _wide(dtype)
+    partly, finally_ = partial(_total, wide, wide), partial(_total, wide, dtype)
+    meta = chunks.blank(x.ndim if keepdims else x.ndim - len(axes), dtype)
+    return da.reduction(
+        x, partly, finally_, axes, keepdims, dtype, combine=partly, name="sum", meta=meta
+    )
+
+
+def _total(inner: DType, outer: DType, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    return np.sum(block, axis, inner, keepdims=keepdims).astype(outer, copy=False)
 
 
 def mean(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:

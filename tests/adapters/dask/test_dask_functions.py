@@ -185,6 +185,9 @@ CASES = [
     case("matmul", SMALL, SMALL.T, unknown=False),
     case("matmul", CUBE, REAL[:3], unknown=False),
     case("matmul", VECTOR, VECTOR),
+    case("matmul", CUBE, VECTOR[:3], unknown=False),
+    case("matmul", VECTOR[:7], SINGLE, unknown=False),
+    case("clip", SINGLE, -0.5, 0.25),
     case("matmul", EMPTY.mT, np.zeros((0, 2)), unknown=False),
     case("tensordot", SMALL, SMALL),
     case("tensordot", CUBE, SQUARES, axes=([-1, 0], [0, -2]), unknown=False),
@@ -298,3 +301,10 @@ def test_no_function_computes(name):
     args, kwargs = _probing.arguments(backend, operation.sample_for(dtype), dtype)
     with dask.config.set(scheduler=refuse):
         _probing.call(backend, operation, dtype, args, kwargs)
+
+
+def test_a_product_with_a_whole_inner_axis_takes_one_task_for_each_chunk():
+    a, b = da.from_array(SMALL, chunks=(2, -1)), da.from_array(SMALL.T, chunks=(-1, 3))
+    product = xp.matmul(a, b)
+    assert len(product.dask) == a.npartitions + b.npartitions + product.npartitions
+    np.testing.assert_array_equal(product.compute(), SMALL @ SMALL.T, strict=True)
