@@ -14,6 +14,7 @@ from ctp._types import XP, Array, Device, DType, Place
 
 if TYPE_CHECKING:
     from ctp._backend import Backend
+    from ctp._shortcuts import Shortcuts
 
 
 class Host(NamedTuple):
@@ -22,35 +23,6 @@ class Host(NamedTuple):
     array: Any
     #: Whether `array` is a copy that nothing else refers to, and not the source's own memory.
     copied: bool = False
-
-
-class Shortcuts:
-    """Native calls that already mean what a generic does, for the usual input.
-
-    A generic tries one first. If it raises, the general route runs, and explains the failure.
-    """
-
-    def __init__(
-        self,
-        *,
-        dtypes: Mapping[str, DType],
-        add: Callable[[Array, Any], Array],
-        mul: Callable[[Array, Any], Array],
-        mm: Callable[[Array, Array], Array],
-        reverse_axes: Callable[[Array], Array],
-        copy: Callable[[Array], Array],
-        cast: Callable[[Array, DType], Array],
-        view: Callable[[Array], Any],
-        same_device: Callable[[Array, Array], bool] | None = None,
-    ) -> None:
-        #: The real dtypes that every device holds and computes with, as arrays report them.
-        self.dtypes = dtypes
-        self.plain = frozenset(dtypes.values())
-        self.floating = frozenset(d for name, d in dtypes.items() if name in _dtypes.FLOATING)
-        self.add, self.mul, self.mm = add, mul, mm
-        self.reverse_axes, self.copy, self.cast, self.view = reverse_axes, copy, cast, view
-        #: `None` if two arrays always are.
-        self.same_device = same_device
 
 
 class Adapter:

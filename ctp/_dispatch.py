@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ctp import _registry
-from ctp._adapter import Adapter, Shortcuts
+from ctp._adapter import Adapter
 from ctp._backend import Backend, backend_on
 from ctp._errors import ArgumentError, RefusedError
 from ctp._selection import default_backend, external_backends, is_key, resolve
+from ctp._shortcuts import Shortcuts
 from ctp._standard import Namespace
 from ctp._tracing import untraced
 from ctp._types import XP, Array, Device

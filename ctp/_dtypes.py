@@ -15,8 +15,6 @@ FLOATING = REAL_FLOATING + COMPLEX
 REAL = INTEGER + REAL_FLOATING
 NUMERIC = INTEGER + FLOATING
 ALL = BOOL + NUMERIC
-#: What every library computes with on every device, in any of its modes.
-EVERYWHERE = ("int8", "int16", "int32", "uint8", "float32")
 #: The dtypes that the Array API standard defines.
 STANDARD = tuple(name for name in ALL if name not in HALF)
 

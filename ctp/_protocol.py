@@ -4,24 +4,21 @@ Each first tries the adapter's `Shortcuts`, written out in place: one more call,
 would be a third of the microsecond that a generic may add to the native call.
 """
 
-import builtins
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from ctp import _generics
-from ctp._adapter import Adapter, Shortcuts
+from ctp._adapter import Adapter
 from ctp._backend import Backend, backend_on
 from ctp._capabilities import lacking, require_capabilities, supports
 from ctp._dispatch import ADAPTERS, SHORTCUTS, adapter_of, find_adapter, mixed
 from ctp._errors import ArgumentError, BackendError, Error, RefusedError, ShapeError, summary
-from ctp._literals import SCALARS
+from ctp._literals import KINDS, ROWS, SCALARS, are_plain, innermost
 from ctp._selection import resolve
+from ctp._shortcuts import forward_slices
 from ctp._transfer import is_array_like, to_backend
 from ctp._types import Array, BackendKey, DType
-
-#: Slice bounds up to here mean the same to every library.
-_FAR = 2**30
 
 
 def run(generic: Callable[..., Any], adapter: Adapter, *arguments: Any) -> Any:
@@ -63,20 +60,6 @@ def _owner(x: Any, y: Any) -> Adapter:
     return adapter
 
 
-def _alike(x: Any, y: Any) -> Shortcuts | None:
-    """Return the shortcuts for operands that need no promotion and no check."""
-    quick = SHORTCUTS.get(type(x))
-    if quick is None:
-        return None
-    if type(y) is type(x):
-        dtype = x.dtype
-        if dtype == y.dtype and dtype in quick.plain:
-            return quick if quick.same_device is None or quick.same_device(x, y) else None
-    elif type(y) is float and -1e38 < y < 1e38 and x.dtype in quick.floating:
-        return quick
-    return None
-
-
 def dtype(x: Array) -> str:
     """Return the name of the dtype of `x`, such as "float32"."""
     return adapter_of(x).dtype_name(x.dtype)
@@ -85,7 +68,10 @@ def dtype(x: Array) -> str:
 def shape(x: Array) -> tuple[Any, ...]:
     """Return the sizes of `x` as a plain tuple, with `None` for one that is not yet known."""
     if type(x) in SHORTCUTS:
-        return tuple(x.shape)
+        try:
+            return ADAPTERS[type(x)].shape(x)
+        except Exception:
+            pass
     return run(_generics.shape, ADAPTERS.get(type(x)) or adapter_of(x), x)
 
 
@@ -112,12 +98,24 @@ def tensor(
     Python scalars and nested sequences take the backend's default dtypes, and arrays follow
     `to_backend`. `order` is a hint for the layout in memory.
     """
+    target = resolve(backend)
+    adapter, device = target._adapter, target._device
+    quick = adapter.shortcuts
+    if quick is not None and type(obj) in ROWS and type(order) is str and order == "auto":
+        try:
+            values = innermost(obj)
+            if dtype is None:
+                name = adapter.default_dtype(KINDS[type(values[0])], device)
+            else:
+                name = dtype if type(dtype) is str else adapter.dtype_name(dtype)
+            if values and (dtype is None or name in quick.targets) and are_plain(values, name):
+                return adapter.from_python(obj, name, device)
+        except Exception:
+            pass
     if not isinstance(order, str) or order.lower() not in ("c", "f", "auto"):
         raise ArgumentError(f"order= is 'c', 'f' or 'auto', not {order!r}.")
-    target = resolve(backend)
-    adapter = target._adapter
-    if type(obj) in (*SCALARS, list, tuple) or isinstance(obj, bytes) or not is_array_like(obj):
-        x = run(_generics.tensor_from, adapter, obj, dtype, target._device)
+    if type(obj) in (*SCALARS, *ROWS) or isinstance(obj, bytes) or not is_array_like(obj):
+        x = run(_generics.tensor_from, adapter, obj, dtype, device)
     else:
         x = to_backend(obj, backend, dtype=dtype)
     return x if order.lower() == "auto" else adapter.arrange(x, order.lower())
@@ -126,7 +124,7 @@ def tensor(
 def to_array(x: Array, *, copy: bool | None = None, dtype: DType = None) -> Any:
     """Return `x` as a NumPy array on the host, or as a NumPy scalar at rank 0."""
     quick = SHORTCUTS.get(type(x))
-    if quick is not None and copy is dtype is None and x.dtype in quick.plain and x.ndim:
+    if quick and quick.view and copy is dtype is None and x.dtype in quick.known and x.ndim:
         try:
             return quick.view(x)
         except Exception:
@@ -148,9 +146,10 @@ def copy(x: Array) -> Array:
 def as_dtype(x: Array, dtype: DType) -> Array:
     """Return a new array with the values of `x` converted to `dtype`."""
     quick = SHORTCUTS.get(type(x))
-    if quick is not None and type(dtype) is str and x.dtype in quick.plain:
+    if quick is not None and x.dtype in quick.real:
         try:
-            return quick.cast(x, quick.dtypes[dtype])
+            name = dtype if type(dtype) is str else ADAPTERS[type(x)].dtype_name(dtype)
+            return quick.cast(x, quick.targets[name])
         except Exception:
             pass
     return run(_generics.as_dtype, ADAPTERS.get(type(x)) or adapter_of(x), x, dtype)
@@ -158,13 +157,14 @@ def as_dtype(x: Array, dtype: DType) -> Array:
 
 def reshape(x: Array, shape: int | Sequence[int], *, copy: bool | None = None) -> Array:
     """Return `x` in another shape, in row-major order. One size may be -1."""
-    if copy is None and type(x) in SHORTCUTS and type(shape) is tuple:
+    quick = SHORTCUTS.get(type(x))
+    if quick is not None and copy is None and type(shape) is tuple:
         try:
             for n in shape:
                 if type(n) is not int or n < -1 or (n < 0 and 0 in x.shape):
                     break
             else:
-                return x.reshape(*shape) if shape else x.reshape(())
+                return quick.reshape(x, shape)
         except Exception:
             pass
     return run(_generics.reshape, ADAPTERS.get(type(x)) or adapter_of(x), x, shape, copy)
@@ -173,9 +173,16 @@ def reshape(x: Array, shape: int | Sequence[int], *, copy: bool | None = None) -
 def transpose(x: Array, axes: Sequence[int] | None = None) -> Array:
     """Return `x` with its axes permuted; by default, reversed."""
     quick = SHORTCUTS.get(type(x))
-    if quick is not None and axes is None:
+    if quick is not None:
         try:
-            return quick.reverse_axes(x)
+            if axes is None:
+                return quick.reverse_axes(x)
+            if type(axes) in ROWS and len(axes) == (rank := x.ndim):
+                for axis in axes:
+                    if type(axis) is not int or not -rank <= axis < rank:
+                        break
+                else:
+                    return quick.permute(x, axes)  # Every library refuses a repeated axis.
         except Exception:
             pass
     return run(_generics.transpose, ADAPTERS.get(type(x)) or adapter_of(x), x, axes)
@@ -183,15 +190,10 @@ def transpose(x: Array, axes: Sequence[int] | None = None) -> Array:
 
 def slice(x: Array, spec: Sequence[Any]) -> Array:
     """Slice each axis by a Python `slice`, `("all",)` or `("range", start, stop, step)`."""
-    if type(x) in SHORTCUTS and type(spec) in (list, tuple) and len(spec) == x.ndim:
+    if type(x) in SHORTCUTS and type(spec) in ROWS and len(spec) == x.ndim:
         try:
-            for s in spec:
-                if type(s) is not builtins.slice or s.step is not None:
-                    break
-                if not (-_FAR < (s.start or 0) < _FAR and -_FAR < (s.stop or 0) < _FAR):
-                    break
-            else:
-                return x[tuple(spec)]
+            if (slices := forward_slices(spec)) is not None:
+                return x[slices]
         except Exception:
             pass
     return run(_generics.slice, ADAPTERS.get(type(x)) or adapter_of(x), x, spec)
@@ -199,9 +201,13 @@ def slice(x: Array, spec: Sequence[Any]) -> Array:
 
 def add(x: Array, y: Array) -> Array:
     """Return `x + y`, broadcast and promoted alike on every backend."""
-    if quick := _alike(x, y):
+    if type(x) is int or type(x) is float:
+        x, y = y, x
+    quick = SHORTCUTS.get(type(x))
+    if quick is not None:
         try:
-            return quick.add(x, y)
+            if pair := quick.operands(x, y):
+                return quick.add(*pair)
         except Exception:
             pass
     return run(_generics.add, _owner(x, y), x, y)
@@ -209,9 +215,13 @@ def add(x: Array, y: Array) -> Array:
 
 def mul(x: Array, y: Array) -> Array:
     """Return `x * y`, broadcast and promoted alike on every backend."""
-    if quick := _alike(x, y):
+    if type(x) is int or type(x) is float:
+        x, y = y, x
+    quick = SHORTCUTS.get(type(x))
+    if quick is not None:
         try:
-            return quick.mul(x, y)
+            if pair := quick.operands(x, y):
+                return quick.mul(*pair)
         except Exception:
             pass
     return run(_generics.mul, _owner(x, y), x, y)
@@ -219,9 +229,11 @@ def mul(x: Array, y: Array) -> Array:
 
 def mm(a: Array, b: Array) -> Array:
     """Return the matrix product `a @ b`, for integers too."""
-    if type(a) is type(b) and (quick := _alike(a, b)):
+    quick = SHORTCUTS.get(type(a))
+    if quick is not None and type(a) is type(b):
         try:
-            return quick.mm(a, b)
+            if pair := quick.operands(a, b):
+                return quick.mm(*pair)
         except Exception:
             pass
     return run(_generics.mm, _owner(a, b), a, b)

@@ -22,6 +22,8 @@ _warned: set[tuple[str, ...]] = set()
 
 def resolve(key: BackendKey) -> Backend:
     """Return the backend that `key` names, or raise `BackendError` with the reason."""
+    if isinstance(key, NamespaceModule):
+        key = key.__ctp_key__
     if isinstance(key, str):
         backend = _by_name.get(key)
         if backend is None:
@@ -31,8 +33,6 @@ def resolve(key: BackendKey) -> Backend:
         return backend
     if isinstance(key, Backend):
         return key
-    if isinstance(key, NamespaceModule):
-        return resolve(key.__ctp_key__)
     return _resolve_namespace(key)
 
 

@@ -19,6 +19,8 @@ def program(x):
     y = ctp.add(1, ctp.mul(ctp.copy(x), 0.5))
     y = ctp.mm(ctp.transpose(y), ctp.slice(x, [("range", None, None, -1), slice(0, 3)]))
     y = ctp.add(ctp.reshape(y, (-1, 3)), ctp.as_dtype(ctp.tensor(xp, [1, 2, 3]), "float32"))
+    y = ctp.slice(ctp.transpose(y, (1, 0)), [("all",), ("range", 0, None, 1)])
+    y = ctp.add(ctp.mul(y, ctp.tensor(xp, [[1], [1], [2]], dtype="int8")), ctp.tensor(xp, [0.5]))
     y = y + xp.ones(3, dtype=x.dtype, device=ctp.device(x)) * xp.finfo(x.dtype).eps
     y = xp.cumulative_sum(xp.clip(y, 0.5, 30.0), axis=1, include_initial=True)
     y = xp.where(y > 3, xp.maximum(y, 4.0), xp.sign(y)) + xp.hypot(y, 2.0) + xp.remainder(y, 7.0)

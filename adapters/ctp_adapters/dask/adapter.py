@@ -48,7 +48,7 @@ class DaskAdapter(NumPyDTypes):
         return dask.config.set(scheduler="synchronous")
 
     def shape(self, x: Array) -> tuple[Any, ...]:
-        return tuple([None if math.isnan(n) else int(n) for n in x.shape])
+        return tuple([int(n) if n == n else None for n in x.shape])  # An unknown size is NaN.
 
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
         return self.share(np.asarray(data, self.dtype(dtype)), device)

@@ -16,7 +16,7 @@ from ctp._errors import RefusedError
 from ctp._types import Array, Device, DType, Place
 from ctp_adapters.numpy.adapter import NumPyDTypes
 
-_NEED_X64 = frozenset({"int64", "uint64", "float64", "complex128"})
+NEED_X64 = frozenset({"int64", "uint64", "float64", "complex128"})
 _NARROW_DEFAULTS = {
     "integral": "int32",
     "real floating": "float32",
@@ -125,7 +125,7 @@ class JaxAdapter(NumPyDTypes):
         return vendor + device.device_kind
 
     def dtype(self, name: str, device: Device = None) -> DType:
-        if name in _NEED_X64 and not jax.config.jax_enable_x64:
+        if name in NEED_X64 and not jax.config.jax_enable_x64:
             raise self.cannot_hold(name, " while jax_enable_x64 is off", "Enable it")
         return self.dtypes[name]
 
@@ -136,7 +136,11 @@ class JaxAdapter(NumPyDTypes):
         return super().default_dtype(kind) if jax.config.jax_enable_x64 else _NARROW_DEFAULTS[kind]
 
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
-        return jax.device_put(np.asarray(data, _host.numpy_dtype(dtype)), device)
+        host = np.asarray(data, _host.numpy_dtype(dtype))
+        # `jnp.asarray` takes half the time, but a transfer guard counts it as implicit.
+        if device is None and jax.config.jax_transfer_guard_host_to_device is None:
+            return jnp.asarray(host)
+        return jax.device_put(host, device)
 
     def scalar_like(self, value: complex, dtype: str, x: Array) -> Array:
         return np.asarray(value, _host.numpy_dtype(dtype))

@@ -34,11 +34,13 @@ __all__ = [
     "zeros_like",
 ]
 
+_array = mx.array  # Looking it up in MLX each time shows in the timing of `asarray`.
+
 
 def asarray(
     obj: Any, /, *, dtype: DType = None, device: Device = None, copy: bool | None = None
 ) -> Array:
-    if type(obj) is mx.array and dtype is None and not copy:
+    if type(obj) is _array and dtype is None and not copy:
         return obj
     if isinstance(obj, mx.array):
         dtype = obj.dtype if dtype is None else _native(dtype)

@@ -4,19 +4,21 @@ from operator import attrgetter
 
 import numpy as np
 
-from ctp._adapter import Shortcuts
-from ctp._dtypes import INTEGER
-from ctp_adapters.numpy.adapter import NumPyAdapter
+from ctp._shortcuts import Shortcuts
+from ctp_adapters.numpy.adapter import NATIVE_DTYPES, WIDEN_FLOAT32, NumPyAdapter
 from ctp_adapters.numpy.namespace import xp
 
 adapter = NumPyAdapter("numpy", xp)
 adapter.shortcuts = Shortcuts(
-    dtypes={name: np.dtype(name) for name in (*INTEGER, "float32", "float64")},
+    dtypes=NATIVE_DTYPES,
     add=np.add,
     mul=np.multiply,
     mm=np.matmul,
+    reshape=lambda x, shape: x.reshape(shape),
+    permute=lambda x, axes: x.transpose(axes),
     reverse_axes=attrgetter("T"),
     copy=np.array,
     cast=np.ndarray.astype,
     view=np.asarray,
+    widen_float32=WIDEN_FLOAT32,
 )

@@ -21,6 +21,9 @@ _DEFAULTS = {
     "real floating": "float64",
     "complex floating": "complex128",
 }
+NATIVE_DTYPES = {name: np.dtype(name) for name in (*_dtypes.STANDARD, "float16")}
+#: NumPy promotes one of these with float32 to float64.
+WIDEN_FLOAT32 = ("int32", "int64", "uint32", "uint64")
 
 
 class NumPyDTypes(BuiltInAdapter):
@@ -54,6 +57,9 @@ class NumPyAdapter(NumPyDTypes):
     def refusal(self, cls: type) -> str | None:
         keys = ((base.__module__.partition(".")[0], base.__name__) for base in cls.__mro__)
         return next(filter(None, map(_REFUSED.get, keys)), None)
+
+    def from_python(self, data: Any, dtype: str, device: Device) -> Array:
+        return np.array(data, self.dtype(dtype))
 
     def arrange(self, x: Array, order: str) -> Array:
         return np.asarray(x, order="F" if order == "f" else "C")
