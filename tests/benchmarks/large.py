@@ -89,25 +89,16 @@ def mlx_reductions():
 
 
 def growth(backend):
-    """Time each composed function on n and on 10 n elements. Quadratic growth would show as 100."""
+    """Time composed and set functions on n and on 10 n elements. Quadratic growth shows as 100."""
     xp, force = ctp.namespace(backend), forcing(backend) or (lambda x: x)
     for name, operation in FUNCTIONS.items():
         function = operation.function(xp)
-        if route_of(function) != "composed" or name in (
-            "broadcast_shapes",
-            "fft.fftfreq",
-            "fft.rfftfreq",
-        ):
+        wanted = route_of(function) == "composed" or name == "isin" or "unique_" in name
+        if not wanted or name == "broadcast_shapes":
             continue
 
-        def prepare(n, name=name, operation=operation, function=function):
-            dtype = next(d for d in ("float32", "int32", "complex64") if d in operation.dtypes)
-            is_matrix = name.startswith("linalg.") and name != "linalg.outer"
-            shape = (n // 9, 3, 3) if is_matrix else (n,)
-            x = ctp.to_backend(np.random.default_rng(0).integers(1, n, shape), backend, dtype=dtype)
-            args = [x if isinstance(a, list) else a for a in operation.sample.args]
-            args = {"moveaxis": [x, 0, 0], "linalg.outer": [x, x[:3]]}.get(name, args)
-            kwargs = {"axes": x.ndim} if "tensordot" in name else {}
+        def prepare(n, operation=operation, function=function):
+            args, kwargs = _arguments(backend, operation, n)
 
             def call():
                 result = function(*args, **kwargs)
@@ -120,6 +111,21 @@ def growth(backend):
         peaks = [_peak(backend, variant) for variant in variants.values()]
         yield small
         yield large._replace(memory=peaks[1] / peaks[0] if peaks[0] else "")
+
+
+def _arguments(backend, operation, n):
+    """Return arguments with which a function takes, or makes, n elements."""
+    name = operation.name
+    sized = {"arange": [n], "eye": [n // 3, 3], "linspace": [0, 1, n]}
+    if name in sized or name.endswith("freq"):
+        return sized.get(name, [n]), {}
+    dtype = next(d for d in ("float32", "int32", "complex64") if d in operation.dtypes)
+    is_matrix = name.startswith(("linalg.", "tri")) and name != "linalg.outer"
+    shape = (n // 9, 3, 3) if is_matrix else (n,)
+    x = ctp.to_backend(np.random.default_rng(0).integers(1, n, shape), backend, dtype=dtype)
+    args = [x if isinstance(a, list) else a for a in operation.sample.args]
+    args = {"moveaxis": [x, 0, 0], "linalg.outer": [x, x[:3]]}.get(name, args)
+    return args, {"axes": x.ndim} if "tensordot" in name else {}
 
 
 def _peak(backend, call):
@@ -136,7 +142,7 @@ def _peak(backend, call):
         with profile(profile_memory=True) as profiler:
             call()
         return sum(max(0, event.self_cpu_memory_usage) for event in profiler.events())
-    return peak_memory(call)
+    return 0 if backend == "jax" else peak_memory(call)  # JAX has no count of its CPU memory.
 
 
 def random_numbers(backend):

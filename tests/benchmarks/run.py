@@ -31,7 +31,7 @@ SECTIONS = {
     "large": for_each(large.workloads),
     "sort": lambda backends: large.numpy_sort(),
     "reductions": lambda backends: large.mlx_reductions() if "mlx" in backends else (),
-    "growth": for_each(large.growth, skip=["dask"]),
+    "growth": for_each(large.growth),
     "shared": transfers.shared,
     "copying": transfers.copying,
     "random": for_each(large.random_numbers),

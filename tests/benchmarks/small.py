@@ -48,7 +48,10 @@ GENERICS = {
     "mul": ("ctp.mul(x, y)", ["lib.multiply(x, y)"]),
     "mul by a scalar": ("ctp.mul(x, 2.0)", ["lib.multiply(x, 2.0)"]),
     "add to an integer": ("ctp.add(1, x)", ["lib.add(1, x)"]),
-    "add two dtypes": ("ctp.add(x, labels)", ["lib.add(x, labels)"]),
+    "add two dtypes": (
+        "ctp.add(x, labels)",
+        ["lib.add(x, labels)", "lib.add(x, labels.astype(f32))"],
+    ),
     "mm": ("ctp.mm(x, y)", ["lib.matmul(x, y)"]),
     "reshape": ("ctp.reshape(x, (2, 8))", ["lib.reshape(x, (2, 8))"]),
     "reshape with -1": ("ctp.reshape(x, (-1, 8))", ["lib.reshape(x, (-1, 8))"]),
@@ -119,8 +122,13 @@ def generics(backend):
     # Nothing is forced: that would add the same to both, and noise with it.
     names = names_for(backend, 4) | {"np": np, "spec": (slice(1, 3), slice(None))}
     names["labels"] = names["xp"].astype(names["x"], names["i32"])
+
+    def dtype(statement):
+        return getattr(eval(statement, dict(names)), "dtype", None)
+
     for case, (ours, spellings) in GENERICS.items():
-        native = next(s for s in spellings if runs(s, dict(names)))
+        # The first spelling that the library has, and that gives the same dtype.
+        native = next(s for s in spellings if runs(s, dict(names)) and dtype(s) == dtype(ours))
         # A microsecond is a fraction of a percent of Dask's calls, and takes longer to see.
         seconds = 3 if backend == "dask" else 0.5
         variants = {"native": native, "ctp": ours}
