@@ -12,7 +12,7 @@ CORRECTED = {
     "torch": {"sort"},
     "jax": {"max"},
     "mlx": {"exp", "mean", "sum"},
-    "dask": {"clip", "matmul", "max", "mean", "sum"},
+    "dask": {"matmul", "max", "mean", "sum"},
 }
 
 
