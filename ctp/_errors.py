@@ -46,7 +46,7 @@ class RangeError(DTypeError, OverflowError):
 
 
 class RefusedError(BackendError, TypeError):
-    """An object that is no usable array. Callers of `array_namespace` catch `TypeError`."""
+    """An array, or its class, that is unusable. Callers of `array_namespace` catch `TypeError`."""
 
 
 class CopyError(BackendError, ValueError, BufferError):

@@ -1,13 +1,16 @@
 """`patch`: give a library's own classes the members that the standard asks for."""
 
+import sys
 import threading
 from typing import Self
 
 from ctp._adapter import Adapter
+from ctp._errors import RefusedError
 from ctp._selection import resolve
 from ctp._types import BackendKey
 
 _ABSENT = object()
+_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE, which nothing in Python's API can take back.
 _lock = threading.RLock()
 #: For each patched library: the patches in force, and the members that they replaced.
 _active: dict[Adapter, tuple[set["Patch"], list[tuple[type, str, object]]]] = {}
@@ -19,6 +22,9 @@ class Patch:
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
         members = adapter.patches()
+        for cls, _, _ in members:
+            if cls.__flags__ & _IMMUTABLE:
+                raise _immutable(adapter, cls)
         with _lock:
             if adapter not in _active:
                 originals = [(cls, name, vars(cls).get(name, _ABSENT)) for cls, name, _ in members]
@@ -47,6 +53,15 @@ class Patch:
 
     def __exit__(self, *exception: object) -> None:
         self.undo()
+
+
+def _immutable(adapter: Adapter, cls: type) -> RefusedError:
+    # Classes that are bound with nanobind are frozen from this version on.
+    older = ", or Python 3.14 or earlier" if sys.version_info >= (3, 15) else ""
+    return RefusedError(
+        f"{adapter.name} cannot be patched, because its class {cls.__name__} is immutable. "
+        f"Use the functions of ctp.namespace, which need no patch{older}."
+    )
 
 
 def patch(backend: BackendKey) -> Patch:

@@ -56,6 +56,22 @@ def each(*libraries):
     return [pytest.param(name, marks=needs(name)) for name in libraries]
 
 
+def mlx_is_frozen():
+    """Tell whether MLX's array class refuses new members, as it does from Python 3.15."""
+    cls = pytest.importorskip("mlx.core").array
+    try:
+        cls._trial = None
+    except TypeError:
+        return True
+    del cls._trial
+    return False
+
+
+def skip_unless_patchable(name):
+    if name == "mlx" and mlx_is_frozen():
+        pytest.skip("MLX's classes are immutable on this Python")
+
+
 def assert_same(x, expected):
     """Assert the same dtype, shape and bits."""
     actual, expected = np.asarray(ctp.to_array(x)), np.asarray(expected)

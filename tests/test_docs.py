@@ -7,7 +7,7 @@ import shlex
 import sys
 
 import pytest
-from helpers import ROOT, cli, needs, run
+from helpers import ROOT, cli, needs, run, skip_unless_patchable
 
 import ctp
 from ctp import _manifest
@@ -22,7 +22,10 @@ def blocks(page, language):
 @needs("torch", "jax", "mlx")
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_the_examples_run(page, tmp_path):
-    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
+    code = "\n".join(blocks(page, "python"))
+    if 'patch("mlx")' in code:
+        skip_unless_patchable("mlx")
+    (tmp_path / "example.py").write_text(code)
     run(sys.executable, "example.py", cwd=tmp_path)
     if "def test_" in page.read_text():
         plugin = ["-p", "ctp_conformance.pytest_plugin", "--ctp-backend=numpy,jax"]

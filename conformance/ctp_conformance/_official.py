@@ -36,9 +36,6 @@ def run_suite(backend: ctp.Backend, job: Job, journal: Journal) -> None:
             backend, "add" if arithmetic and dtype != "bool" else dtype, dtype=dtype
         )
     ]
-    journal.write(
-        "settings", {"dtypes_left_out": left_out, "patched": bool(backend._adapter.patches())}
-    )
     sys.modules[_NAMESPACE_MODULE] = backend._xp
     os.environ["ARRAY_API_TESTS_MODULE"] = _NAMESPACE_MODULE
     os.environ["ARRAY_API_TESTS_VERSION"] = API_VERSION
@@ -52,6 +49,8 @@ def run_suite(backend: ctp.Backend, job: Job, journal: Journal) -> None:
         f"--hypothesis-seed={job.seed}",
     ]
     with ctp.patch(backend):
+        patched = bool(backend._adapter.patches())
+        journal.write("settings", {"dtypes_left_out": left_out, "patched": patched})
         status = pytest.main(arguments, plugins=[_Plugin(backend, job, journal)])
     if status not in (
         pytest.ExitCode.OK,

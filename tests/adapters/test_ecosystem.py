@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pytest
 import sklearn.base
+from helpers import name_of, skip_unless_patchable
 
 import ctp
 from ctp_conformance import assert_close
@@ -51,6 +52,7 @@ EXTRA = {
 @pytest.fixture
 def patched(xp):
     """array-api-extra reads `x.device`, which an MLX array has only under the patch."""
+    skip_unless_patchable(name_of(xp))
     with ctp.patch(xp):
         yield
 

@@ -7,7 +7,15 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import assert_same, held, in_threads, name_of, numpy_dtype, python
+from helpers import (
+    assert_same,
+    held,
+    in_threads,
+    name_of,
+    numpy_dtype,
+    python,
+    skip_unless_patchable,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
@@ -17,6 +25,11 @@ import ctp
 mx = pytest.importorskip("mlx.core")
 CLASSES = (mx.array, mx.Dtype, mx.Device)
 VALUES = np.arange(24, dtype="int32").reshape(2, 3, 4)
+
+
+@pytest.fixture(autouse=True)
+def patchable():
+    skip_unless_patchable("mlx")
 
 
 @pytest.fixture

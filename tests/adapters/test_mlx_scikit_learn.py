@@ -6,6 +6,7 @@ import joblib
 import numpy as np
 import pytest
 import sklearn
+from helpers import skip_unless_patchable
 from sklearn import (
     datasets,
     decomposition,
@@ -37,6 +38,7 @@ pytestmark = pytest.mark.filterwarnings(
 
 @pytest.fixture(autouse=True)
 def patched():
+    skip_unless_patchable("mlx")
     with ctp.patch("mlx"), mx.stream(mx.cpu):
         yield
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import skip_unless_patchable
 from scipy import (
     cluster,
     constants,
@@ -99,6 +100,7 @@ def leaves(result):
 @pytest.mark.parametrize("name", JOBS)
 def test_matches_numpy(name, dtype):
     expected = leaves(JOBS[name](np, "float64"))
+    skip_unless_patchable("mlx")
     with ctp.patch("mlx"), mx.stream(mx.cpu):
         actual = leaves(JOBS[name](ctp.namespace("mlx"), dtype))
     assert any(isinstance(x, mx.array) for x in actual)

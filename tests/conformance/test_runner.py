@@ -5,7 +5,7 @@ import os
 import shlex
 
 import pytest
-from helpers import ROOT, cli, each, install_plugin, run
+from helpers import ROOT, cli, each, install_plugin, run, skip_unless_patchable
 
 import ctp
 from ctp_conformance import _checkout
@@ -266,6 +266,7 @@ def test_the_official_suite(library, tmp_path):
     suite = os.environ.get("CTP_ARRAY_API_TESTS")
     if not suite:
         pytest.skip("there is no checkout in the cache, or at CTP_ARRAY_API_TESTS")
+    skip_unless_patchable(library)
     cli("conformance", library, "--offline", "--json", tmp_path / "report.json")
     report = Report.load(tmp_path / "report.json")
     count = report.count("array-api-tests")
