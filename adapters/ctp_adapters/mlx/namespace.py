@@ -10,6 +10,7 @@ from ctp_adapters.mlx import (
     fft,
     linalg,
     manipulation,
+    signatures,
     statistics,
     streams,
 )
@@ -19,6 +20,11 @@ from ctp_adapters.shared import fft as shared_fft
 from ctp_adapters.shared import linalg as shared_linalg
 from ctp_adapters.shared import manipulation as shared_manipulation
 
+#: Right as MLX has them, and with a keyword that `inspect` should show.
+_TAKE_KEYWORDS = (
+    *("all", "any", "max", "min", "isdtype", "meshgrid", "tril", "triu", "broadcast_to"),
+    *("concat", "expand_dims", "flip", "roll", "squeeze", "stack", "unstack"),
+)
 _TAKE_SCALARS = (
     *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow", "atan2"),
     *("copysign", "hypot", "logaddexp", "maximum", "minimum", "nextafter"),
@@ -30,6 +36,8 @@ _TAKE_SCALARS = (
 xp = NamespaceModule("mlx.core", mx, "mlx")
 xp.extend("linalg", mx.linalg)
 xp.extend("fft", mx.fft)
+signatures.describe(xp, *_TAKE_KEYWORDS, "where")
+signatures.describe(xp.fft, "fftshift", "ifftshift")
 
 install(xp, creation, dtypes, elementwise, manipulation, statistics)
 compose(

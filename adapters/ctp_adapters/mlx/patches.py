@@ -97,6 +97,22 @@ def _setitem(x: Array, key: Any, value: Any, /) -> None:
     _set(x, key, value)
 
 
+_export = mx.array.__dlpack__
+
+
+def _dlpack(
+    x: Array,
+    /,
+    *,
+    stream: Any = None,
+    max_version: Any = None,
+    dl_device: Any = None,
+    copy: bool | None = None,
+) -> Any:
+    # Only for the signature: a newer Python reads MLX's as `(*args, **kwargs)`.
+    return _export(x, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
+
+
 def _equality(cls: type, *comparable: type) -> list[tuple[type, str, object]]:
     """MLX raises when a dtype or device is compared with None."""
     native = cls.__eq__
@@ -135,6 +151,7 @@ _ARRAY = {
     "__array_namespace__": _array_namespace,
     "__array_priority__": 100,
     "__array_ufunc__": _array_ufunc,
+    "__dlpack__": _dlpack,
     "__getitem__": _getitem,
     "__reduce_ex__": _reduce_array,
     "__setitem__": _setitem,
