@@ -303,3 +303,11 @@ def test_isin_with_a_long_table_of_special_values(xp, dtype):
             expected = [value in table.tolist() for value in values.tolist()]
             found = xp.isin(ctp.to_backend(values, xp), ctp.to_backend(table, xp), invert=True)
             assert_same(found, np.logical_not(expected))
+
+
+def test_acosh_of_zero_with_an_imaginary_nan(xp):
+    # NumPy before 2.3 gives NaN for both parts.
+    x = ctp.to_backend(np.complex64([complex(0, math.nan), 2]), xp)
+    special, regular = ctp.to_array(xp.acosh(x)).tolist()
+    assert math.isnan(special.real)
+    assert (abs(special.imag), regular) == pytest.approx((math.pi / 2, math.acosh(2)))

@@ -1,5 +1,6 @@
 """Elementwise functions."""
 
+from collections.abc import Callable
 from typing import Any
 
 import array_api_compat.dask.array as compat
@@ -10,33 +11,40 @@ from ctp._routes import composed
 from ctp._types import Array, Device, DType
 from ctp_adapters.dask.blocks import task
 from ctp_adapters.dask.creation import lazy
+from ctp_adapters.numpy.namespace import ACOSH_STRAYS
 from ctp_adapters.shared import elementwise
 
 __all__ = ["astype", "can_cast", "clip", "expm1", "sign", "tan", "tanh"]
+if ACOSH_STRAYS:
+    __all__ += ["acosh"]
 
 
-def _on_chunks(name: str, x: Array) -> Array:
+def _on_chunks(name: str, native: Callable[[Array], Array], x: Array) -> Array:
     x = lazy(x)
     if x.dtype.kind != "c":
-        return getattr(da, name)(x)
+        return native(x)
     # NumPy's own, which Dask calls, departs from the standard at complex infinities and NaNs.
     return x.map_blocks(task(name), token=name, meta=x._meta)
 
 
+def acosh(x: Array, /) -> Array:
+    return _on_chunks("acosh", da.arccosh, x)
+
+
 def expm1(x: Array, /) -> Array:
-    return _on_chunks("expm1", x)
+    return _on_chunks("expm1", da.expm1, x)
 
 
 def sign(x: Array, /) -> Array:
-    return _on_chunks("sign", x)
+    return _on_chunks("sign", da.sign, x)
 
 
 def tan(x: Array, /) -> Array:
-    return _on_chunks("tan", x)
+    return _on_chunks("tan", da.tan, x)
 
 
 def tanh(x: Array, /) -> Array:
-    return _on_chunks("tanh", x)
+    return _on_chunks("tanh", da.tanh, x)
 
 
 @composed

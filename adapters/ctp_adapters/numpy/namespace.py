@@ -12,6 +12,10 @@ from ctp._types import Array, DType
 from ctp_adapters.numpy import creation, functions, statistics
 from ctp_adapters.shared import bind, complex_limits, install, limits, reductions
 
+#: Before NumPy 2.3, acosh(0 + NaN j) has NaN for its imaginary part too.
+ACOSH_STRAYS = np.lib.NumpyVersion(np.__version__) < "2.3.0"
+_STRAY = ("expm1", "tan", "tanh", *(["acosh"] if ACOSH_STRAYS else []))
+
 
 def _join(real: Array, imag: Array) -> Array:
     result = np.empty(np.shape(real), np.result_type(real, np.complex64))
@@ -59,6 +63,4 @@ vars(linalg)["matrix_norm"] = bind(
 )
 for name in ("eigh", "eigvalsh", "matrix_rank", "pinv", "svd", "svdvals"):
     setattr(linalg, name, bind(_finite_only, getattr(linalg, name), like=getattr(linalg, name)))
-complex_limits.correct(
-    xp, _join, _is_complex, "expm1", "tan", "tanh", fuse=lambda f: bind(_quietly, f)
-)
+complex_limits.correct(xp, _join, _is_complex, *_STRAY, fuse=lambda f: bind(_quietly, f))
