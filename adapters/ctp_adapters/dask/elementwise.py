@@ -50,10 +50,11 @@ def tanh(x: Array, /) -> Array:
 @composed
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
     # array-api-compat's rounds large integers, and needs known sizes.
-    if type(min) is float and type(max) is float and lazy(x).dtype.kind == "f":
-        return da.clip(lazy(x), min, max)  # In one pass over each chunk, not two.
+    x = lazy(x)
+    if type(min) is float and type(max) is float and x.dtype.kind == "f":
+        return da.clip(x, min, max)  # In one pass over each chunk, not two.
     bounds = (b if b is None or isinstance(b, int | float) else lazy(b) for b in (min, max))
-    return elementwise.clip(compat, lazy(x), *bounds)
+    return elementwise.clip(compat, x, *bounds)
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
