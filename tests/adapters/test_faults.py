@@ -296,13 +296,14 @@ def test_isin_with_a_long_table_of_special_values(xp, dtype):
     special = [0.0, -0.0, 1.0, -math.inf, math.inf, math.nan]
     if dtype == "complex64":
         special = [complex(a, b) for a in special for b in special]
-    if ctp.supports(xp, "isin", dtype=dtype):
-        values = np.array([*special, 7, -7], dtype)
-        for start in range(3):
-            table = np.tile(values[start:-2:3], 100)
-            expected = [value in table.tolist() for value in values.tolist()]
-            found = xp.isin(ctp.to_backend(values, xp), ctp.to_backend(table, xp), invert=True)
-            assert_same(found, np.logical_not(expected))
+    if not ctp.supports(xp, "isin", dtype=dtype):
+        pytest.skip(f"no isin for {dtype}")
+    values = np.array([*special, 7, -7], dtype)
+    for start in range(3):
+        table = np.tile(values[start:-2:3], 100)
+        expected = [value in table.tolist() for value in values.tolist()]
+        found = xp.isin(ctp.to_backend(values, xp), ctp.to_backend(table, xp), invert=True)
+        assert_same(found, np.logical_not(expected))
 
 
 def test_acosh_of_zero_with_an_imaginary_nan(xp):
