@@ -296,8 +296,9 @@ def test_isin_with_a_long_table_of_special_values(xp, dtype):
     special = [0.0, -0.0, 1.0, -math.inf, math.inf, math.nan]
     if dtype == "complex64":
         special = [complex(a, b) for a in special for b in special]
-    if not ctp.supports(xp, "isin", dtype=dtype):
-        pytest.skip(f"no isin for {dtype}")
+    # The standard asks only for integers, so `ctp.supports` would refuse both dtypes.
+    if (name_of(xp), dtype) == ("torch", "complex64"):
+        pytest.skip("PyTorch's isin takes no complex numbers")
     values = np.array([*special, 7, -7], dtype)
     for start in range(3):
         table = np.tile(values[start:-2:3], 100)
