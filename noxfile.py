@@ -1,6 +1,7 @@
 """The project's tasks. A bare `nox` runs tests, lint and typecheck."""
 
 import ctypes
+import os
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,9 @@ OLDEST = (
 
 
 def pytest(session: nox.Session) -> None:
-    session.run("pytest", *(session.posargs or ["-n", "auto", "--maxprocesses", "4"]))
+    session.run(
+        "pytest", *(session.posargs or ["-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"])
+    )
 
 
 @nox.session
@@ -40,10 +43,12 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Check style and formatting."""
-    session.install("ruff~=0.17.8")
+    """Check style, formatting, and the layers of imports."""
+    session.install("ruff~=0.17.8", "import-linter~=2.18")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
+    path = os.pathsep.join([".", "adapters", "conformance"])
+    session.run("lint-imports", "--no-cache", env={"PYTHONPATH": path})
 
 
 @nox.session

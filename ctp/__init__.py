@@ -4,12 +4,22 @@ Everything public is named in `__all__`; modules that start with an underscore a
 """
 
 from ctp import random
-from ctp._backend import Backend
-from ctp._capabilities import capabilities, missing_capabilities, require_capabilities, supports
-from ctp._dispatch import backend_of, device, namespace
-from ctp._errors import BackendError, DTypeError, Error, NotImplementedError, ShapeError
-from ctp._patching import patch
-from ctp._protocol import (
+from ctp._backends.annotations import Namespace, Tensor
+from ctp._backends.backend import Backend
+from ctp._backends.lookup import backend_of, device, namespace
+from ctp._backends.patching import patch
+from ctp._backends.registry import register_backend
+from ctp._backends.selection import available_backends, find_backend
+from ctp._base.errors import BackendError, DTypeError, Error, NotImplementedError, ShapeError
+from ctp._evidence import capabilities as _evidence_capabilities
+from ctp._evidence.capabilities import (
+    capabilities,
+    default_backend,
+    missing_capabilities,
+    require_capabilities,
+    supports,
+)
+from ctp._generics.functions import (
     add,
     as_dtype,
     copy,
@@ -25,11 +35,7 @@ from ctp._protocol import (
     to_array,
     transpose,
 )
-from ctp._registry import register_backend
-from ctp._selection import available_backends, default_backend, find_backend
-from ctp._standard import Namespace
-from ctp._tensor import Tensor
-from ctp._transfer import to_backend
+from ctp._transfer.moves import to_backend
 
 __all__ = [
     "Backend",
@@ -69,6 +75,8 @@ __all__ = [
     "to_backend",
     "transpose",
 ]
+
+Backend._evidence = _evidence_capabilities
 
 # Pickles and tracebacks then name `ctp.x`, and stay valid when a private module moves.
 for _name in __all__:

@@ -6,7 +6,8 @@ The conformance results come from the reports. With `support`, the backends are 
 import re
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from importlib import import_module
 from pathlib import Path
 
 from ctp_conformance._report import OFFICIAL, OWN, Report
@@ -63,13 +64,26 @@ def conformance():
     )
 
 
+def replacements():
+    """Return a section for each adapter's table."""
+    text = ""
+    for name in ("numpy", "torch", "jax", "mlx", "dask", "cupy"):
+        groups = defaultdict(list)
+        for function, row in sorted(import_module(f"ctp_adapters.{name}").adapter.table.items()):
+            groups[row.route, row.reason].append(f"`{function}`")
+        rows = [[", ".join(functions), *key] for key, functions in groups.items()]
+        text += (
+            f"## Replaced on {name}\n\n"
+            + table([["Functions", "Route", "Why not the library's"], *rows])
+            + "\n"
+        )
+    return text
+
+
 def support():
     command = "capabilities numpy torch jax mlx dask --format markdown"
-    return (
-        "\n"
-        + subprocess.check_output([sys.executable, "-m", "ctp", *command.split()], text=True)
-        + "\n"
-    )
+    probed = subprocess.check_output([sys.executable, "-m", "ctp", *command.split()], text=True)
+    return f"\n{probed}\n{replacements()}"
 
 
 def with_part(page, text):

@@ -38,7 +38,7 @@ def pytest_unconfigure():
 @pytest.fixture
 def registry():
     """Forget, after the test, the backends that it registered."""
-    from ctp import _registry
+    from ctp._backends import registry as _registry
 
     before = dict(_registry._entries)
     yield

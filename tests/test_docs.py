@@ -5,12 +5,14 @@ import re
 import runpy
 import shlex
 import sys
+from importlib.util import find_spec
 
 import pytest
 from helpers import ROOT, cli, needs, run, skip_unless_patchable
 
 import ctp
-from ctp import _manifest
+from ctp._evidence import manifest
+from ctp_adapters.numpy._functions import ACOSH_STRAYS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -84,5 +86,8 @@ def test_the_generated_tables_are_current():
     generate = runpy.run_path(str(ROOT / "docs" / "generate.py"))
     page = generate["with_part"]("conformance.md", generate["conformance"]())
     assert page == (ROOT / "docs" / "conformance.md").read_text()
-    rows = re.findall(r"^\| `(.*?)` \|", (ROOT / "docs" / "support.md").read_text(), re.MULTILINE)
-    assert sorted(rows) == sorted(_manifest.CAPABILITIES)
+    probed, heading, rest = (ROOT / "docs" / "support.md").read_text().partition("## Replaced")
+    rows = re.findall(r"^\| `(.*?)` \|", probed, re.MULTILINE)
+    assert sorted(rows) == sorted(manifest.CAPABILITIES)
+    if all(map(find_spec, ("torch", "jax", "mlx", "cupy"))) and not ACOSH_STRAYS:
+        assert (heading + rest).startswith(generate["replacements"]())

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import ctp
-from ctp import _settings
+from ctp._base import settings as _settings
 
 URL = "https://github.com/data-apis/array-api-tests.git"
 COMMIT = "55fcc60179efa2680ddd6cd926ddf17b83530e2b"

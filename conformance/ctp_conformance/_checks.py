@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 import ctp
-from ctp import _dtypes, _generics, _probing, _protocol
-from ctp._types import Array
+from ctp._base import dtypes as _dtypes
+from ctp._base.types import Array
+from ctp._evidence import probing
+from ctp._generics import functions, rules
 
 SHAPES = ((), (5,), (2, 3), (2, 0), (2, 3, 4))
 
 
-class Bench:
+class Case:
     """Makes a backend's arrays of one dtype, and holds its results against NumPy's."""
 
     def __init__(self, backend: ctp.Backend, dtype: str, seed: int) -> None:
@@ -31,18 +33,16 @@ class Bench:
 
     def make(self, data: Any, dtype: str | None = None) -> Array:
         adapter, device = self.backend._adapter, self.backend._device
-        return _generics.tensor_from(
-            adapter, np.asarray(data).tolist(), dtype or self.dtype, device
-        )
+        return rules.tensor_from(adapter, np.asarray(data).tolist(), dtype or self.dtype, device)
 
     def run(self, generic: str, *arguments: Any) -> Any:
-        return _protocol.run(getattr(_generics, generic), self.backend._adapter, *arguments)
+        return functions.run(getattr(rules, generic), self.backend._adapter, *arguments)
 
     def expect(self, x: Array, expected: Any, dtype: str | None = None) -> None:
-        name = self.backend._adapter.dtype_name(x.dtype)
+        name = self.backend._adapter.dtypes.name(x.dtype)
         require(name, dtype or self.dtype, "dtype")
         require(tuple(x.shape), np.shape(expected), "shape")
-        require(_probing.read(self.backend, x).tolist(), np.asarray(expected).tolist(), "values")
+        require(probing.read(self.backend, x).tolist(), np.asarray(expected).tolist(), "values")
 
     def refuses(self, error: type[Exception], generic: str, *arguments: Any) -> None:
         try:
@@ -62,118 +62,118 @@ def require(actual: object, expected: object, what: str) -> None:
         raise AssertionError(f"got {what} {actual}, expected {expected}")
 
 
-def tensor_from(bench: Bench) -> None:
-    device = bench.backend._device
+def tensor_from(case: Case) -> None:
+    device = case.backend._device
     for shape in SHAPES:
-        data = bench.data(*shape)
-        bench.expect(bench.run("tensor_from", data.tolist(), bench.dtype, device), data)
-    if bench.dtype in _dtypes.INTEGER:
-        limits = list(_dtypes.INTEGER_RANGE[bench.dtype])
-        x = bench.run("tensor_from", limits, bench.dtype, device)
-        bench.expect(x, np.array(limits, bench.dtype))
-    elif bench.dtype in _dtypes.FLOATING:
+        data = case.data(*shape)
+        case.expect(case.run("tensor_from", data.tolist(), case.dtype, device), data)
+    if case.dtype in _dtypes.INTEGER:
+        limits = list(_dtypes.INTEGER_RANGE[case.dtype])
+        x = case.run("tensor_from", limits, case.dtype, device)
+        case.expect(x, np.array(limits, case.dtype))
+    elif case.dtype in _dtypes.FLOATING:
         # The next value after 1 shows a dtype that is narrower inside than its name says.
-        values = [1 + _dtypes.epsilon(bench.dtype)]
-        bench.expect(bench.run("tensor_from", values, bench.dtype, device), values)
+        values = [1 + _dtypes.epsilon(case.dtype)]
+        case.expect(case.run("tensor_from", values, case.dtype, device), values)
 
 
-def to_array(bench: Bench) -> None:
+def to_array(case: Case) -> None:
     for shape in SHAPES:
-        data = bench.data(*shape)
-        array = bench.run("to_array", bench.make(data), None, None)
+        data = case.data(*shape)
+        array = case.run("to_array", case.make(data), None, None)
         require(isinstance(array, np.ndarray if shape else np.generic), True, "a NumPy type")
-        require((array.dtype.name, array.shape), (bench.dtype, shape), "dtype and shape")
+        require((array.dtype.name, array.shape), (case.dtype, shape), "dtype and shape")
         require(array.tolist(), data.tolist(), "values")
-    data = bench.data(3)
-    x = bench.make(data)
-    bench.run("to_array", x, None, True)[0] = not data[0]
-    bench.expect(x, data)
+    data = case.data(3)
+    x = case.make(data)
+    case.run("to_array", x, None, True)[0] = not data[0]
+    case.expect(x, data)
 
 
-def shape(bench: Bench) -> None:
+def shape(case: Case) -> None:
     for shape in SHAPES:
-        sizes = bench.run("shape", bench.make(bench.data(*shape)))
+        sizes = case.run("shape", case.make(case.data(*shape)))
         require([(type(n), n) for n in sizes], [(int, n) for n in shape], "sizes")
 
 
-def reshape(bench: Bench) -> None:
+def reshape(case: Case) -> None:
     cases = [((2, 3, 4), (4, -1)), ((2, 3), (6,)), ((), (1, 1)), ((1,), ()), ((2, 0), (0, 5))]
     for old, new in cases:
-        data = bench.data(*old)
-        bench.expect(bench.run("reshape", bench.make(data), new, None), data.reshape(new))
-    bench.refuses(ctp.ShapeError, "reshape", bench.make(bench.data(2, 3)), (4, 2), None)
+        data = case.data(*old)
+        case.expect(case.run("reshape", case.make(data), new, None), data.reshape(new))
+    case.refuses(ctp.ShapeError, "reshape", case.make(case.data(2, 3)), (4, 2), None)
 
 
-def transpose(bench: Bench) -> None:
+def transpose(case: Case) -> None:
     for shape, axes in [((), None), ((2, 0), None), ((2, 3, 4), None), ((2, 3, 4), (1, -1, 0))]:
-        data = bench.data(*shape)
-        bench.expect(bench.run("transpose", bench.make(data), axes), data.transpose(axes))
+        data = case.data(*shape)
+        case.expect(case.run("transpose", case.make(data), axes), data.transpose(axes))
 
 
-def slice_(bench: Bench) -> None:
-    data = bench.data(4, 5)
-    x = bench.make(data)
+def slice_(case: Case) -> None:
+    data = case.data(4, 5)
+    x = case.make(data)
     for spec in np.s_[1:3, ::2], np.s_[::-1, 3:0:-2], np.s_[-9:9, 4:2], np.s_[-1:, :-9:-3]:
-        bench.expect(bench.run("slice", x, spec), data[spec])
-    bench.expect(x, data)
+        case.expect(case.run("slice", x, spec), data[spec])
+    case.expect(x, data)
 
 
-def _arithmetic(generic: str, oracle: Callable[[Any, Any], Any]) -> Callable[[Bench], None]:
-    def check(bench: Bench) -> None:
+def _arithmetic(generic: str, oracle: Callable[[Any, Any], Any]) -> Callable[[Case], None]:
+    def check(case: Case) -> None:
         for left, right in [((), ()), ((2, 3), (2, 3)), ((3, 1), (2, 1, 4)), ((2, 0), (1,))]:
-            a, b = bench.data(*left), bench.data(*right)
-            x, y = bench.make(a), bench.make(b)
-            bench.expect(bench.run(generic, x, y), oracle(a, b))
-            bench.expect(bench.run(generic, 3, x), oracle(3, a))
-            bench.expect(x, a)
-            bench.expect(y, b)
-        bench.refuses(ctp.ShapeError, generic, bench.make([1, 2]), bench.make([1, 2, 3]))
+            a, b = case.data(*left), case.data(*right)
+            x, y = case.make(a), case.make(b)
+            case.expect(case.run(generic, x, y), oracle(a, b))
+            case.expect(case.run(generic, 3, x), oracle(3, a))
+            case.expect(x, a)
+            case.expect(y, b)
+        case.refuses(ctp.ShapeError, generic, case.make([1, 2]), case.make([1, 2, 3]))
 
     return check
 
 
-def mm(bench: Bench) -> None:
+def mm(case: Case) -> None:
     pairs = [((2, 3), (3, 4)), ((3,), (3,)), ((3,), (3, 2)), ((2, 1, 2, 3), (3, 3, 2))]
     for left, right in pairs:
-        a, b = bench.data(*left), bench.data(*right)
-        bench.expect(bench.run("mm", bench.make(a), bench.make(b)), a @ b)
-    if bench.dtype in _dtypes.INTEGER:
+        a, b = case.data(*left), case.data(*right)
+        case.expect(case.run("mm", case.make(a), case.make(b)), a @ b)
+    if case.dtype in _dtypes.INTEGER:
         # Too large for a floating-point product to be exact.
-        large = _dtypes.INTEGER_RANGE[bench.dtype][1] - 2
-        row = bench.make(np.array([[large, 1]], bench.dtype))
-        bench.expect(bench.run("mm", row, bench.make([[1], [1]])), [[large + 1]])
-    bench.refuses(ctp.ShapeError, "mm", bench.make([[1, 2]]), bench.make([[1, 2]]))
+        large = _dtypes.INTEGER_RANGE[case.dtype][1] - 2
+        row = case.make(np.array([[large, 1]], case.dtype))
+        case.expect(case.run("mm", row, case.make([[1], [1]])), [[large + 1]])
+    case.refuses(ctp.ShapeError, "mm", case.make([[1, 2]]), case.make([[1, 2]]))
 
 
-def copy(bench: Bench) -> None:
+def copy(case: Case) -> None:
     for shape in SHAPES:
-        data = bench.data(*shape)
-        bench.expect(bench.run("copy", bench.make(data)), data)
-    _independent(bench, "copy")
+        data = case.data(*shape)
+        case.expect(case.run("copy", case.make(data)), data)
+    _independent(case, "copy")
 
 
-def as_dtype(bench: Bench) -> None:
-    data = np.array([0, 1, 1] if bench.dtype == "bool" else [0, 1, 100])
-    x = bench.make(data)
-    for target in itertools.filterfalse(_lacks(bench), _dtypes.ALL):
-        if bench.dtype not in _dtypes.COMPLEX or target not in _dtypes.REAL:
+def as_dtype(case: Case) -> None:
+    data = np.array([0, 1, 1] if case.dtype == "bool" else [0, 1, 100])
+    x = case.make(data)
+    for target in itertools.filterfalse(_lacks(case), _dtypes.ALL):
+        if case.dtype not in _dtypes.COMPLEX or target not in _dtypes.REAL:
             expected = data != 0 if target == "bool" else data
-            bench.expect(bench.run("as_dtype", x, target), expected, target)
-    _independent(bench, "as_dtype", bench.dtype)
+            case.expect(case.run("as_dtype", x, target), expected, target)
+    _independent(case, "as_dtype", case.dtype)
 
 
-def _lacks(bench: Bench) -> Callable[[str], bool]:
-    return lambda dtype: not ctp.supports(bench.backend, "as_dtype", dtype=dtype)
+def _lacks(case: Case) -> Callable[[str], bool]:
+    return lambda dtype: not ctp.supports(case.backend, "as_dtype", dtype=dtype)
 
 
-def _independent(bench: Bench, generic: str, *arguments: Any) -> None:
+def _independent(case: Case, generic: str, *arguments: Any) -> None:
     """Check that a write to the input does not show in the result."""
-    data = bench.data(3)
-    x = bench.make(data)
-    result = bench.run(generic, x, *arguments)
-    bench.overwrite(x, data)
+    data = case.data(3)
+    x = case.make(data)
+    result = case.run(generic, x, *arguments)
+    case.overwrite(x, data)
     try:
-        bench.expect(result, data)
+        case.expect(result, data)
     except AssertionError as error:
         raise AssertionError(f"the result aliases its input: {error}") from None
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from rich.console import Console
 
 import ctp
-from ctp._cli._terminal import progress, table
-from ctp._manifest import TIERS
-from ctp._selection import resolve
+from ctp._backends.selection import resolve
+from ctp._cli.terminal import progress, table
+from ctp._evidence.manifest import TIERS
 from ctp_conformance import _checkout, _report
 from ctp_conformance._job import Job
 from ctp_conformance._report import OFFICIAL, OWN, UNPLACED, Report
@@ -55,7 +55,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
     if suite and absent:
         raise ctp.Error(f"The official suite needs more. Run: pip install {' '.join(absent)}")
 
-    defaults = backend._adapter.conformance_environment
+    defaults = backend._adapter.library.conformance_environment
     environment = {name: os.environ.get(name, value) for name, value in defaults.items()}
     for part in (OWN, OFFICIAL) if suite else (OWN,):
         job = Job(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import ctp
-from ctp import _dtypes
+from ctp._base import dtypes as _dtypes
 
 
 def assert_close(

@@ -11,9 +11,9 @@ from typing import Any
 import pytest
 
 import ctp
-from ctp import _dtypes
-from ctp._deviations import Deviation
-from ctp._namespace import API_VERSION
+from ctp._base import dtypes as _dtypes
+from ctp._seam.library import Deviation
+from ctp._seam.namespace import API_VERSION
 from ctp_conformance import _report
 from ctp_conformance._job import Job, Journal
 from ctp_conformance._report import OFFICIAL, UNPLACED, Result
@@ -49,7 +49,7 @@ def run_suite(backend: ctp.Backend, job: Job, journal: Journal) -> None:
         f"--hypothesis-seed={job.seed}",
     ]
     with ctp.patch(backend):
-        patched = bool(backend._adapter.patches())
+        patched = bool(backend._adapter.library.patches)
         journal.write("settings", {"dtypes_left_out": left_out, "patched": patched})
         status = pytest.main(arguments, plugins=[_Plugin(backend, job, journal)])
     if status not in (
@@ -61,7 +61,7 @@ def run_suite(backend: ctp.Backend, job: Job, journal: Journal) -> None:
 
 
 def find_deviation(backend: ctp.Backend, test: str) -> Deviation | None:
-    for row in backend._adapter.deviations():
+    for row in backend._adapter.library.deviations():
         deviation = Deviation(*row)
         # Not fnmatch: ids are full of brackets.
         if re.fullmatch(".*".join(map(re.escape, deviation.test.split("*"))), test):

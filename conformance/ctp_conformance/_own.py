@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import ctp
-from ctp import _dtypes, _manifest, _probing
-from ctp._errors import summary
-from ctp._selection import resolve
-from ctp._types import BackendKey
-from ctp_conformance._checks import CHECKS, Bench, require
+from ctp._backends.selection import resolve
+from ctp._base import dtypes as _dtypes
+from ctp._base.errors import summary
+from ctp._base.types import BackendKey
+from ctp._evidence import manifest, probing
+from ctp_conformance._checks import CHECKS, Case, require
 from ctp_conformance._report import FAILED, NOT_CLAIMED, OWN, PASSED, Report, Result, parse_tiers
 
 
@@ -41,7 +42,7 @@ def plan(backend: ctp.Backend, tiers: str) -> Iterator[Check]:
     for tier in tiers:
         if tier == "A" and declared:
             yield from (Check(tier, dtype, None) for dtype in _dtypes.ALL if dtype in declared)
-        for name, operation in _manifest.OPERATIONS.items():
+        for name, operation in manifest.OPERATIONS.items():
             if operation.tier != tier or (declared is not None and name not in declared):
                 continue
             # A function's probes have checked each dtype, unless a declaration replaced them.
@@ -59,7 +60,7 @@ def run_check(backend: ctp.Backend, check: Check, seed: int) -> Result:
         outcome, detail = FAILED, "it is declared, but the backend holds no dtype for it"
     elif outcome == PASSED:
         try:
-            with _probing.quietly(backend):
+            with probing.quietly(backend):
                 _perform(backend, check, seed)
         except Exception as error:
             outcome = FAILED
@@ -69,7 +70,7 @@ def run_check(backend: ctp.Backend, check: Check, seed: int) -> Result:
 
 def _has_no_dtype(backend: ctp.Backend, check: Check) -> bool:
     """Tell, on its first dtype, whether a declared capability would go without any check."""
-    dtypes = _manifest.dtypes_of(check.capability)
+    dtypes = manifest.dtypes_of(check.capability)
     return (
         backend._declared is not None
         and check.dtype == dtypes[0]
@@ -79,30 +80,30 @@ def _has_no_dtype(backend: ctp.Backend, check: Check) -> bool:
 
 def _perform(backend: ctp.Backend, check: Check, seed: int) -> None:
     if check.capability in _dtypes.ALL:
-        problem = _probing.probe(backend, _manifest.OPERATIONS["tensor_from"], check.capability)
+        problem = probing.probe(backend, manifest.OPERATIONS["tensor_from"], check.capability)
         if problem:
             raise AssertionError(problem)
         return
-    dtype = check.dtype or _probing.usual_dtype(backend, check.capability)
+    dtype = check.dtype or probing.usual_dtype(backend, check.capability)
     assert dtype is not None
     if check.capability in CHECKS:
-        CHECKS[check.capability](Bench(backend, dtype, seed))
+        CHECKS[check.capability](Case(backend, dtype, seed))
     else:
-        _check_sample(backend, _manifest.OPERATIONS[check.capability], dtype)
+        _check_sample(backend, manifest.OPERATIONS[check.capability], dtype)
 
 
-def _check_sample(backend: ctp.Backend, operation: _manifest.Operation, dtype: str) -> None:
+def _check_sample(backend: ctp.Backend, operation: manifest.Operation, dtype: str) -> None:
     """Check the manifest's sample, and that the call leaves its arguments as they were."""
     sample = operation.sample_for(dtype)
-    args, kwargs = _probing.arguments(backend, sample, dtype)
+    args, kwargs = probing.arguments(backend, sample, dtype)
     arrays = [x for x, value in zip(args, sample.args, strict=True) if isinstance(value, list)]
 
     def contents() -> list[Any]:
-        return [str(_probing.read(backend, x).tolist()) for x in arrays]
+        return [str(probing.read(backend, x).tolist()) for x in arrays]
 
     before = contents()
-    result = _probing.call(backend, operation, dtype, args, kwargs)
-    if problem := _probing.difference(backend, result, sample.expected, operation.result, dtype):
+    result = probing.call(backend, operation, dtype, args, kwargs)
+    if problem := probing.difference(backend, result, sample.expected, operation.result, dtype):
         raise AssertionError(problem)
     if operation.name != "mutation":
         require(contents(), before, "changed arguments")

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import ctp
-from ctp._manifest import TIERS
+from ctp._base.errors import ArgumentError
+from ctp._evidence.manifest import TIERS
 
 FORMAT = 1
 OWN, OFFICIAL = "ctp", "array-api-tests"
@@ -54,8 +55,8 @@ class Report:
         versions = {"python": platform.python_version()}
         for package in ("ctp", "numpy", "array-api-compat", "hypothesis"):
             versions |= _version(package)
-        versions[backend.name] = backend._adapter.version()
-        device = backend._adapter.describe(backend.device)
+        versions[backend.name] = backend._adapter.library.version()
+        device = backend._adapter.devices.describe(backend.device)
         machine = f"{sys.platform} {platform.machine()}"
         return cls(backend.name, device, backend.device_type, versions, machine, tiers, seed)
 
@@ -112,5 +113,5 @@ def parse_tiers(tiers: str) -> str:
     """Return the tiers in order, as one word: "ACD" for "d, a, c"."""
     wanted = set("".join(tiers).upper()) - set(", ")
     if not wanted or not wanted <= set(TIERS):
-        raise ctp._errors.ArgumentError(f"Tiers are letters from {''.join(TIERS)}, not {tiers!r}.")
+        raise ArgumentError(f"Tiers are letters from {''.join(TIERS)}, not {tiers!r}.")
     return "".join(sorted(wanted))

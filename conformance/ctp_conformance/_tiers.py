@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ctp._manifest import FUNCTIONS, OPERATIONS
+from ctp._evidence.manifest import FUNCTIONS, OPERATIONS
 from ctp_conformance._report import UNPLACED
 
 #: Stands for the claim to be a standard namespace, for what has no capability of its own.

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from ctp._selection import resolve
+from ctp._backends.selection import resolve
 from ctp_conformance import _own
 from ctp_conformance._job import Job, Journal
 from ctp_conformance._report import OWN

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
 
-from ctp._errors import Error
+from ctp._base.errors import Error
 
 # Each module has `configure(parser)` and `run(options, console)`, and is loaded only when chosen.
 _COMMANDS = {
-    "backends": ("ctp._cli._backends", "list the backends, and why others are unavailable"),
-    "capabilities": ("ctp._cli._capabilities", "show what each backend can do"),
+    "backends": ("ctp._cli.backends", "list the backends, and why others are unavailable"),
+    "capabilities": ("ctp._cli.capabilities", "show what each backend can do"),
     "conformance": ("ctp_conformance._cli", "check what a backend claims"),
 }
 
@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if find_spec("rich") is None:
         print("ctp: the command line needs rich. Run: pip install rich", file=sys.stderr)
         return 2
-    from ctp._cli._terminal import console
+    from ctp._cli.terminal import console
 
     parser = argparse.ArgumentParser(prog="ctp", description="Inspect and check array backends.")
     commands = parser.add_subparsers(dest="command", required=True)

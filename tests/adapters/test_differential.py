@@ -13,7 +13,7 @@ import pytest
 from helpers import name_of
 
 import ctp
-from ctp._manifest import FUNCTIONS
+from ctp._evidence.manifest import FUNCTIONS
 
 
 class Data:

@@ -84,8 +84,8 @@ def test_every_function_traces_in_torch_compile():
 
     import torch
 
-    from ctp import _probing
-    from ctp._manifest import FUNCTIONS
+    from ctp._evidence import probing
+    from ctp._evidence.manifest import FUNCTIONS
 
     backend = ctp.find_backend("torch")
     # The first have shapes that depend on data; the last two leave the graph by their nature.
@@ -93,8 +93,8 @@ def test_every_function_traces_in_torch_compile():
     problems = []
     for name, operation in FUNCTIONS.items():
         if not name.startswith(untraceable):
-            dtype = _probing.usual_dtype(backend, name)
-            args, kwargs = _probing.arguments(backend, operation.sample_for(dtype), dtype)
+            dtype = probing.usual_dtype(backend, name)
+            args, kwargs = probing.arguments(backend, operation.sample_for(dtype), dtype)
             function = operation.function(backend._xp)
             torch.compiler.reset()
             with warnings.catch_warnings(record=True) as caught:
@@ -112,8 +112,8 @@ def test_every_function_traces_in_torch_compile():
 
 @pytest.mark.parametrize("library", each("jax", "mlx"))
 def test_every_function_traces_in_the_lazy_compilers(library):
-    from ctp import _probing
-    from ctp._manifest import FUNCTIONS
+    from ctp._evidence import probing
+    from ctp._evidence.manifest import FUNCTIONS
 
     backend = ctp.find_backend(library)
     if library == "jax":
@@ -126,15 +126,15 @@ def test_every_function_traces_in_the_lazy_compilers(library):
 
     for name, operation in FUNCTIONS.items():
         if not name.startswith(("nonzero", "unique_")) and operation.result != "python":
-            dtype = _probing.usual_dtype(backend, name)
-            args, kwargs = _probing.arguments(backend, operation.sample_for(dtype), dtype)
+            dtype = probing.usual_dtype(backend, name)
+            args, kwargs = probing.arguments(backend, operation.sample_for(dtype), dtype)
             places = [i for i, x in enumerate(args) if isinstance(x, ctp.Tensor)]
 
             def traced(
                 *arrays, operation=operation, args=args, kwargs=kwargs, places=places, dtype=dtype
             ):
                 given = dict(enumerate(args)) | dict(zip(places, arrays, strict=True))
-                result = _probing.call(backend, operation, dtype, list(given.values()), kwargs)
+                result = probing.call(backend, operation, dtype, list(given.values()), kwargs)
                 return list(result) if isinstance(result, tuple) else result
 
             trace(traced, *(args[i] for i in places))

@@ -10,8 +10,8 @@ from libraries import forced, forcing, names_for, runs
 from timing import peak_memory, race, resident_growth
 
 import ctp
-from ctp._manifest import FUNCTIONS, WORKLOADS
-from ctp._routes import route_of
+from ctp._evidence.manifest import FUNCTIONS, WORKLOADS
+from ctp._seam.table import route_of
 
 
 def ceilings():
@@ -91,9 +91,10 @@ def mlx_reductions():
 def growth(backend):
     """Time composed and set functions on n and on 10 n elements. Quadratic growth shows as 100."""
     xp, force = ctp.namespace(backend), forcing(backend) or (lambda x: x)
+    table = ctp.find_backend(backend)._adapter.table
     for name, operation in FUNCTIONS.items():
         function = operation.function(xp)
-        wanted = route_of(function) == "composed" or name == "isin" or "unique_" in name
+        wanted = route_of(table, name) == "composed" or name == "isin" or "unique_" in name
         if not wanted or name == "broadcast_shapes":
             continue
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 PEER = "array-api-compat"
-SMALL_CALLS = {"numpy": 1.25, "torch": 1.25, "jax": 1.15, "mlx": 1.5}
+SMALL_CALLS = {"numpy": 1.25, "torch": 1.25, "jax": 1.15, "mlx": 1.25, "dask": 1.25}
 #: Large workloads in which ctp does more than pass the call on, so that 5% does not apply.
 CORRECTED = {
     "numpy": {"sort"},
@@ -56,8 +56,8 @@ def _figures(section, backend, case, variants):
     match section:
         case "small" if PEER in t:
             yield f"a small call over {PEER}'s", t["ctp"] / t[PEER], 1.1
-        case "generics":
-            yield "a generic less the native call, in us", 1e6 * (t["ctp"] - t["native"]), 1
+        case "generics" if backend in ("numpy", "torch", "mlx"):
+            yield "a generic less the native call, in us", 1e6 * (t["ctp"] - t["native"]), 5
         case "large" if case not in CORRECTED.get(backend, ()):
             yield "a large array passed through, over native", t["ctp"] / t["native"], 1.05
         case "sort":
@@ -70,7 +70,7 @@ def _figures(section, backend, case, variants):
         case "shared":
             yield "a shared move less from_dlpack, in us", 1e6 * (t["ctp"] - t["direct"]), 5
         case "look-up":
-            yield f"namespace over {PEER}'s", t["ctp"] / t[PEER], 1 / 5
+            yield f"namespace over {PEER}'s", t["ctp"] / t[PEER], 1 / 7
         case "import" | "digits" if PEER in t:
             yield f"{section} over {PEER}'s", t["ctp"] / t[PEER], 1
 

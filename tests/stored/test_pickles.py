@@ -9,7 +9,7 @@ import pytest
 from helpers import assert_same, each, needs
 
 import ctp
-from ctp import _manifest, _probing
+from ctp._evidence import manifest, probing
 
 LIBRARIES = each("numpy", "torch", "jax", "mlx", "dask", "array_api_strict")
 
@@ -31,14 +31,14 @@ def test_stored_functions_give_the_manifests_results(library):
                 loaded(getattr(backend._xp, "float32" if name == "finfo" else "int32")).bits == 32
             )
         else:
-            operation, dtype = _manifest.FUNCTIONS[name], _probing.usual_dtype(backend, name)
+            operation, dtype = manifest.FUNCTIONS[name], probing.usual_dtype(backend, name)
             sample = operation.sample_for(dtype)
-            args, kwargs = _probing.arguments(backend, sample, dtype)
+            args, kwargs = probing.arguments(backend, sample, dtype)
             # It may be stored again.
             for function in (loaded, pickle.loads(pickle.dumps(loaded))):
                 result = function(*args, **kwargs)
                 result = operation.pick(result, backend._xp) if operation.pick else result
-                problem = _probing.difference(
+                problem = probing.difference(
                     backend, result, sample.expected, operation.result, dtype
                 )
                 assert problem is None, name

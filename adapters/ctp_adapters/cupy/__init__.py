@@ -1,6 +1,5 @@
-"""CuPy."""
+"""CuPy. Start at `_table`, which lists all that ctp replaces."""
 
-from ctp_adapters.cupy.adapter import CuPyAdapter
-from ctp_adapters.cupy.namespace import xp
+from ctp_adapters.cupy._table import adapter
 
-adapter = CuPyAdapter("cupy", xp)
+__all__ = ["adapter"]

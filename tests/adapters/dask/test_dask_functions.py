@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import ctp
-from ctp import _manifest, _probing
+from ctp._evidence import manifest, probing
 
 xp = ctp.namespace("dask")
 rng = np.random.default_rng(0)
@@ -287,20 +287,20 @@ def check(name, args, kwargs, layout, expected):
 
 
 def test_every_function_is_claimed():
-    missing = ctp.missing_capabilities("dask", list(_manifest.OPERATIONS))
+    missing = ctp.missing_capabilities("dask", list(manifest.OPERATIONS))
     assert set(missing) == {"dlpack", "data-dependent shapes"}
 
 
 COMPUTING = ("to_array", "dlpack")
 
 
-@pytest.mark.parametrize("name", [name for name in _manifest.OPERATIONS if name not in COMPUTING])
+@pytest.mark.parametrize("name", [name for name in manifest.OPERATIONS if name not in COMPUTING])
 def test_no_function_computes(name):
-    backend, operation = ctp.find_backend("dask"), _manifest.OPERATIONS[name]
-    dtype = _probing.usual_dtype(backend, name)
-    args, kwargs = _probing.arguments(backend, operation.sample_for(dtype), dtype)
+    backend, operation = ctp.find_backend("dask"), manifest.OPERATIONS[name]
+    dtype = probing.usual_dtype(backend, name)
+    args, kwargs = probing.arguments(backend, operation.sample_for(dtype), dtype)
     with dask.config.set(scheduler=refuse):
-        _probing.call(backend, operation, dtype, args, kwargs)
+        probing.call(backend, operation, dtype, args, kwargs)
 
 
 def test_a_product_with_a_whole_inner_axis_takes_one_task_for_each_chunk():

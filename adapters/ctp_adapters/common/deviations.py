@@ -1,0 +1,31 @@
+"""Deviations that several libraries have."""
+
+from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation
+
+_PYTHON_RULE = "Floor division with an infinity follows Python, which the standard allows."
+_INFINITE_CASES = (
+    "x1_i is +infinity and isfinite(x2_i) and x2_i > 0",
+    "x1_i is +infinity and isfinite(x2_i) and x2_i < 0",
+    "x1_i is -infinity and isfinite(x2_i) and x2_i > 0",
+    "x1_i is -infinity and isfinite(x2_i) and x2_i < 0",
+    "isfinite(x1_i) and x1_i > 0 and x2_i is -infinity",
+    "isfinite(x1_i) and x1_i < 0 and x2_i is +infinity",
+)
+
+FLOOR_DIVISION = tuple(
+    Deviation(f"test_special_cases.py::{test}[{name}({case}) -> *]", PERMITTED, _PYTHON_RULE)
+    for test, name in [
+        ("test_binary", "floor_divide"),
+        ("test_binary", "__floordiv__"),
+        ("test_iop", "__ifloordiv__"),
+    ]
+    for case in _INFINITE_CASES
+)
+
+_ZERO_SIGN = "The % operator gives a zero the sign of the dividend; `xp.remainder` is right."
+
+REMAINDER_OPERATOR = tuple(
+    Deviation(f"test_special_cases.py::{test}({case}) -> *]", OUT_OF_REACH, _ZERO_SIGN)
+    for test in ("test_binary[__mod__", "test_iop[__imod__")
+    for case in ("x1_i is -0 and x2_i > 0", "x1_i is +0 and x2_i < 0")
+)

@@ -1,0 +1,91 @@
+"""Elementwise functions."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ctp._adapter_api import XP, Array
+from ctp_adapters.common.arguments import is_complex, promoted
+from ctp_adapters.common.complex_limits import Join, with_signed_zeros
+
+ZERO_REMAINDER = "It gives a zero the sign of the dividend."
+
+
+def copysign(xp: XP, x1: Array, x2: Array, /) -> Array:
+    """The magnitude of `x1` with the sign of `x2`."""
+    x1, x2 = promoted(xp, x1, x2)
+    return xp.where(xp.signbit(x1) == xp.signbit(x2), x1, -x1)
+
+
+def hypot(xp: XP, x1: Array, x2: Array, /) -> Array:
+    """The length of the vector (x1, x2), without needless overflow or underflow."""
+    x1, x2 = promoted(xp, x1, x2)
+    a, b = xp.abs(x1), xp.abs(x2)
+    large, small = xp.where(a < b, b, a), xp.where(a < b, a, b)
+    ratio = small / xp.where(large == 0, 1, large)
+    return xp.where(xp.isinf(a) | xp.isinf(b), math.inf, large * xp.sqrt(1 + ratio * ratio))
+
+
+def complex_expm1(xp: XP, join: Join, x: Array) -> Array:
+    """Return exp(x) - 1 for finite complex `x`, accurate near zero."""
+    a, b = xp.real(x), xp.imag(x)
+    half_sine = xp.sin(b / 2)
+    real = xp.expm1(a) * xp.cos(b) - 2 * half_sine * half_sine
+    # On the real axis, an overflow does not spread to the imaginary part.
+    size = xp.exp(a)
+    return join(real, xp.where((b == 0) & xp.isinf(size), 1, size) * xp.sin(b))
+
+
+def sign(xp: XP, native: Callable[[Array], Array], x: Array, /) -> Array:
+    """The sign of each element: NaN for NaN, and `x / abs(x)` for a complex number."""
+    if is_complex(xp, x):
+        size = xp.abs(x)
+        result = xp.where(size == 0, 0, x / xp.where(size == 0, 1, size))
+        return xp.where(xp.isnan(x), complex(math.nan, math.nan), result)
+    if xp.isdtype(x.dtype, "real floating"):
+        return xp.where(xp.isnan(x), math.nan, native(x))
+    return native(x)
+
+
+def remainder(
+    xp: XP, native: Callable[..., Array], x1: Array, x2: Array, /, **kwargs: Any
+) -> Array:
+    """The remainder of floor division, which has the sign of `x2` even if it is zero."""
+    result = native(x1, x2, **kwargs)
+    if kwargs or not xp.isdtype(result.dtype, "real floating"):
+        return result
+    return with_signed_zeros(result, xp.copysign(xp.ones_like(result), promoted(xp, result, x2)[1]))
+
+
+def clip(xp: XP, x: Array, /, min: Array = None, max: Array = None) -> Array:
+    """Limit each element to [min, max]. The result has the dtype of `x`."""
+    if min is None and max is None:
+        return xp.asarray(x, copy=True)
+    for bound, limit in ((min, xp.maximum), (max, xp.minimum)):
+        if bound is not None:
+            x = limit(x, _bound(xp, bound, x))
+    return x
+
+
+def _bound(xp: XP, bound: Array, x: Array) -> Array:
+    """Return a bound in the dtype of `x`, saturated rather than wrapped."""
+    if not xp.isdtype(x.dtype, "integral"):
+        return (
+            float(bound)
+            if isinstance(bound, int | float)
+            else xp.astype(bound, x.dtype, copy=False)
+        )
+    info = xp.iinfo(x.dtype)
+    if isinstance(bound, int | float):
+        bound = int(min(max(bound, info.min), info.max))
+        return bound if bound < 2**31 else promoted(xp, x, bound)[1]
+    if bound.dtype == x.dtype:
+        return bound
+    if xp.isdtype(bound.dtype, "integral"):
+        own = xp.iinfo(bound.dtype)
+        return xp.astype(clip(xp, bound, max(info.min, own.min), min(info.max, own.max)), x.dtype)
+    # A float cannot hold the limits themselves, so they are put in after the conversion.
+    above, below = bound >= float(info.max), bound <= float(info.min)
+    inside = xp.astype(xp.where(above | below, xp.zeros_like(bound), bound), x.dtype)
+    high, low = (promoted(xp, x, limit)[1] for limit in (info.max, info.min))
+    return xp.where(above, high, xp.where(below, low, inside))

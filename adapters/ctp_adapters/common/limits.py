@@ -1,0 +1,90 @@
+"""`finfo` and `iinfo` with the standard's types, and integers held to those limits."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ctp._adapter_api import XP, Array, DType, RangeError
+from ctp._adapter_api import dtypes as _dtypes
+
+FIELDS = "Its fields are NumPy scalars, which change a result's dtype, or a string for the dtype."
+WRAPS = "It wraps a Python integer that does not fit."
+
+
+class Limits:
+    """The standard's fields as Python numbers and a dtype; the library's own fields as they are."""
+
+    def __init__(self, native: Any, **fields: Any) -> None:
+        self._native = native
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._native, name)
+
+    def __repr__(self) -> str:
+        return repr(self._native)
+
+
+def _dtype_of(type_: Any) -> DType:
+    return type_ if isinstance(type_, type) else getattr(type_, "dtype", type_)
+
+
+def _native_dtype(xp: XP, dtype: Any) -> DType:
+    return getattr(xp, dtype) if isinstance(dtype, str) else dtype
+
+
+def finfo(xp: XP, native: Callable[[DType], Any], type: Any, /) -> Any:
+    """Machine limits of a floating dtype, or of an array's."""
+    info = native(_dtype_of(type))
+    if info.bits > 64:
+        return info  # A Python float cannot hold these.
+    return Limits(
+        info,
+        bits=info.bits,
+        dtype=_native_dtype(xp, info.dtype),
+        eps=float(info.eps),
+        max=float(info.max),
+        min=float(info.min),
+        smallest_normal=float(info.smallest_normal),
+    )
+
+
+def iinfo(xp: XP, native: Callable[[DType], Any], type: Any, /) -> Any:
+    """Machine limits of an integer dtype, or of an array's."""
+    info = native(_dtype_of(type))
+    return Limits(
+        info, bits=info.bits, dtype=_native_dtype(xp, info.dtype), max=info.max, min=info.min
+    )
+
+
+def check_fits(data: Any, dtype: DType) -> None:
+    """Refuse Python integers, alone or in nested lists, that `dtype` would wrap."""
+    name = "" if dtype is None else _dtypes.spelling(dtype)
+    if name in _dtypes.INTEGER_RANGE:
+        _check_range(data, name, *_dtypes.INTEGER_RANGE[name])
+
+
+def checked_fill(native: Callable[..., Array], *args: Any, **kwargs: Any) -> Array:
+    """Call `full` or `full_like`, unless the value would wrap."""
+    result = native(*args, **kwargs)
+    check_fits(args[1] if len(args) > 1 else kwargs.get("fill_value"), result.dtype)
+    return result
+
+
+def clamp_query(table: Array, value: Any, side: Any) -> tuple[Any, Any]:
+    """Replace a Python integer that the table's dtype would wrap by one with the same place."""
+    if type(value) is int:
+        limits = _dtypes.INTEGER_RANGE.get(_dtypes.spelling(getattr(table, "dtype", "")))
+        if limits and not limits[0] <= value <= limits[1]:
+            return (limits[0], "left") if value < limits[0] else (limits[1], "right")
+    return value, side
+
+
+def _check_range(data: Any, name: str, low: int, high: int) -> None:
+    for value in data if isinstance(data, list | tuple | range) else (data,):
+        if isinstance(value, list | tuple | range):
+            _check_range(value, name, low, high)
+        elif isinstance(value, int) and not low <= value <= high:
+            raise RangeError(f"{value} does not fit {name}. Use a wider dtype.")

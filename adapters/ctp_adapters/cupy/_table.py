@@ -1,0 +1,76 @@
+"""What ctp replaces in array-api-compat's CuPy namespace."""
+
+from functools import partial
+
+import array_api_compat.cupy as compat
+import cupy as cp
+
+from ctp._adapter_api import Function, build, composed, native
+from ctp_adapters.common import complex_limits, elementwise, limits, linalg
+from ctp_adapters.cupy import _functions as functions
+from ctp_adapters.cupy._adapter import adapter, xp
+
+_IGNORES_DEVICE = "It ignores `device`, and the device of an array to imitate."
+_MASKS = "array-api-compat's assigns through masks, which waits for the device."
+_CREATION = ("empty", "empty_like", "eye", "linspace", "ones", "ones_like", "zeros", "zeros_like")
+
+
+def _on_device(function: Function) -> Function:
+    return partial(functions.on_device, function)
+
+
+def _filling(function: Function) -> Function:
+    return partial(limits.checked_fill, _on_device(function))
+
+
+def _with_complex_limits(name: str) -> Function:
+    return complex_limits.corrected(
+        xp, functions.join, functions.is_complex, name, getattr(compat, name)
+    )
+
+
+TABLE = {
+    "arange": native(functions.arange, "It counts in floating point, and ignores `device`."),
+    "asarray": native(
+        functions.asarray, "It takes foreign memory as writable, and misses PyTorch's lazy signs."
+    ),
+    "from_dlpack": native(
+        functions.from_dlpack,
+        "It refuses host memory and `device`, and ignores the read-only flag.",
+    ),
+    **{name: native(_on_device(getattr(compat, name)), _IGNORES_DEVICE) for name in _CREATION},
+    "full": native(_filling(compat.full), f"{_IGNORES_DEVICE} {limits.WRAPS}"),
+    "full_like": native(_filling(compat.full_like), f"{_IGNORES_DEVICE} {limits.WRAPS}"),
+    "astype": native(functions.astype, "Its result is on the current device, not that of `x`."),
+    "finfo": native(partial(limits.finfo, xp, cp.finfo), limits.FIELDS),
+    "clip": composed(partial(elementwise.clip, xp), _MASKS),
+    "sign": native(partial(elementwise.sign, xp, cp.sign), _MASKS),
+    "remainder": native(
+        partial(elementwise.remainder, xp, cp.remainder), elementwise.ZERO_REMAINDER
+    ),
+    **{
+        name: native(_with_complex_limits(name), complex_limits.REASON)
+        for name in complex_limits.FORMULAS
+    },
+    "linalg.cholesky": native(
+        partial(linalg.checked_cholesky, xp, cp.linalg.cholesky),
+        "It does not look at cuSOLVER's verdict, to avoid waiting for it.",
+    ),
+    "linalg.solve": native(
+        partial(linalg.broadcast_solve, xp, cp.linalg.solve), "It does not broadcast batches."
+    ),
+    **{
+        f"linalg.{name}": native(
+            linalg.nan_unless_finite(xp, getattr(xp.linalg, name)), linalg.NOT_FINITE
+        )
+        for name in linalg.ITERATIVE
+    },
+    "linalg.eig": native(
+        linalg.nan_unless_finite(xp, functions.eig),
+        f"{linalg.NOT_FINITE} It returns a plain tuple.",
+    ),
+    "fft.fftfreq": native(_on_device(compat.fft.fftfreq), _IGNORES_DEVICE),
+    "fft.rfftfreq": native(_on_device(compat.fft.rfftfreq), _IGNORES_DEVICE),
+}
+
+build(adapter, TABLE)

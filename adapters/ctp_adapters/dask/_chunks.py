@@ -1,0 +1,138 @@
+"""Chunk layouts, and the limit on how much is gathered into one chunk."""
+
+import math
+import uuid
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.utils import format_bytes, parse_bytes
+
+from ctp._adapter_api import Array, DType, ShapeError
+
+LIMIT_KEY = "ctp.max-chunk-size"
+#: A factorisation or a sort needs several times its input, on each of a worker's threads.
+DEFAULT_LIMIT = "512 MiB"
+
+
+def limit() -> int:
+    """Return how many bytes an operation may gather into one chunk."""
+    return parse_bytes(dask.config.get(LIMIT_KEY, DEFAULT_LIMIT))
+
+
+def usual_size() -> int:
+    """Return the bytes of a chunk that Dask would choose."""
+    return parse_bytes(dask.config.get("array.chunk-size"))
+
+
+def is_known(*sizes: float) -> bool:
+    return not any(map(math.isnan, sizes))
+
+
+def differ(m: float, n: float) -> bool:
+    """Tell whether two sizes are known to differ."""
+    return is_known(m, n) and m != n
+
+
+def require_known(function: str, x: Array, sizes: Iterable[float]) -> None:
+    if not is_known(*sizes):
+        raise ShapeError(
+            f"{function} needs sizes that shape {x.shape} lacks until it is computed. "
+            "Call x.compute_chunk_sizes() first."
+        )
+
+
+def blank(rank: int, dtype: DType) -> Any:
+    """Return what Dask calls a meta: given one, it does not try a function out to find it."""
+    return np.empty((0,) * rank, dtype)
+
+
+def automatic(shape: tuple[int, ...], dtype: DType, wanted: Any = "auto") -> Any:
+    # Dask's automatic choice divides by the size.
+    return da.core.normalize_chunks(wanted if all(shape) else -1, shape, dtype=np.dtype(dtype))
+
+
+def from_host(host: Any, wanted: Any = "auto") -> Array:
+    """Return an array whose chunks are views of a NumPy array."""
+    # `da.from_array` would hash the data, and copy it once more.
+    chunks = automatic(host.shape, host.dtype, wanted)
+    name = f"array-{uuid.uuid4().hex}"
+    indices = np.ndindex(*map(len, chunks))
+    slices = da.core.slices_from_chunks(chunks)
+    graph = {(name, *i): host[(*s, ...)] for i, s in zip(indices, slices, strict=True)}
+    return da.Array(graph, name, chunks, meta=blank(host.ndim, host.dtype))
+
+
+def tidy(x: Array) -> Array:
+    """Drop the chunks that are known to be empty, which many of Dask's functions misread."""
+    if not any(0 in sizes and len(sizes) > 1 for sizes in x.chunks):
+        return x
+    for axis, sizes in enumerate(x.chunks):
+        kept = [i for i, n in enumerate(sizes) if n != 0] or [0]
+        x = x.blocks[(*[slice(None)] * axis, kept)]
+    return x
+
+
+def check_size(function: str, size: float, allowed: int) -> None:
+    if size > allowed:
+        raise ShapeError(
+            f"{function} needs {format_bytes(int(size))} in one chunk, and the limit is "
+            f"{format_bytes(allowed)}. If each worker thread has several times that memory, "
+            f'raise the limit: dask.config.set({{"{LIMIT_KEY}": "{math.ceil(size / 2**20)} MiB"}}).'
+        )
+
+
+def whole(function: str, x: Array, axes: Iterable[int]) -> Array:
+    """Return `x` with one chunk along each of `axes`, or refuse on behalf of `function`."""
+    x, axes = tidy(x), tuple(axes)
+    if all(x.numblocks[axis] == 1 for axis in axes):
+        return x
+    if not is_known(*x.shape):
+        return _whole_when_computed(function, x, axes)
+    if x.size == 0:
+        return x.rechunk(-1)
+    needed = math.prod(x.shape[axis] for axis in axes) * x.itemsize
+    check_size(function, needed, limit())
+    # The other axes are cut finer, so that chunks grow no more than they must.
+    room = max(needed, min(math.prod(x.chunksize) * x.itemsize, limit()))
+    sides = {axis: -1 if axis in axes else "auto" for axis in range(x.ndim)}
+    return x.rechunk(sides, block_size_limit=room)
+
+
+def _whole_when_computed(function: str, x: Array, axes: tuple[int, ...]) -> Array:
+    # Joining waits for a task that sees only byte counts, so a refusal comes before data moves.
+    check = partial(_total_bytes, function, limit())
+    sizes = da.reduction(
+        x, _bytes, check, axis=axes, dtype=np.int64, meta=blank(x.ndim - len(axes), np.int64)
+    )
+    labels = range(x.ndim)
+    return da.blockwise(
+        _first,
+        tuple(x.ndim + axis if axis in axes else axis for axis in labels),
+        *(x, tuple(labels)),
+        *(sizes, tuple(axis for axis in labels if axis not in axes)),
+        new_axes={x.ndim + axis: (x.shape[axis],) for axis in axes},
+        align_arrays=False,
+        concatenate=True,
+        token="gather",
+        meta=blank(x.ndim, x.dtype),
+    )
+
+
+def _bytes(block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    return np.full((1,) * block.ndim, block.nbytes)
+
+
+def _total_bytes(
+    function: str, allowed: int, sizes: Any, axis: tuple[int, ...], keepdims: bool
+) -> Any:
+    total = np.sum(sizes, axis, keepdims=keepdims)
+    check_size(function, np.max(total, initial=0), allowed)
+    return total
+
+
+def _first(block: Any, permission: Any) -> Any:
+    return block

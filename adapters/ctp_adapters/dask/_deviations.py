@@ -1,0 +1,34 @@
+"""The official tests that are known to fail."""
+
+from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation
+from ctp_adapters.common.deviations import FLOOR_DIVISION
+
+_UNKNOWN_SIZE = "The size of the result is unknown until it is computed."
+
+DEVIATIONS = (
+    *FLOOR_DIVISION,
+    Deviation("test_set_functions.py::test_unique_*", PERMITTED, _UNKNOWN_SIZE),
+    Deviation("test_searching_functions.py::test_nonzero", PERMITTED, _UNKNOWN_SIZE),
+    Deviation(
+        "test_manipulation_functions.py::test_repeat",
+        PERMITTED,
+        "With an array of counts, the size of the result is unknown until it is computed.",
+    ),
+    Deviation(
+        "test_dlpack.py::test_dunder_dlpack",
+        PERMITTED,
+        "A lazy array has no memory to share, so copy=False raises BufferError.",
+        intermittent=True,
+    ),
+    Deviation(
+        "test_array_object.py::test_getitem_arrays_and_ints_*",
+        OUT_OF_REACH,
+        "Dask's [] takes one integer array, of rank 1 at most; `take_along_axis` takes any rank.",
+        intermittent=True,
+    ),
+    Deviation(
+        "test_array_object.py::test_getitem_masking",
+        OUT_OF_REACH,
+        "Dask's [] refuses a mask of rank 0, and gives an unknown size for any other.",
+    ),
+)

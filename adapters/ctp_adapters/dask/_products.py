@@ -1,0 +1,67 @@
+"""Products, on Dask's blocked ones."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from ctp._adapter_api import Array, DType
+from ctp_adapters.common.arguments import axes_of
+from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask import _statistics as statistics
+from ctp_adapters.dask._blocks import bare, blockwise
+from ctp_adapters.dask._creation import lazy
+
+
+def _operands(x1: Array, x2: Array) -> tuple[Array, Array, Any]:
+    x1, x2 = chunks.tidy(lazy(x1)), chunks.tidy(lazy(x2))
+    return x1, x2, np.result_type(x1.dtype, x2.dtype)
+
+
+def matmul(x1: Array, x2: Array, /) -> Array:
+    x1, x2, dtype = _operands(x1, x2)
+    if not (x1.ndim and x2.ndim) or chunks.differ(x1.shape[-1], x2.shape[-min(2, x2.ndim)]):
+        raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
+    if x2.ndim <= 2 and x1.numblocks[-1] == x2.numblocks[0] == 1:
+        # There are no partial products to add up, so one task makes each chunk.
+        *outer, inner = range(x1.ndim)
+        columns = [x1.ndim] * (x2.ndim - 1)
+        operands = (x1, [*outer, inner]), (x2, [inner, *columns])
+        return blockwise("matmul", partial(_product, dtype), outer + columns, dtype, *operands)
+    x1, x2 = (x.map_blocks(_dense, token="dense", meta=x._meta) for x in (x1, x2))
+    return da.matmul(x1, x2).astype(dtype)
+
+
+def _product(dtype: DType, a: Any, b: Any) -> Any:
+    return np.matmul(_dense(bare(a)), _dense(bare(b))).astype(dtype, copy=False)
+
+
+def _dense(block: Any) -> Any:
+    # A chunk of `ones` is one broadcast value. For that NumPy skips BLAS, and adds one by one.
+    return np.ascontiguousarray(block) if 0 in block.strides else block
+
+
+def tensordot(x1: Array, x2: Array, /, *, axes: int | Sequence[Any] = 2) -> Array:
+    x1, x2, dtype = _operands(x1, x2)
+    if isinstance(axes, int | np.integer):
+        if axes < 0:
+            raise ValueError(f"axes cannot be negative, but is {axes}.")
+        axes = tuple(range(-axes, 0)), tuple(range(axes))
+    left, right = (axes_of(own, x.ndim) for own, x in zip(axes, (x1, x2), strict=True))
+    if len(left) != len(right) or any(
+        chunks.differ(x1.shape[i], x2.shape[j]) for i, j in zip(left, right, strict=True)
+    ):
+        raise ValueError(f"Cannot contract axes {left} of {x1.shape} with {right} of {x2.shape}.")
+    return da.tensordot(x1, x2, (left, right)).astype(dtype)
+
+
+def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    x1, x2, dtype = _operands(x1, x2)
+    x1, x2 = (da.moveaxis(x, axis, -1) for x in (x1, x2))
+    if chunks.differ(x1.shape[-1], x2.shape[-1]):
+        raise ValueError(f"vecdot needs vectors of one length, not {x1.shape} and {x2.shape}.")
+    if dtype.itemsize == 2 and dtype.kind not in "iu":  # Half precision overflows at once.
+        x1 = x1.astype(np.float32)
+    return statistics.sum((da.conj(x1) if x1.dtype.kind == "c" else x1) * x2, -1).astype(dtype)

@@ -1,0 +1,160 @@
+"""Sorting, searching and indexing."""
+
+import math
+from functools import partial
+from typing import Any, Literal
+
+import dask.array as da
+import numpy as np
+
+from ctp._adapter_api import Array
+from ctp_adapters.common.arguments import axes_of, only_axis
+from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask._blocks import along_axis, blockwise, on_last_axes, task
+from ctp_adapters.dask._creation import arange, empty, lazy
+from ctp_adapters.dask._manipulation import flatten, reshape
+from ctp_adapters.dask._statistics import cumulative_sum
+
+
+def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    return _sorted("sort", lazy(x), axis, descending, stable)
+
+
+def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    return _sorted("argsort", lazy(x), axis, descending, stable)
+
+
+def _sorted(name: str, x: Array, axis: int, descending: bool, stable: bool) -> Array:
+    (axis,) = axes_of(axis, x.ndim)
+    return along_axis(name, x, axis, x.shape[axis], descending=descending, stable=stable)
+
+
+def argmax(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    return _position("argmax", lazy(x), axis, keepdims)
+
+
+def argmin(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    return _position("argmin", lazy(x), axis, keepdims)
+
+
+def _position(name: str, x: Array, axis: int | None, keepdims: bool) -> Array:
+    if axis is None:
+        result = _position(name, flatten(x), 0, False)
+        return reshape(result, (1,) * x.ndim) if keepdims else result
+    (axis,) = axes_of(axis, x.ndim)
+    if x.shape[axis] == 0:
+        raise ValueError(f"{name} of no elements: shape {x.shape}, axis={axis}.")
+    x = chunks.tidy(x)
+    if x.numblocks[axis] > 1 and chunks.is_known(*x.shape) and x.size:
+        return getattr(da, name)(x, axis, keepdims=keepdims)
+    (result,) = on_last_axes(name, da.moveaxis(x, axis, -1), 1, [()], axis=-1)
+    return result[(*[slice(None)] * axis, None)] if keepdims else result
+
+
+def positions(flat: Array) -> Array:
+    """Return the index of each element of a vector, in the same chunks."""
+    if chunks.is_known(flat.size):
+        return arange(flat.size, chunks=flat.chunks)
+    return cumulative_sum(da.ones_like(flat, dtype=np.int64)) - 1
+
+
+def nonzero(x: Array, /) -> tuple[Array, ...]:
+    x = lazy(x)
+    if x.ndim == 0:
+        raise ValueError("nonzero needs an array of rank 1 or more.")
+    chunks.require_known("nonzero", x, x.shape[1:])
+    flat = flatten(x.astype(bool))
+    found, indices = positions(flat)[flat], []
+    for n in x.shape[:0:-1]:
+        indices.append(found % (n or 1))
+        found = found // (n or 1)
+    return (found, *indices[::-1])
+
+
+def searchsorted(
+    x1: Array, x2: Any, /, *, side: Literal["left", "right"] = "left", sorter: Array = None
+) -> Array:
+    x1 = lazy(x1)
+    if x1.ndim != 1:
+        raise ValueError(f"searchsorted needs a vector to search, not shape {x1.shape}.")
+    if side not in ("left", "right"):
+        raise ValueError(f"side= is 'left' or 'right', not {side!r}.")
+    if sorter is not None:
+        x1 = take(x1, sorter)
+    x2 = lazy(x2)
+    # The place of a value is the number of elements before it, which adds up over chunks.
+    labels = range(x2.ndim + 1)
+    operands = (x1, [0]), (x2, labels[1:])
+    count = partial(_count_before, side)
+    counts = blockwise(
+        "searchsorted", count, labels, np.intp, *operands, adjust_chunks={0: 1}, align_arrays=False
+    )
+    return counts.sum(axis=0)
+
+
+def _count_before(side: Literal["left", "right"], table: Any, values: Any) -> Any:
+    return np.asarray(np.searchsorted(table, values, side))[None]
+
+
+def _indices(indices: Any) -> Array:
+    indices = lazy(indices)
+    if indices.dtype.kind not in "iu" and indices.size != 0:
+        raise TypeError(f"Indices must be integers, not {indices.dtype}.")
+    return chunks.tidy(indices)
+
+
+def _in_bounds(length: float, indices: Any) -> Any:
+    # Before the cast, which would wrap a large unsigned index into a negative one.
+    for extreme in (indices.min(), indices.max()) if indices.size else ():
+        if not -length <= int(extreme) < length:
+            raise IndexError(f"Index {extreme} is out of bounds for an axis of size {length}.")
+    return indices.astype(np.intp)
+
+
+def _checked(indices: Array, length: float) -> Array:
+    check = partial(_in_bounds, length if chunks.is_known(length) else 2**63)
+    return indices.map_blocks(check, token="indices", meta=chunks.blank(indices.ndim, np.intp))
+
+
+def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
+    x, indices = chunks.tidy(lazy(x)), _indices(indices)
+    axis = only_axis(axis, x.ndim)
+    if indices.ndim != 1:
+        flat = take(x, flatten(indices), axis=axis)
+        return reshape(flat, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+    shape = (*x.shape[:axis], indices.size, *x.shape[axis + 1 :])
+    if indices.size == 0 and chunks.is_known(*shape):
+        return empty(shape, dtype=x.dtype)
+    indices = _checked(indices, x.shape[axis])
+    if x.numblocks[axis] > 1 and chunks.is_known(*x.shape, indices.size) and x.size:
+        return da.take(x, _cut_to_fit(indices, x, axis), axis)
+    x, labels = chunks.whole("take", x, [axis]), range(x.ndim)
+    operands = (x, _dropping(axis, labels)), (_cut_to_fit(indices, x, axis), [axis])
+    return blockwise("take", task("take", axis=axis), labels, x.dtype, *operands)
+
+
+def _cut_to_fit(indices: Array, x: Array, axis: int) -> Array:
+    """Cut `indices` so that what a chunk of them selects from `x` is no larger than usual."""
+    each = math.prod(x.chunksize[:axis] + x.chunksize[axis + 1 :]) * x.itemsize
+    if not (chunks.is_known(each, indices.size) and each):
+        return indices
+    most = max(1, x.chunksize[axis], chunks.usual_size() // each)
+    return indices.rechunk(most) if indices.chunksize[0] > most else indices
+
+
+def _dropping(axis: int, labels: range) -> list[int]:
+    return [len(labels) if label == axis else label for label in labels]
+
+
+def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
+    x, indices = lazy(x), _indices(indices)
+    if x.ndim != indices.ndim:
+        raise ValueError(f"Indices of shape {indices.shape} need the rank of shape {x.shape}.")
+    (axis,) = axes_of(axis, x.ndim)
+    for other, (m, n) in enumerate(zip(x.shape, indices.shape, strict=True)):
+        if other != axis and chunks.differ(m, n) and 1 not in (m, n):
+            raise ValueError(f"Indices of shape {indices.shape} do not fit shape {x.shape}.")
+    x, labels = chunks.whole("take_along_axis", x, [axis]), range(x.ndim)
+    operands = (x, _dropping(axis, labels)), (_checked(indices, x.shape[axis]), labels)
+    function = task("take_along_axis", axis=axis)
+    return blockwise("take_along_axis", function, labels, x.dtype, *operands)

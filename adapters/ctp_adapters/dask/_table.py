@@ -1,0 +1,179 @@
+"""What ctp replaces in array-api-compat's Dask namespace, or adds to it."""
+
+from functools import partial
+
+from ctp._adapter_api import Function, Row, build, composed, native
+from ctp_adapters.common import complex_limits, limits, reductions
+from ctp_adapters.common import fft as common_fft
+from ctp_adapters.common import linalg as common_linalg
+from ctp_adapters.common import manipulation as common_manipulation
+from ctp_adapters.dask import _creation as creation
+from ctp_adapters.dask import _elementwise as elementwise
+from ctp_adapters.dask import _fft as fft
+from ctp_adapters.dask import _linalg as linalg
+from ctp_adapters.dask import _manipulation as manipulation
+from ctp_adapters.dask import _products as products
+from ctp_adapters.dask import _searching as searching
+from ctp_adapters.dask import _sets as sets
+from ctp_adapters.dask import _statistics as statistics
+from ctp_adapters.dask._adapter import adapter, xp
+from ctp_adapters.dask._fallbacks import keeping_native_calls
+from ctp_adapters.numpy import _functions as numpy_functions
+
+_STRAY = ("expm1", "sign", "tan", "tanh", *(["acosh"] if numpy_functions.ACOSH_STRAYS else []))
+_ABSENT = "Dask has none."
+_SHAPES = "It cannot choose chunks for every empty shape, and accepts negative sizes."
+_FILL = "It finds that the value does not fit only when computing, and computes a lazy value."
+_EMPTY = "It fails on empty arrays and chunks."
+_SIZE_ONE = "It fails on an axis of size 1 that also has empty chunks."
+_GATHERS = "array-api-compat's gathers an axis of any size."
+_TIES = "Of equal values it takes the one in the first chunk, which need not be the first."
+_UNIQUE = "It takes NaNs for equal, and quadratic time."
+_PRECISION = "It loses float32's precision within a chunk."
+_VARIANCE = "It loses float32's precision, and gives NaN if any chunk is empty."
+_EXTREME = "It gives an array of the wrong shape if a chunk or a kept axis is empty."
+_PRODUCT = "It broadcasts an inner size of 1, and widens integers when it adds up chunks."
+_PIVOTING = "It pivots only within a chunk, so it fails on invertible matrices or loses precision."
+_LAYOUT = "It takes no batches, and only one layout of chunks."
+_BATCHES = "Dask has none with batches and the standard's dtypes."
+_FFT = "It refuses an axis with several chunks, and widens single precision."
+_DEVICE = "array-api-compat's passes on a `device` that Dask does not take."
+
+
+def _portable(function: Function, reason: str) -> Row:
+    return composed(partial(function, xp), reason)
+
+
+TABLE = {
+    "__array_namespace_info__": native(
+        creation.Info, "It lists a placeholder device, on which no array can be made."
+    ),
+    "arange": composed(
+        creation.arange,
+        "It finds the length and the chunks' bounds in floating point, and loses elements.",
+    ),
+    "asarray": native(
+        creation.asarray,
+        "array-api-compat's reads with NumPy, which loads lazy sources and misreads others.",
+    ),
+    "empty": native(creation.empty, _SHAPES),
+    "ones": native(creation.ones, _SHAPES),
+    "zeros": native(creation.zeros, _SHAPES),
+    "full": native(creation.full, _FILL),
+    "full_like": native(creation.full_like, _FILL),
+    "eye": composed(creation.eye, "It declares square chunks, whatever the shape."),
+    "from_dlpack": composed(creation.from_dlpack, _ABSENT),
+    "linspace": composed(
+        creation.linspace,
+        "It drifts from chunk to chunk, misses `stop`, and has no complex default.",
+    ),
+    "tril": composed(creation.tril, _EMPTY),
+    "triu": composed(creation.triu, _EMPTY),
+    "astype": native(elementwise.astype, "array-api-compat's builds the array twice."),
+    "can_cast": native(elementwise.can_cast, "NumPy's computes an array to read its dtype."),
+    "finfo": native(numpy_functions.finfo, limits.FIELDS),
+    "isdtype": native(
+        numpy_functions.isdtype, "It takes microseconds, and does not know bfloat16."
+    ),
+    **{
+        name: native(elementwise.with_complex_limits(name), complex_limits.REASON)
+        for name in _STRAY
+    },
+    "clip": composed(
+        elementwise.clip, "array-api-compat's rounds large integers, and needs known sizes."
+    ),
+    "matmul": native(products.matmul, _PRODUCT),
+    "tensordot": native(products.tensordot, f"{_PRODUCT} It misreads negative axes."),
+    "vecdot": composed(
+        products.vecdot, "array-api-compat's makes a matrix of each vector, and needs known sizes."
+    ),
+    "broadcast_arrays": native(manipulation.broadcast_arrays, _SIZE_ONE),
+    "broadcast_to": native(manipulation.broadcast_to, _SIZE_ONE),
+    "broadcast_shapes": composed(common_manipulation.broadcast_shapes, _ABSENT),
+    "concat": native(
+        manipulation.concat, "It takes no axis=None, and does not promote as the standard does."
+    ),
+    "diff": _portable(common_manipulation.diff, "It subtracts booleans."),
+    "expand_dims": composed(manipulation.expand_dims, "It reshapes, so it needs known sizes."),
+    "repeat": composed(
+        manipulation.repeat, "It takes neither a count for each element, nor axis=None."
+    ),
+    "reshape": native(
+        manipulation.reshape,
+        "It only merges or splits whole axes, and fails on empty arrays and chunks.",
+    ),
+    "roll": composed(
+        manipulation.roll,
+        "It does not use one shift for several axes, and has the limits of `reshape`.",
+    ),
+    "tile": composed(manipulation.tile, "It makes a chunk for each repetition, however small."),
+    "take": native(
+        searching.take, "It does not check the bounds of lazy indices, and needs known sizes."
+    ),
+    "take_along_axis": composed(searching.take_along_axis, _ABSENT),
+    "argmax": native(searching.argmax, _TIES),
+    "argmin": native(searching.argmin, _TIES),
+    "argsort": composed(searching.argsort, _GATHERS),
+    "sort": composed(searching.sort, _GATHERS),
+    "nonzero": composed(
+        searching.nonzero, "It needs the number of rows, and fails on empty arrays."
+    ),
+    "searchsorted": composed(
+        searching.searchsorted, "It takes neither `sorter`, a scalar, nor unknown sizes."
+    ),
+    "unique_all": composed(sets.unique_all, _UNIQUE),
+    "unique_counts": composed(sets.unique_counts, _UNIQUE),
+    "unique_inverse": composed(sets.unique_inverse, _UNIQUE),
+    "unique_values": composed(sets.unique_values, _UNIQUE),
+    "count_nonzero": composed(
+        statistics.count_nonzero, "array-api-compat's `keepdims` needs known sizes."
+    ),
+    "cumulative_prod": composed(statistics.cumulative_prod, "It fails after an empty chunk."),
+    "cumulative_sum": composed(
+        statistics.cumulative_sum, "It loses float32's precision, and fails after an empty chunk."
+    ),
+    "max": composed(statistics.max, _EXTREME),
+    "min": composed(statistics.min, _EXTREME),
+    "mean": native(statistics.mean, _PRECISION),
+    "sum": composed(statistics.sum, _PRECISION),
+    "std": composed(statistics.std, _VARIANCE),
+    "var": composed(statistics.var, _VARIANCE),
+    **{
+        f"linalg.{name}": composed(getattr(linalg, name), _ABSENT)
+        for name in ("det", "eig", "eigh", "eigvals", "eigvalsh", "slogdet")
+    },
+    **{
+        f"linalg.{name}": composed(getattr(linalg, name), _LAYOUT)
+        for name in ("cholesky", "qr", "svd", "svdvals")
+    },
+    "linalg.inv": composed(linalg.inv, _PIVOTING),
+    "linalg.solve": composed(linalg.solve, _PIVOTING),
+    **{
+        f"linalg.{name}": _portable(getattr(common_linalg, name), _BATCHES)
+        for name in ("cross", "matrix_norm", "matrix_power", "outer", "trace")
+    },
+    "linalg.matrix_rank": composed(
+        partial(linalg.with_known_sizes, common_linalg.matrix_rank), _BATCHES
+    ),
+    "linalg.pinv": composed(partial(linalg.with_known_sizes, common_linalg.pinv), _ABSENT),
+    "linalg.vector_norm": _portable(reductions.vector_norm, _BATCHES),
+    **{
+        f"fft.{name}": composed(getattr(fft, name), _FFT)
+        for name in (
+            "fft",
+            "ifft",
+            "rfft",
+            "irfft",
+            "hfft",
+            "ihfft",
+            "fftn",
+            "ifftn",
+            "rfftn",
+            "irfftn",
+        )
+    },
+    "fft.fftfreq": _portable(common_fft.fftfreq, _DEVICE),
+    "fft.rfftfreq": _portable(common_fft.rfftfreq, _DEVICE),
+}
+
+build(adapter, TABLE, around=keeping_native_calls)

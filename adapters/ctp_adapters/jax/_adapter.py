@@ -1,0 +1,103 @@
+"""JAX's settings, dtypes and compiler."""
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+from types import MappingProxyType
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ctp import _adapter_api as api
+from ctp._adapter_api import Array, Device, DType, host_memory
+from ctp_adapters.jax._deviations import DEVIATIONS
+from ctp_adapters.jax._devices import JaxDevices
+from ctp_adapters.jax._memory import JaxExchange, JaxMemory
+from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
+
+_NEED_X64 = frozenset({"int64", "uint64", "float64", "complex128"})
+_NARROW_DEFAULTS = {
+    "integral": "int32",
+    "real floating": "float32",
+    "complex floating": "complex64",
+}
+
+
+@cache
+def _jit(function: Callable[..., Array], static: int) -> Callable[..., Array]:
+    return jax.jit(function, static_argnums=tuple(range(static)))
+
+
+class _Library(api.Library):
+    array_types = (jax.Array, jax.core.Tracer)
+    conformance_environment = MappingProxyType({"JAX_ENABLE_X64": "1"})
+
+    def deviations(self) -> Sequence[Any]:
+        return DEVIATIONS
+
+    def check(self) -> None:
+        jax.device_put(np.zeros(1, np.float32)).block_until_ready()
+
+    def version(self) -> str:
+        return jax.__version__
+
+    def state(self) -> Hashable:
+        config = jax.config
+        return (
+            config.jax_enable_x64,
+            config.jax_default_matmul_precision,
+            str(config.jax_numpy_dtype_promotion),
+            config.jax_numpy_rank_promotion,
+            config.jax_debug_nans,
+            config.jax_debug_infs,
+        )
+
+
+class _DTypes(NumPyDTypes):
+    def native(self, name: str, device: Device = None) -> DType:
+        if name in _NEED_X64 and not jax.config.jax_enable_x64:
+            raise self.cannot_hold(name, " while jax_enable_x64 is off", "Enable it")
+        return self.known[name]
+
+    def default(self, kind: str, device: Device = None) -> str:
+        return super().default(kind) if jax.config.jax_enable_x64 else _NARROW_DEFAULTS[kind]
+
+
+class _Arrays(NumPyLikeArrays):
+    takes_scalars = frozenset()  # JAX reads an integer as int32 first.
+
+    def from_python(self, data: Any, dtype: str, device: Device) -> Array:
+        host = np.asarray(data, host_memory.numpy_dtype(dtype))
+        # `jnp.asarray` takes half the time, but a transfer guard counts it as implicit.
+        if device is None and jax.config.jax_transfer_guard_host_to_device is None:
+            return jnp.asarray(host)
+        return jax.device_put(host, device)
+
+    def scalar_like(self, value: complex, dtype: str, x: Array) -> Array:
+        return np.asarray(value, host_memory.numpy_dtype(dtype))
+
+
+class _Transforms(api.Transforms):
+    piece_size = 2**24
+
+    def eagerly(self) -> AbstractContextManager[object]:
+        return jax.core.eval_context()
+
+    def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
+        return _jit(function, static)
+
+
+xp = api.NamespaceModule("jax.numpy", "jax", jnp, __array_api_version__=api.API_VERSION)
+adapter = api.Adapter(
+    "jax",
+    xp,
+    library=_Library,
+    devices=JaxDevices,
+    dtypes=_DTypes,
+    arrays=_Arrays,
+    memory=JaxMemory,
+    exchange=JaxExchange,
+    transforms=_Transforms,
+)

@@ -1,0 +1,34 @@
+"""The official tests that are known to fail."""
+
+from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation
+from ctp_adapters.common.deviations import FLOOR_DIVISION, REMAINDER_OPERATOR
+
+DEVIATIONS = (
+    *FLOOR_DIVISION,
+    *REMAINDER_OPERATOR,
+    Deviation(
+        "test_creation_functions.py::test_asarray_arrays",
+        PERMITTED,
+        "The test writes to an array, and JAX's are immutable.",
+        intermittent=True,
+    ),
+    Deviation(
+        "test_dlpack.py::test_dunder_dlpack",
+        OUT_OF_REACH,
+        "`__dlpack__` refuses a `max_version` of (0, 0).",
+        intermittent=True,
+    ),
+    *(
+        Deviation(
+            f"test_special_cases.py::{test}({case}) -> *]",
+            OUT_OF_REACH,
+            "The // operator gives a zero the wrong sign; `xp.floor_divide` is right.",
+        )
+        for test in ("test_binary[__floordiv__", "test_iop[__ifloordiv__")
+        for case in (
+            "x1_i is -0 and x2_i > 0",
+            "x1_i is -0 and x2_i < 0",
+            "isfinite(x1_i) and x1_i < 0 and x2_i is -infinity",
+        )
+    ),
+)

@@ -1,0 +1,107 @@
+"""Elementwise functions."""
+
+import math
+from typing import Any
+
+import mlx.core as mx
+
+from ctp._adapter_api import Array
+from ctp_adapters.common import elementwise
+from ctp_adapters.common.arguments import promoted
+from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._dtypes import INTEGERS
+
+_SAME_WIDTH = {
+    mx.float16: mx.int16,
+    mx.bfloat16: mx.int16,
+    mx.float32: mx.int32,
+    mx.float64: mx.int64,
+}
+_WIDE_SIGNED = frozenset({mx.int32, mx.int64})
+
+
+@mx.custom_function  # type: ignore[untyped-decorator]
+def join(real: Array, imag: Array) -> Array:
+    """Put a complex array together. Arithmetic would turn an infinite part into a NaN."""
+    return mx.stack([real, imag], axis=-1).view(mx.complex64)[..., 0]
+
+
+@join.vjp  # type: ignore[untyped-decorator]
+def _join_backward(primals: Any, cotangent: Array, output: Array) -> tuple[Array, Array]:
+    return cotangent.real, cotangent.imag
+
+
+@join.jvp  # type: ignore[untyped-decorator]
+def _join_forward(primals: Any, tangents: Any) -> Array:
+    real, imag = (mx.zeros_like(primals[0]) if t is None else t for t in tangents)
+    return real + 1j * imag
+
+
+@join.vmap  # type: ignore[untyped-decorator]
+def _join_batched(inputs: Any, axes: Any) -> tuple[Array, int]:
+    parts = [
+        x[None] if a is None else mx.moveaxis(x, a, 0) for x, a in zip(inputs, axes, strict=True)
+    ]
+    return join(*mx.broadcast_arrays(*parts)), 0
+
+
+def is_complex(x: Any) -> bool:
+    return isinstance(x, mx.array) and x.dtype == mx.complex64
+
+
+def _bits(x: Array) -> Array:
+    return mx.stop_gradient(x).view(_SAME_WIDTH[x.dtype])
+
+
+def signbit(x: Array, /) -> Array:
+    """Whether the sign bit is set, as it is for -0."""
+    return _bits(x) < 0 if x.dtype in _SAME_WIDTH else x < 0
+
+
+def nextafter(x1: Array, x2: Array, /) -> Array:
+    """The next representable value after `x1` in the direction of `x2`."""
+    x1, x2 = promoted(xp, x1, x2)
+    # Neighbouring floats of one sign have neighbouring bit patterns.
+    start = _bits(mx.where(x1 == 0, xp.copysign(mx.zeros_like(x2), x2), x1))
+    outward = (x1 == 0) | ((x2 > x1) == (x1 > 0))
+    result = mx.where(outward, start + 1, start - 1).view(x1.dtype)
+    return mx.where(mx.isnan(x1) | mx.isnan(x2), math.nan, mx.where(x1 == x2, x2, result))
+
+
+def exp(x: Array, /) -> Array:
+    if isinstance(x, mx.array) and (x.dtype == mx.float32 or x.dtype == mx.bfloat16):
+        shift = (x > 88).astype(x.dtype)
+        return mx.exp(x - shift) * (shift * (math.e - 1) + 1)
+    return mx.exp(x)
+
+
+def expm1(x: Array, /) -> Array:
+    return elementwise.complex_expm1(xp, join, x) if is_complex(x) else mx.expm1(x)
+
+
+def _may_trap(x1: Any, x2: Any) -> bool:
+    """Tell whether this may be the smallest integer over -1, which kills the process."""
+    if not isinstance(x2, mx.array):
+        return isinstance(x2, int) and x2 == -1 and getattr(x1, "dtype", mx.bool_) in _WIDE_SIGNED
+    integers = x2.dtype in INTEGERS and (isinstance(x1, int) or getattr(x1, "dtype", 0) in INTEGERS)
+    return integers and mx.issubdtype(x2.dtype, mx.signedinteger)
+
+
+def floor_divide(x1: Array, x2: Array, /) -> Array:
+    if _may_trap(x1, x2):
+        minus_one = mx.equal(x2, -1)
+        quotient = mx.floor_divide(x1, mx.where(minus_one, 1, x2))
+        return mx.where(minus_one, -quotient, quotient)
+    return mx.floor_divide(x1, x2)
+
+
+def remainder(x1: Array, x2: Array, /) -> Array:
+    if _may_trap(x1, x2):
+        x2 = mx.where(mx.equal(x2, -1), 1, x2)
+    return elementwise.remainder(xp, mx.remainder, x1, x2)
+
+
+def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
+    if type(min) is float and type(max) is float and x.dtype in _SAME_WIDTH:
+        return mx.clip(x, min, max)
+    return elementwise.clip(xp, x, min, max)

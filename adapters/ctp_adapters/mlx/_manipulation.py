@@ -1,0 +1,114 @@
+"""Manipulation, indexing, searching and sorting."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import mlx.core as mx
+
+from ctp._adapter_api import Array, Axes
+from ctp_adapters.common import manipulation, sets
+from ctp_adapters.common.arguments import axes_of, only_axis
+from ctp_adapters.common.limits import clamp_query
+from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._creation import asarray
+from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS, result_type
+
+
+def reshape(x: Array, /, shape: Sequence[int], *, copy: bool | None = None) -> Array:
+    # MLX's arrays never alias, so nothing could tell a view from a copy.
+    return x.reshape(shape)
+
+
+def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
+    return tuple(mx.broadcast_arrays(*arrays))
+
+
+def repeat(x: Array, repeats: Array, /, *, axis: int | None = None) -> Array:
+    if isinstance(repeats, mx.array) or repeats == 0 or x.size == 0:
+        return sets.repeat_each(xp, x, mx.array(repeats), axis)
+    return mx.repeat(x, repeats, axis)
+
+
+def in_range(indices: Array, length: int) -> Array:
+    """Clamp indices: MLX reads any address that it is given."""
+    if indices.dtype not in INTEGERS:
+        raise TypeError(f"Indices must be integers, not {indices.dtype}.")
+    limits = mx.iinfo(indices.dtype)
+    return mx.clip(indices, max(-length, limits.min), min(max(length - 1, 0), limits.max))
+
+
+def _gather(
+    gather: Callable[..., Array], x: Array, indices: Array, axis: int, spread: int
+) -> Array:
+    """Gather; as in JAX, an index out of range gives NaN, or the integer furthest from zero."""
+    if x.shape[axis] == 0 and indices.size:
+        raise IndexError(f"Axis {axis} is empty, so every index is out of range.")
+    safe = in_range(indices, x.shape[axis])
+    if x.dtype in INTEGERS:
+        limits = mx.iinfo(x.dtype)
+        # All ones, since MLX cannot read the largest uint64 from Python.
+        fill = mx.array(limits.min, x.dtype) if limits.min else ~mx.array(0, x.dtype)
+    else:
+        fill = mx.array(True if x.dtype == mx.bool_ else math.nan, x.dtype)
+    valid = (safe == indices).reshape((*indices.shape, *[1] * spread))
+    return mx.where(valid, gather(x, safe, axis), fill)
+
+
+def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
+    axis = only_axis(axis, x.ndim)
+    return _gather(mx.take, x, mx.array(indices), axis, x.ndim - axis - 1)
+
+
+def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
+    return _gather(mx.take_along_axis, x, indices, axes_of(axis, x.ndim)[0], 0)
+
+
+# Indices have no gradient, and MLX fails if it is asked for one.
+
+
+def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    return mx.argmax(mx.stop_gradient(x), axis, keepdims).astype(INDEX_DTYPE)
+
+
+def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    return mx.argmin(mx.stop_gradient(x), axis, keepdims).astype(INDEX_DTYPE)
+
+
+def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = None) -> Array:
+    table = mx.stop_gradient(x1 if sorter is None else take(x1, sorter))
+    if not isinstance(x2, mx.array):
+        x2, side = clamp_query(x1, x2, side)
+        x2 = asarray(x2, dtype=result_type(x1, x2))
+    return mx.searchsorted(_sortable(table), _sortable(mx.stop_gradient(x2)), side=side).astype(
+        INDEX_DTYPE
+    )
+
+
+def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    return mx.count_nonzero(mx.stop_gradient(x), axis, keepdims=keepdims).astype(INDEX_DTYPE)
+
+
+def _sortable(x: Array) -> Array:
+    return x.astype(mx.uint8) if x.dtype == mx.bool_ else x  # Metal cannot sort bool.
+
+
+def _ascending(x: Array, axis: int) -> Array:
+    return mx.argsort(_sortable(mx.stop_gradient(x)), axis).astype(INDEX_DTYPE)
+
+
+def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    return (
+        manipulation.descending_argsort(mx, _ascending, x, axis)
+        if descending
+        else _ascending(x, axis)
+    )
+
+
+def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    # MLX's sort is stable. Reversed twice, equal elements keep their order.
+    if x.dtype == mx.bool_:
+        return sort(_sortable(x), axis=axis, descending=descending).astype(mx.bool_)
+    if descending:
+        return mx.flip(mx.sort(mx.flip(x, axis), axis), axis)
+    return mx.sort(x, axis)

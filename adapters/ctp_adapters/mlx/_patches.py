@@ -1,0 +1,172 @@
+"""What `ctp.patch("mlx")` sets on MLX's classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+import ctp
+from ctp._adapter_api import XP, Array, Device, DType
+from ctp_adapters.mlx import _indexing as indexing
+from ctp_adapters.mlx import _streams as streams
+from ctp_adapters.mlx._table import adapter, xp
+
+Method = Callable[[Any, Any], Any]
+
+
+def _array_namespace(x: Array, /, *, api_version: str | None = None) -> XP:
+    return ctp.namespace(x, api_version=api_version)
+
+
+def _to_device(x: Array, device: Device, /, *, stream: Any = None) -> Array:
+    # Memory is unified, so there is only the dtype to check.
+    adapter.dtypes.native(adapter.dtypes.name(x.dtype), device)
+    return x
+
+
+def _operator(function: Method, *, reflected: bool = False, in_place: bool = False) -> Method:
+    def method(x: Array, other: Any, /) -> Any:
+        if not isinstance(other, mx.array | int | float | complex):
+            if not hasattr(other, "__array__"):
+                return NotImplemented
+            other = other.item() if isinstance(other, np.generic) else xp.asarray(other)
+        result = function(other, x) if reflected else function(x, other)
+        if not in_place:
+            return result
+        if result.shape != x.shape or not mx.isdtype(result.dtype, _kind(x.dtype)):
+            raise ValueError(f"Cannot store {result.dtype}{result.shape} in {x.dtype}{x.shape}.")
+        x[...] = result
+        return x
+
+    return method
+
+
+def _kind(dtype: DType) -> str:
+    kinds = ("integral", "real floating", "complex floating", "bool")
+    return next(kind for kind in kinds if mx.isdtype(dtype, kind))
+
+
+#: NumPy's functions behind the operators, and the standard's names for them.
+_OPERATORS = {
+    **{name: name for name in ("add", "subtract", "multiply", "divide", "floor_divide", "matmul")},
+    **{name: name for name in ("equal", "not_equal", "greater", "greater_equal", "less")},
+    **{
+        name: name
+        for name in ("less_equal", "remainder", "bitwise_and", "bitwise_or", "bitwise_xor")
+    },
+    **{f"{side}_shift": f"bitwise_{side}_shift" for side in ("left", "right")},
+    "power": "pow",
+}
+
+
+def _array_ufunc(x: Array, ufunc: Any, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+    """Make `numpy_array * x` an MLX array, and leave every other NumPy call as it was.
+
+    `__array_priority__` alone would have MLX cast NumPy's operand, and would rebind `n += x`.
+    """
+    if method == "__call__" and not kwargs and ufunc.__name__ in _OPERATORS:
+        return getattr(xp, _OPERATORS[ufunc.__name__])(
+            *(xp.asarray(v) if isinstance(v, list | tuple) else v for v in inputs)
+        )
+    if any(isinstance(out, mx.array) for out in kwargs.get("out", ())):
+        return NotImplemented
+
+    def on_host(value: Any) -> Any:
+        return ctp.to_backend(value, "numpy") if isinstance(value, mx.array) else value
+
+    return getattr(ufunc, method)(
+        *map(on_host, inputs), **{k: on_host(v) for k, v in kwargs.items()}
+    )
+
+
+_get, _set = streams.routed(indexing.get), streams.routed(indexing.set)
+
+
+def _getitem(x: Array, /, *key: Any) -> Array:
+    # With a star: CPython 3.13.0 caches a plain `__getitem__`, and may go on calling it after the
+    # patch is undone.
+    return _get(x, *key)
+
+
+def _setitem(x: Array, key: Any, value: Any, /) -> None:
+    _set(x, key, value)
+
+
+_export = mx.array.__dlpack__
+
+
+def _dlpack(
+    x: Array,
+    /,
+    *,
+    stream: Any = None,
+    max_version: Any = None,
+    dl_device: Any = None,
+    copy: bool | None = None,
+) -> Any:
+    # Only for the signature: a newer Python reads MLX's as `(*args, **kwargs)`.
+    return _export(x, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
+
+
+def _equality(cls: type, *comparable: type) -> list[tuple[type, str, object]]:
+    """MLX raises when a dtype or device is compared with None."""
+    native = cls.__eq__
+
+    def equal(this: Any, other: Any, /) -> bool:
+        return isinstance(other, (cls, *comparable)) and native(this, other)  # type: ignore[call-arg]
+
+    return [(cls, "__eq__", equal), (cls, "__ne__", lambda this, other, /: not equal(this, other))]
+
+
+# Pickles name only public functions, and load with no patch in force.
+
+
+def _reduce_array(x: Array, protocol: int, /) -> tuple[Any, ...]:
+    return ctp.to_backend, (ctp.to_backend(x, "numpy"), "mlx:cpu")
+
+
+def _reduce_dtype(dtype: DType, protocol: int, /) -> tuple[Any, ...]:
+    return getattr, (xp, adapter.dtypes.name(dtype))
+
+
+def _reduce_device(device: Device, protocol: int, /) -> tuple[Any, ...]:
+    kind, index = adapter.devices.place(device)
+    return getattr, (ctp.default_backend(prefer=f"mlx:{kind}:{index}"), "device")
+
+
+_REPLACED = {"floordiv": xp.floor_divide, "matmul": xp.matmul, "mod": xp.remainder}
+_NOT_REFLECTED = {
+    "and": mx.bitwise_and,
+    "lshift": mx.left_shift,
+    "or": mx.bitwise_or,
+    "rshift": mx.right_shift,
+    "xor": mx.bitwise_xor,
+}
+_ARRAY = {
+    "__array_namespace__": _array_namespace,
+    "__array_priority__": 100,
+    "__array_ufunc__": _array_ufunc,
+    "__dlpack__": _dlpack,
+    "__getitem__": _getitem,
+    "__reduce_ex__": _reduce_array,
+    "__setitem__": _setitem,
+    "device": property(adapter.devices.of),
+    "to_device": _to_device,
+    **{f"__{name}__": _operator(f) for name, f in _REPLACED.items()},
+    **{f"__i{name}__": _operator(f, in_place=True) for name, f in _REPLACED.items()},
+    **{
+        f"__r{name}__": _operator(f, reflected=True)
+        for name, f in (_REPLACED | _NOT_REFLECTED).items()
+    },
+}
+
+MEMBERS: list[tuple[type, str, object]] = [
+    *((mx.array, name, member) for name, member in _ARRAY.items()),
+    *_equality(mx.Dtype),
+    (mx.Dtype, "__reduce_ex__", _reduce_dtype),
+    *_equality(mx.Device, mx.DeviceType),
+    # MLX hashes a device by identity, though equal ones are different objects.
+    (mx.Device, "__hash__", lambda device, /: hash(adapter.devices.place(device))),
+    (mx.Device, "__reduce_ex__", _reduce_device),
+]

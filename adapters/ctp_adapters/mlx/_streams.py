@@ -1,0 +1,49 @@
+"""Where MLX runs an operation. A GPU refuses float64, and has no matrix factorisations."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ctp._adapter_api import Device, Function
+
+CPU = mx.Device(mx.cpu)
+DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), CPU)
+GPU_TYPE = "metal" if mx.metal.is_available() else "cuda"
+
+
+def on_device(device: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Run every step of `function` on `device`, unless the call names another."""
+    named = kwargs.get("device")
+    with mx.stream(device if named is None else named):
+        return function(*args, **kwargs)
+
+
+def by_dtype(cpu: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Run `function` on the CPU if it is given a float64 array, or asked for one."""
+    if _has_float64((*args, kwargs.get("dtype"))):
+        return on_device(cpu, function, *args, **kwargs)
+    return function(*args, **kwargs)
+
+
+def _has_float64(values: Any) -> bool:
+    for value in values:
+        if isinstance(value, list | tuple):
+            if value and isinstance(value[0], mx.array) and _has_float64(value):
+                return True
+        elif isinstance(value, mx.array):
+            if value.dtype == mx.float64:
+                return True
+        elif isinstance(value, mx.Dtype):
+            if value == mx.float64:
+                return True
+        elif isinstance(value, np.ndarray) and value.dtype.name == "float64":
+            return True
+    return False
+
+
+def routed(function: Function) -> Function:
+    """Send float64 to the CPU. Only a machine with a GPU pays for the check."""
+    return function if len(DEVICES) == 1 else partial(by_dtype, CPU, function)

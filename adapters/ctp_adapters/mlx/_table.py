@@ -1,0 +1,172 @@
+"""What ctp replaces in `mlx.core`, or adds to it."""
+
+from functools import partial
+
+import mlx.core as mx
+
+from ctp._adapter_api import Function, Row, build, composed, native, through_host
+from ctp_adapters.common import complex_limits, products, reductions, sets
+from ctp_adapters.common import elementwise as common_elementwise
+from ctp_adapters.common import fft as common_fft
+from ctp_adapters.common import linalg as common_linalg
+from ctp_adapters.common import manipulation as common_manipulation
+from ctp_adapters.mlx import _creation as creation
+from ctp_adapters.mlx import _dtypes as dtypes
+from ctp_adapters.mlx import _elementwise as elementwise
+from ctp_adapters.mlx import _fft as fft
+from ctp_adapters.mlx import _linalg as linalg
+from ctp_adapters.mlx import _manipulation as manipulation
+from ctp_adapters.mlx import _statistics as statistics
+from ctp_adapters.mlx import _streams as streams
+from ctp_adapters.mlx._adapter import adapter, xp
+from ctp_adapters.mlx._creation import with_operands
+
+_BINARY = (
+    *("add", "subtract", "multiply", "divide", "pow", "atan2", "logaddexp", "maximum", "minimum"),
+    *("equal", "not_equal", "greater", "greater_equal", "less", "less_equal", "where"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
+)
+_CREATION = ("empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like")
+_ABSENT = "MLX has none."
+_ARGUMENTS = "MLX has none that takes the standard's arguments and dtypes."
+_OPERANDS = "It casts an operand from NumPy to the other operand's dtype."
+_STREAM = "It takes `stream` for `device`, and wraps or rounds large integers."
+_TRAPS = "The smallest integer over -1 ends the process."
+_INDEX_DTYPE = "It returns 32 bits, and not the index dtype."
+_ANY_ADDRESS = "It reads any address that it is given."
+_ONE_BY_ONE = "It adds one by one, and loses precision."
+_SMALL_INTEGERS = "It keeps small integers small, and has no dtype=."
+_CPU_ONLY = "It runs only on the CPU, and mostly only for real matrices."
+_SINGULAR = "For a singular matrix it fails late, and then hands out what memory holds."
+_COFACTORS = "Up to 3 x 3 it expands by cofactors, which cancel; and it is only for real matrices."
+_FFT = "It lacks the standard's keywords, and narrows float64 silently."
+
+
+def _portable(function: Function, reason: str) -> Row:
+    return composed(partial(function, xp), reason)
+
+
+def _portable_binary(function: Function) -> Row:
+    return composed(with_operands(partial(function, xp)), _ABSENT)
+
+
+def _with_complex_limits(name: str, function: Function) -> Function:
+    return complex_limits.corrected(xp, elementwise.join, elementwise.is_complex, name, function)
+
+
+def _guarded(function: Function) -> Function:
+    return common_linalg.nan_unless_finite(xp, function)
+
+
+TABLE = {
+    "__array_namespace_info__": native(
+        dtypes.Info, "It ignores the device, and does not know what ctp adds."
+    ),
+    **{name: native(getattr(creation, name), _STREAM) for name in _CREATION},
+    "arange": native(
+        creation.arange, "It adds the steps in the result's dtype, so float32 stalls at 2**24."
+    ),
+    "asarray": native(creation.asarray, _STREAM),
+    "eye": composed(creation.eye, "It scatters, which a GPU cannot do for 64-bit dtypes."),
+    "from_dlpack": native(
+        creation.from_dlpack, "It narrows float64, and refuses negative strides."
+    ),
+    "linspace": composed(creation.linspace, "It takes no complex ends, and works in float32."),
+    "astype": native(dtypes.astype, "It has no copy=."),
+    "result_type": native(
+        dtypes.result_type,
+        "It takes no Python scalars, and lets float64 with complex64 be complex64.",
+    ),
+    **{name: native(with_operands(getattr(mx, name)), _OPERANDS) for name in _BINARY},
+    "clip": native(
+        with_operands(elementwise.clip),
+        "It has other keywords, and lets the bounds widen the result.",
+    ),
+    "copysign": _portable_binary(common_elementwise.copysign),
+    "hypot": _portable_binary(common_elementwise.hypot),
+    "nextafter": composed(with_operands(elementwise.nextafter), _ABSENT),
+    "signbit": composed(elementwise.signbit, _ABSENT),
+    "exp": native(elementwise.exp, "In single precision it overflows from 88.4, not 88.7."),
+    "expm1": native(_with_complex_limits("expm1", elementwise.expm1), "It refuses complex input."),
+    "tan": native(_with_complex_limits("tan", mx.tan), complex_limits.REASON),
+    "tanh": native(_with_complex_limits("tanh", mx.tanh), complex_limits.REASON),
+    "floor_divide": native(with_operands(elementwise.floor_divide), _TRAPS),
+    "remainder": native(
+        with_operands(elementwise.remainder), f"{_TRAPS} {common_elementwise.ZERO_REMAINDER}"
+    ),
+    "sign": native(partial(common_elementwise.sign, xp, mx.sign), "It gives 0 for NaN."),
+    "matmul": native(with_operands(statistics.matmul), "It refuses integers."),
+    "tensordot": _portable(products.tensordot, _ARGUMENTS),
+    "vecdot": _portable(reductions.vecdot, _ONE_BY_ONE),
+    "broadcast_arrays": native(manipulation.broadcast_arrays, "It returns a list."),
+    "broadcast_shapes": composed(
+        common_manipulation.broadcast_shapes, "It refuses to be given no shapes."
+    ),
+    "diff": _portable(common_manipulation.diff, _ARGUMENTS),
+    "moveaxis": _portable(common_manipulation.moveaxis, _ARGUMENTS),
+    "repeat": native(
+        manipulation.repeat, "It takes only one count, and loses the shape if that is 0."
+    ),
+    "reshape": native(manipulation.reshape, "It has no copy=."),
+    "take": native(manipulation.take, _ANY_ADDRESS),
+    "take_along_axis": native(manipulation.take_along_axis, _ANY_ADDRESS),
+    "argmax": native(manipulation.argmax, _INDEX_DTYPE),
+    "argmin": native(manipulation.argmin, _INDEX_DTYPE),
+    "argsort": native(manipulation.argsort, _INDEX_DTYPE),
+    "count_nonzero": native(manipulation.count_nonzero, _INDEX_DTYPE),
+    "searchsorted": native(with_operands(manipulation.searchsorted), _INDEX_DTYPE),
+    "sort": native(manipulation.sort, "It only ascends."),
+    "isin": _portable_binary(sets.isin),
+    "nonzero": _portable(sets.nonzero, _ABSENT),
+    "unique_all": _portable(sets.unique_all, _ABSENT),
+    "unique_counts": _portable(sets.unique_counts, _ABSENT),
+    "unique_inverse": _portable(sets.unique_inverse, _ABSENT),
+    "unique_values": _portable(sets.unique_values, _ABSENT),
+    "cumulative_prod": native(
+        partial(reductions.cumulative, xp, statistics.cumprod, 1), _SMALL_INTEGERS
+    ),
+    "cumulative_sum": native(
+        partial(reductions.cumulative, xp, statistics.cumsum, 0), f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"
+    ),
+    "prod": native(statistics.prod, _SMALL_INTEGERS),
+    "sum": native(statistics.sum, f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"),
+    "mean": _portable(reductions.mean, _ONE_BY_ONE),
+    "std": _portable(reductions.std, _ONE_BY_ONE),
+    "var": _portable(reductions.var, _ONE_BY_ONE),
+    "linalg.cholesky": native(linalg.cholesky, _CPU_ONLY),
+    "linalg.det": native(linalg.det, _COFACTORS),
+    "linalg.slogdet": native(linalg.slogdet, _COFACTORS),
+    "linalg.diagonal": native(linalg.diagonal, _ARGUMENTS),
+    "linalg.inv": native(linalg.inv, _SINGULAR),
+    "linalg.solve": native(linalg.solve, _SINGULAR),
+    **{
+        f"linalg.{name}": native(_guarded(getattr(linalg, name)), common_linalg.NOT_FINITE)
+        for name in ("eig", "eigh", "eigvals", "eigvalsh", "svdvals")
+    },
+    "linalg.qr": through_host(linalg.qr, "It has only the reduced form, for real matrices."),
+    "linalg.svd": through_host(
+        _guarded(linalg.svd), "It always computes the square factors: 40 GB for 100,000 rows."
+    ),
+    "linalg.matrix_rank": composed(_guarded(partial(common_linalg.matrix_rank, xp)), _ABSENT),
+    "linalg.pinv": composed(_guarded(partial(common_linalg.pinv, xp)), _ARGUMENTS),
+    **{
+        f"linalg.{name}": _portable(getattr(common_linalg, name), _ARGUMENTS)
+        for name in ("cross", "matrix_norm", "matrix_power", "outer", "trace")
+    },
+    "linalg.matrix_transpose": native(mx.matrix_transpose, "It is only in the main namespace."),
+    "linalg.vector_norm": _portable(reductions.vector_norm, _ARGUMENTS),
+    **{
+        f"fft.{name}": native(partial(fft.along_axis, getattr(mx.fft, name)), _FFT)
+        for name in ("fft", "ifft", "rfft", "irfft")
+    },
+    **{
+        f"fft.{name}": native(partial(fft.along_axes, getattr(mx.fft, name)), _FFT)
+        for name in ("fftn", "ifftn", "rfftn", "irfftn")
+    },
+    **{
+        f"fft.{name}": _portable(getattr(common_fft, name), _ARGUMENTS)
+        for name in ("fftfreq", "rfftfreq", "hfft", "ihfft")
+    },
+}
+
+build(adapter, TABLE, around=lambda name, function: streams.routed(function))

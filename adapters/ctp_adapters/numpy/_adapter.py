@@ -1,0 +1,98 @@
+"""NumPy's dtypes and memory, and the array-like classes that ctp refuses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import array_api_compat.numpy as compat
+import numpy as np
+
+from ctp import _adapter_api as api
+from ctp._adapter_api import Array, Device, DType, Host, host_memory
+from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.common.deviations import FLOOR_DIVISION
+
+# By package and class name, so that recognising one imports nothing.
+_REFUSED = {
+    ("numpy", "matrix"): "np.matrix is refused: its * is a matrix product. Use np.asarray(x).",
+    ("numpy", "MaskedArray"): "A masked array is refused: the mask would be lost. Use x.filled().",
+    ("scipy", "spmatrix"): "A SciPy sparse matrix is refused: it is not dense. Use x.toarray().",
+    ("scipy", "sparray"): "A SciPy sparse array is refused: it is not dense. Use x.toarray().",
+}
+_DTYPE = np.dtype  # Looking it up in NumPy each time shows in the generics' timings.
+_DEFAULTS = {
+    "integral": np.dtype(int).name,
+    "real floating": "float64",
+    "complex floating": "complex128",
+}
+
+
+class NumPyDTypes(api.DTypes):
+    """For the libraries whose dtypes are NumPy's, on every device."""
+
+    def native(self, name: str, device: Device = None) -> DType:
+        known = self.known.get(name)
+        return host_memory.numpy_dtype(name) if known is None else known
+
+    def native_for(self, name: str, x: Array) -> DType:
+        return self.native(name)
+
+    def name(self, dtype: DType) -> str:
+        return _dtypes.numpy_name(dtype) if isinstance(dtype, _DTYPE) else super().name(dtype)
+
+    def default(self, kind: str, device: Device = None) -> str:
+        return _DEFAULTS[kind]
+
+
+class NumPyLikeArrays(api.Arrays):
+    takes_scalars = api.USUAL_SCALARS
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        product = self.xp.matmul(a, b)
+        if product.dtype == a.dtype:
+            return product
+        # ml_dtypes gives the product of two bfloat16 matrices as float32.
+        return product.astype(self.adapter.dtypes.native(self.adapter.dtypes.name(a.dtype)))
+
+
+class _Arrays(NumPyLikeArrays):
+    def from_python(self, data: Any, dtype: str, device: Device) -> Array:
+        return np.array(data, self.adapter.dtypes.native(dtype))
+
+    def arrange(self, x: Array, order: str) -> Array:
+        return np.asarray(x, order="F" if order == "f" else "C")
+
+
+class _Library(api.Library):
+    array_types = (np.ndarray, np.generic)
+
+    def refusal(self, cls: type) -> str | None:
+        keys = ((base.__module__.partition(".")[0], base.__name__) for base in cls.__mro__)
+        return next(filter(None, map(_REFUSED.get, keys)), None)
+
+    def deviations(self) -> Sequence[Any]:
+        return FLOOR_DIVISION
+
+
+class _Memory(api.Memory):
+    is_numpy = True
+
+    def to_host(self, x: Array) -> Host:
+        return Host(np.asarray(x), isinstance(x, np.generic))
+
+    def obstacle(self, host: Any, device: Device) -> str | None:
+        return None if host.dtype.isnative else "the memory is byte-swapped"
+
+    def share(self, host: Any, device: Device) -> Array:
+        return host
+
+
+xp = api.NamespaceModule("numpy", "numpy", compat, np)
+adapter = api.Adapter(
+    "numpy",
+    xp,
+    library=_Library,
+    devices=api.OneCpu,
+    dtypes=NumPyDTypes,
+    arrays=_Arrays,
+    memory=_Memory,
+)

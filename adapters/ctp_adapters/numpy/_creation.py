@@ -1,0 +1,62 @@
+"""Creation functions."""
+
+from typing import Any
+
+import numpy as np
+
+from ctp._adapter_api import Array, Device, DType, find_adapter, transfer
+from ctp_adapters.common import ranges
+from ctp_adapters.numpy._adapter import adapter
+
+_ndarray = np.ndarray  # Looking it up in NumPy takes as long as `np.asarray` does.
+_OWN = frozenset({np.ndarray, list, tuple, bool, int, float, complex})
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DType = None,
+    device: Device = None,
+    copy: bool | None = None,
+    **kwargs: Any,
+) -> Array:
+    if type(obj) is _ndarray and dtype is device is copy is None and not kwargs:
+        return obj
+    # NumPy reads some libraries' memory unsafely, and others' not at all.
+    if type(obj) not in _OWN and _is_foreign(obj):
+        obj = transfer(obj, adapter, None, None, False if copy is False else None)
+    if kwargs or device is not None or copy is not None:
+        if device not in (None, "cpu"):
+            raise ValueError(f"NumPy has only the device 'cpu', not {device!r}.")
+        return np.array(obj, dtype, copy=copy, **kwargs)
+    return np.asarray(obj, dtype)
+
+
+def _is_foreign(obj: Any) -> bool:
+    if isinstance(obj, np.ndarray | np.generic):
+        return False
+    # What has `__array__` and no backend, such as a data frame, may hold text or nulls.
+    return find_adapter(obj) is not None or (
+        hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__")
+    )
+
+
+def arange(
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    *,
+    dtype: DType = None,
+    device: Device = None,
+    **kwargs: Any,
+) -> Array:
+    if ranges.are_large(start, stop, step):
+        dtype = np.dtype(int if dtype is None else dtype)
+        return ranges.exact_arange(np, np.arange, start, stop, step, dtype, device)
+    return np.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
+
+
+def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
+    return asarray(transfer(x, adapter, None, None, copy), device=device)

@@ -1,0 +1,124 @@
+"""What array-api-compat makes slow, or gets wrong."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import array_api_compat.numpy as compat
+import numpy as np
+
+from ctp._adapter_api import Array, Device, DType, Function
+from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.common import complex_limits, elementwise, limits
+from ctp_adapters.numpy._adapter import xp
+
+_IS_OF_KIND: dict[Any, dict[str, bool]] = {
+    dtype: _dtypes.kinds_of(name)
+    for name in (*_dtypes.STANDARD, "float16")
+    for dtype in (np.dtype(name), np.dtype(name).type)
+}
+_ndarray = np.ndarray  # Looking it up in NumPy each time shows in these timings.
+#: Before NumPy 2.3, acosh(0 + NaN j) has NaN for its imaginary part too.
+ACOSH_STRAYS = np.lib.NumpyVersion(np.__version__) < "2.3.0"
+_REAL = (float, int)
+#: Below this many elements a stable sort is quicker than an unstable one and its repair.
+_SMALL_SORT = 512
+
+
+def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
+    if device is None:
+        return x.astype(dtype) if copy else x.astype(dtype, copy=False)
+    return compat.astype(x, dtype, copy=copy, device=device)
+
+
+def reshape(x: Array, /, shape: Any, *args: Any, copy: bool | None = None, **kwargs: Any) -> Array:
+    if copy is None and type(x) is _ndarray and not (args or kwargs):
+        return x.reshape(shape)
+    return compat.reshape(x, shape, *args, copy=copy, **kwargs)
+
+
+def isdtype(dtype: DType, kind: Any) -> bool:
+    try:
+        return _IS_OF_KIND[dtype][kind]
+    except (KeyError, TypeError):
+        if isinstance(kind, tuple):
+            return any(isdtype(dtype, k) for k in kind)
+        if isinstance(kind, str) and _dtypes.spelling(dtype) == "bfloat16":
+            return isdtype(np.float16, kind)
+        return np.isdtype(dtype, kind)
+
+
+def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Array:
+    if type(x) is _ndarray and x.dtype.kind == "f" and type(min) in _REAL and type(max) in _REAL:
+        return x.clip(min, max, **kwargs) if kwargs else x.clip(min, max)
+    if kwargs:
+        return compat.clip(x, *(b if b is None else np.array(b) for b in (min, max)), **kwargs)
+    bounds = (b if b is None or type(b) in _REAL else np.asarray(b) for b in (min, max))
+    return elementwise.clip(compat, np.asarray(x), *bounds)[()]
+
+
+def sort(
+    x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True, **kwargs: Any
+) -> Array:
+    # An unstable sort differs only in the order of signed zeros and NaNs, which is repaired.
+    if type(x) is not _ndarray or axis is None or kwargs:
+        return compat.sort(x, axis=axis, descending=descending, stable=stable, **kwargs)
+    kind = x.dtype.kind
+    repair = stable and kind == "f" and x.size >= _SMALL_SORT
+    if repair or not stable or (kind in "iu" and x.itemsize > 2):
+        result = x.copy()
+        result.sort(axis)
+    else:
+        # Reversed twice if descending, so that equal elements keep their order.
+        result = (np.flip(x, axis) if descending else x).copy()
+        result.sort(axis, "stable")
+    if descending:
+        result = np.flip(result, axis)
+    if repair:
+        # Each row has as many of them as it had, and a mask visits them row by row.
+        rows, sorted_rows = np.moveaxis(x, axis, -1), np.moveaxis(result, axis, -1)
+        for find in (np.isnan, np.logical_not):
+            if (found := find(sorted_rows)).any():
+                sorted_rows[found] = rows[find(rows)]
+    return result
+
+
+def finfo(type: Any, /) -> Any:
+    return limits.finfo(xp, _native_finfo, type)
+
+
+def _native_finfo(dtype: DType) -> Any:
+    if _dtypes.spelling(dtype) == "bfloat16":
+        import ml_dtypes
+
+        return ml_dtypes.finfo(dtype)
+    return np.finfo(dtype)
+
+
+def finite_only(native: Callable[..., Any], x: Array, /, *args: Any, **kwargs: Any) -> Any:
+    if not np.isfinite(x).all():
+        raise np.linalg.LinAlgError("The matrix has a NaN or an infinity.")
+    return native(x, *args, **kwargs)
+
+
+def with_complex_limits(name: str) -> Function:
+    native = getattr(np, name)
+    return complex_limits.corrected(
+        xp, _join, _is_complex, name, native, lambda f: partial(_quietly, f)
+    )
+
+
+def _join(real: Array, imag: Array) -> Array:
+    result = np.empty(np.shape(real), np.result_type(real, np.complex64))
+    result.real, result.imag = real, imag
+    return result
+
+
+def _is_complex(x: Any) -> bool:
+    return isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "c"
+
+
+def _quietly(function: Callable[[Array], Array], x: Array) -> Array:
+    # The formulas compute with NaN on purpose.
+    with np.errstate(invalid="ignore"):
+        return function(x)[()]

@@ -1,0 +1,135 @@
+"""PyTorch's devices, dtypes and modes."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import array_api_compat.torch as compat
+import torch
+from torch.utils._python_dispatch import _disable_current_modes
+
+from ctp import _adapter_api as api
+from ctp._adapter_api import Array, Device, DType, Place
+from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.torch._deviations import DEVIATIONS
+from ctp_adapters.torch._memory import CPU, TorchExchange, TorchMemory
+
+_DEVICE_TYPES = {"mps": "metal", "cuda": "rocm" if torch.version.hip else "cuda"}
+NAMES = {getattr(torch, name): name for name in _dtypes.ALL}
+
+
+class _Library(api.Library):
+    array_types = (torch.Tensor,)
+
+    def deviations(self) -> Sequence[Any]:
+        return DEVIATIONS
+
+    def state(self) -> Hashable:
+        return torch.get_default_dtype()
+
+
+class _Devices(api.Devices):
+    several = True
+
+    def default(self) -> Device:
+        # `torch.set_default_device` and `with device:` work through a function mode. Asking for
+        # the device takes microseconds, and asking whether there is such a mode does not.
+        return torch.get_default_device() if torch._C._len_torch_function_stack() else CPU
+
+    def all(self) -> Sequence[Device]:
+        gpus = [torch.device("cuda", i) for i in range(torch.cuda.device_count())]
+        if torch.backends.mps.is_available():
+            gpus.append(torch.device("mps", 0))
+        return [*gpus, CPU]
+
+    def of(self, x: Array) -> Device:
+        return x.device
+
+    def same(self, x: Array, y: Array) -> bool:
+        return (x.is_cpu and y.is_cpu) or x.device == y.device
+
+    def is_on(self, x: Array, device: Device) -> bool:
+        return self.place(x.device) == self.place(device)
+
+    def is_host(self, device: Device) -> bool:
+        return (device or self.default()) is CPU or super().is_host(device)
+
+    def place(self, device: Device) -> Place:
+        device = self.default() if device is None else torch.device(device)
+        kind, index = device.type, device.index
+        if index is None and kind == "cuda":
+            index = torch.cuda.current_device()
+        return _DEVICE_TYPES.get(kind, kind), index or 0
+
+    def describe(self, device: Device) -> str:
+        if device.type == "cuda":
+            return (
+                f"{'AMD' if torch.version.hip else 'NVIDIA'} {torch.cuda.get_device_name(device)}"
+            )
+        return "Apple GPU" if device.type == "mps" else str(device)
+
+
+class _DTypes(api.DTypes):
+    def native(self, name: str, device: Device = None) -> DType:
+        wide = name in ("float64", "complex128")
+        if wide and device is not None and self.adapter.devices.place(device)[0] == "metal":
+            raise self.cannot_hold(name, " on Apple's GPU", "Use torch:cpu")
+        return self.known[name]
+
+    def native_for(self, name: str, x: Array) -> DType:
+        return self.known[name] if x.is_cpu else self.native(name, x.device)
+
+    def name(self, dtype: DType) -> str:
+        name = NAMES.get(dtype) if type(dtype) is torch.dtype else None
+        return name or super().name(dtype)
+
+    def default(self, kind: str, device: Device = None) -> str:
+        if kind == "integral":
+            return "int64"
+        real = NAMES[torch.get_default_dtype()]
+        return real if kind == "real floating" else _dtypes.complex_of(real)
+
+
+class _Arrays(api.Arrays):
+    takes_scalars = api.USUAL_SCALARS
+
+    def from_python(self, data: Any, dtype: str, device: Device) -> Array:
+        return torch.tensor(data, dtype=self.adapter.dtypes.known[dtype], device=device)
+
+    def slice(self, x: Array, slices: tuple[Any, ...]) -> Array:
+        # PyTorch has no negative steps: take the same elements forwards, and flip them.
+        backwards = [axis for axis, entry in enumerate(slices) if entry.step < 0]
+        if not backwards:
+            return x[slices]
+        forwards = list(slices)
+        for axis in backwards:
+            start, stop, step = slices[axis].indices(x.shape[axis])
+            first = start + (start - stop - 1) // -step * step
+            forwards[axis] = slice(first, start + 1, -step)
+        return self.xp.flip(x[tuple(forwards)], axis=tuple(backwards))
+
+
+class _Transforms(api.Transforms):
+    @contextmanager
+    def eagerly(self) -> Iterator[None]:
+        with (
+            _disable_current_modes(),
+            torch._C._DisableFuncTorch(),
+            torch._C._DisableAutocast(),
+            torch.no_grad(),
+        ):
+            yield
+
+
+xp = api.NamespaceModule("torch", "torch", compat, torch)
+adapter = api.Adapter(
+    "torch",
+    xp,
+    library=_Library,
+    devices=_Devices,
+    dtypes=_DTypes,
+    arrays=_Arrays,
+    memory=TorchMemory,
+    exchange=TorchExchange,
+    transforms=_Transforms,
+)

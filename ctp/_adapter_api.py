@@ -1,0 +1,47 @@
+"""All of the core that an adapter may import, beside the public names. It is private."""
+
+from ctp._backends.backend import backend_on, lacking
+from ctp._backends.lookup import adapter_of, find_adapter
+from ctp._base import dtypes, log, settings
+from ctp._base import host as host_memory
+from ctp._base.errors import (
+    BackendError,
+    CopyError,
+    DTypeError,
+    RangeError,
+    RefusedError,
+    ShapeError,
+    summary,
+)
+from ctp._base.types import XP, Array, Axes, Device, DType, Place
+from ctp._generics.literals import SCALARS
+from ctp._generics.rules import integers, tensor_from
+from ctp._seam.adapter import Adapter
+from ctp._seam.arrays import USUAL_SCALARS, Arrays
+from ctp._seam.builder import bind_to_device, build
+from ctp._seam.devices import Devices, OneCpu
+from ctp._seam.dtypes import DTypes
+from ctp._seam.library import OPEN, OUT_OF_REACH, PERMITTED, Deviation, Library
+from ctp._seam.memory import Exchange, Host, Memory
+from ctp._seam.namespace import API_VERSION, NamespaceModule
+from ctp._seam.standard import (
+    FUNCTIONS,
+    EigResult,
+    QRResult,
+    SlogdetResult,
+    SVDResult,
+    UniqueAllResult,
+    UniqueCountsResult,
+    UniqueInverseResult,
+)
+from ctp._seam.table import Function, Row, composed, native, through_host
+from ctp._seam.transforms import Transforms
+from ctp._transfer.moves import is_foreign, transfer
+
+
+def announce_host_trip(adapter: Adapter, function: str) -> None:
+    """Log a trip through the host, or refuse it if the user asked for that."""
+    if not settings.host_fallback_allowed():
+        suffix = " on the device for this input, and CTP_HOST_FALLBACK=error forbids the host"
+        raise lacking(backend_on(adapter), [function], suffix=suffix)
+    log.info("host", "%s computes %s through the host", adapter.name, function)

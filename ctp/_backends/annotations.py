@@ -1,0 +1,66 @@
+"""`Tensor` and `Namespace`: names for annotations. Neither has instances of its own."""
+
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from ctp._backends.lookup import find_adapter, is_array_class
+from ctp._backends.selection import resolve
+from ctp._base.errors import RefusedError
+
+if TYPE_CHECKING:
+    from ctp._seam.standard import Namespace as Namespace
+
+    @runtime_checkable
+    class Tensor(Protocol):
+        @property
+        def shape(self) -> Any: ...
+        @property
+        def dtype(self) -> Any: ...
+        @property
+        def ndim(self) -> int: ...
+        @property
+        def T(self) -> Any: ...
+        def __getitem__(self, key: Any, /) -> Any: ...
+        def __neg__(self) -> Any: ...
+        def __add__(self, other: Any, /) -> Any: ...
+        def __radd__(self, other: Any, /) -> Any: ...
+        def __sub__(self, other: Any, /) -> Any: ...
+        def __rsub__(self, other: Any, /) -> Any: ...
+        def __mul__(self, other: Any, /) -> Any: ...
+        def __rmul__(self, other: Any, /) -> Any: ...
+        def __truediv__(self, other: Any, /) -> Any: ...
+        def __rtruediv__(self, other: Any, /) -> Any: ...
+        def __pow__(self, other: Any, /) -> Any: ...
+        def __matmul__(self, other: Any, /) -> Any: ...
+        def __lt__(self, other: Any, /) -> Any: ...
+        def __le__(self, other: Any, /) -> Any: ...
+        def __gt__(self, other: Any, /) -> Any: ...
+        def __ge__(self, other: Any, /) -> Any: ...
+
+else:
+
+    class _TensorType(type):
+        def __instancecheck__(cls, obj: object) -> bool:
+            try:
+                return find_adapter(obj) is not None
+            except RefusedError:
+                return False
+
+        def __subclasscheck__(cls, subclass: type) -> bool:
+            # `torch.compile` answers `isinstance` with this.
+            return is_array_class(subclass)
+
+        def __call__(cls, *args: object, **kwargs: object) -> None:
+            raise RefusedError("ctp.Tensor has no instances. Use ctp.tensor(backend, data).")
+
+    class Tensor(metaclass=_TensorType):
+        """Any backend's array, for annotations and `isinstance`."""
+
+    class _NamespaceType(type):
+        def __getattr__(cls, name: str) -> Any:
+            # Stored pickles of `xp.sum` name "ctp.Namespace.<numpy>.sum".
+            if name.startswith("<") and name.endswith(">"):
+                return resolve(name[1:-1])._xp
+            raise AttributeError(f"type object 'Namespace' has no attribute {name!r}")
+
+    class Namespace(metaclass=_NamespaceType):
+        """What `ctp.namespace` returns, for annotations: the Array API standard as a type."""

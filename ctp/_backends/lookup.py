@@ -1,0 +1,194 @@
+"""From arrays to their library: the hot path, a dict keyed by class."""
+
+from __future__ import annotations
+
+import copyreg
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from ctp._backends import registry
+from ctp._backends.backend import Backend, backend_on
+from ctp._backends.selection import choose, external_backends, is_key, resolve
+from ctp._base.errors import ArgumentError, RefusedError
+from ctp._base.tracing import untraced
+from ctp._base.types import XP, Array, Device
+from ctp._seam.adapter import Adapter
+from ctp._seam.namespace import NamespaceModule
+
+if TYPE_CHECKING:
+    from ctp._seam.standard import Namespace
+
+_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+_PLAIN_DATA = (type(None), bool, int, float, complex, list, tuple, range)
+
+ADAPTERS: dict[type, Adapter] = registry.derived_table()
+_NAMESPACES: dict[type, XP] = registry.derived_table()
+#: Classes that no backend claims.
+_UNCLAIMED: dict[type, None] = registry.derived_table()
+
+
+def namespace(*backend_or_arrays: Any, api_version: str | None = None) -> Namespace:
+    """Return the Array API namespace of some arrays, of a backend, or of the default backend.
+
+    `None`, Python scalars, lists and data frames beside an array are skipped; alone they mean
+    NumPy. Arrays of two libraries are a `BackendError` that is also a `TypeError`.
+    """
+    if api_version is None:
+        try:
+            match backend_or_arrays:
+                case (x,):
+                    return _NAMESPACES[type(x)]
+                case (x, y) if type(x) is type(y):
+                    return _NAMESPACES[type(x)]
+        except KeyError:
+            pass
+    return _find_namespace(backend_or_arrays, api_version)
+
+
+def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
+    if api_version is not None and api_version not in _API_VERSIONS:
+        raise ArgumentError(f"api_version={api_version!r} is not one of {_API_VERSIONS}.")
+    if not arguments:
+        return _default_backend()._xp
+    found = named = None
+    for x in arguments:
+        adapter = ADAPTERS.get(type(x))
+        if adapter is None:
+            if type(x) in _PLAIN_DATA:
+                continue
+            if isinstance(x, str) and hasattr(x, "dtype") and len(arguments) > 1:
+                continue  # A label that was taken from an array.
+            if is_key(x):
+                named = resolve(x)
+                adapter = named._adapter
+            elif (adapter := find_adapter(x)) is None:
+                if isinstance(x, _PLAIN_DATA) or hasattr(type(x), "__array__"):
+                    continue
+                raise not_an_array(x)
+        if found is not None and adapter is not found:
+            raise mixed(found.name, adapter.name)
+        found = adapter
+    if named is not None:
+        return named._xp
+    if found is None:
+        return resolve("numpy")._xp
+    if api_version is not None and type(arguments[0]) not in ADAPTERS and not found.built_in:
+        # An unregistered library may keep a namespace for each version.
+        arrays = [x for x in arguments if hasattr(x, "__array_namespace__")]
+        return arrays[0].__array_namespace__(api_version=api_version) if arrays else found.xp
+    return found.xp
+
+
+@untraced
+def _default_backend() -> Backend:
+    return choose(None, None)
+
+
+def _reduce_namespace(xp: NamespaceModule) -> tuple[Any, ...]:
+    if xp.__ctp_parent__ is not None:
+        return getattr, (xp.__ctp_parent__, xp.__name__.rpartition(".")[2])
+    return namespace, (xp.__ctp_key__,)
+
+
+copyreg.pickle(NamespaceModule, _reduce_namespace)
+
+
+def find_adapter(x: object) -> Adapter | None:
+    """Return the adapter of the library that `x` belongs to, or `None` if it is no array."""
+    cls = type(x)
+    adapter = ADAPTERS.get(cls)
+    if adapter is not None or cls in _PLAIN_DATA:
+        return adapter
+    if cls not in _UNCLAIMED:
+        adapter = _classify(cls)
+        if adapter is not None:
+            ADAPTERS[cls] = adapter
+            _NAMESPACES[cls] = adapter.xp
+            return adapter
+        _UNCLAIMED[cls] = None
+    if hasattr(cls, "__array_namespace__"):
+        # Not remembered by class: a wrapper's namespace may depend on what it wraps.
+        return resolve(x.__array_namespace__())._adapter  # type: ignore[attr-defined]
+    return None
+
+
+def is_array_class(cls: type) -> bool:
+    try:
+        return _classify(cls) is not None or hasattr(cls, "__array_namespace__")
+    except RefusedError:
+        return False
+
+
+def adapter_of(x: object) -> Adapter:
+    adapter = ADAPTERS.get(type(x)) or find_adapter(x)
+    if adapter is None:
+        raise not_an_array(x)
+    return adapter
+
+
+def adapter_of_all(operands: Iterable[object]) -> Adapter:
+    """Return the one adapter of the arrays among `operands`, which must have an array."""
+    found = None
+    for x in operands:
+        adapter = ADAPTERS.get(type(x)) or find_adapter(x)
+        if found is None:
+            found = adapter
+        elif adapter is not found and adapter is not None:
+            raise mixed(found.name, adapter.name)
+    if found is None:
+        raise RefusedError("One operand must be an array. Make one with ctp.tensor.")
+    return found
+
+
+@untraced
+def _classify(cls: type) -> Adapter | None:
+    # The reference adapter knows the look-alikes that NumPy would convert wrongly.
+    if reason := registry.built_in_adapter("numpy").library.refusal(cls):
+        raise RefusedError(reason)
+    for position, base in enumerate(cls.__mro__):
+        library = registry.LIBRARY_OF_PACKAGE.get(base.__module__.partition(".")[0])
+        if library is not None:
+            adapter = registry.built_in_adapter(library)
+            if issubclass(cls, adapter.library.array_types):
+                # A subclass from another package may be the array of a registered backend.
+                return _external_owner(cls.__mro__[:position], plugins=False) or adapter
+    return _external_owner(cls.__mro__, plugins=not issubclass(cls, _PLAIN_DATA))
+
+
+def _external_owner(classes: tuple[type, ...], *, plugins: bool) -> Adapter | None:
+    for backend in external_backends(plugins=plugins) if classes else ():
+        if type(backend._xp.asarray([0.0])) in classes:
+            return backend._adapter
+    return None
+
+
+def not_an_array(x: object) -> RefusedError:
+    return RefusedError(
+        f"A {type(x).__name__} is not an array of any backend. "
+        "Make one with ctp.tensor(backend, data)."
+    )
+
+
+def mixed(first: str, second: str) -> RefusedError:
+    return RefusedError(
+        f"Got arrays of both {first} and {second}. Move one with ctp.to_backend(x, {first!r})."
+    )
+
+
+def device(x: Array) -> Device:
+    """Return the library's own object for the device of `x`, even if `x` has no `.device`."""
+    return adapter_of(x).devices.of(x)
+
+
+def backend_of(x: Array) -> Backend:
+    """Return the backend of `x`: its library, on its device."""
+    adapter = adapter_of(x)
+    return _backend_at(adapter, adapter.devices.of(x) if adapter.devices.several else None)
+
+
+@untraced
+def _backend_at(adapter: Adapter, device: Device) -> Backend:
+    backend = backend_on(adapter)
+    if device is None or adapter.devices.place(device) == backend._place:
+        return backend
+    return backend_on(adapter, adapter.devices.first(device))

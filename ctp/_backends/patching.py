@@ -1,0 +1,73 @@
+"""`patch`: give a library's own classes the members that the standard asks for."""
+
+import sys
+import threading
+from typing import Self
+
+from ctp._backends.selection import resolve
+from ctp._base.errors import RefusedError
+from ctp._base.types import BackendKey
+from ctp._seam.adapter import Adapter
+
+_ABSENT = object()
+_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE, which nothing in Python's API can take back.
+_lock = threading.RLock()
+#: For each patched library: the patches in force, and the members that they replaced.
+_active: dict[Adapter, tuple[set["Patch"], list[tuple[type, str, object]]]] = {}
+
+
+class Patch:
+    """A patch in force. The library is restored when the last of its patches is undone."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self._adapter = adapter
+        members = adapter.library.patches
+        for cls, _, _ in members:
+            if cls.__flags__ & _IMMUTABLE:
+                raise _immutable(adapter, cls)
+        with _lock:
+            if adapter not in _active:
+                originals = [(cls, name, vars(cls).get(name, _ABSENT)) for cls, name, _ in members]
+                for cls, name, value in members:
+                    setattr(cls, name, value)
+                _active[adapter] = set(), originals
+            _active[adapter][0].add(self)
+
+    def undo(self) -> None:
+        """Revert this patch. A second call does nothing."""
+        with _lock:
+            patches, originals = _active.get(self._adapter, (set(), []))
+            if self not in patches:
+                return
+            patches.remove(self)
+            if not patches:
+                del _active[self._adapter]
+                for cls, name, original in reversed(originals):
+                    if original is _ABSENT:
+                        delattr(cls, name)
+                    else:
+                        setattr(cls, name, original)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.undo()
+
+
+def _immutable(adapter: Adapter, cls: type) -> RefusedError:
+    # Classes that are bound with nanobind are frozen from this version on.
+    older = ", or Python 3.14 or earlier" if sys.version_info >= (3, 15) else ""
+    return RefusedError(
+        f"{adapter.name} cannot be patched, because its class {cls.__name__} is immutable. "
+        f"Use the functions of ctp.namespace, which need no patch{older}."
+    )
+
+
+def patch(backend: BackendKey) -> Patch:
+    """Complete the backend's array class, for the whole process and at once.
+
+    Leave the returned context manager, or call its `undo()`, to revert. Patches nest, and a
+    backend that needs none is left as it is.
+    """
+    return Patch(resolve(backend)._adapter)

@@ -1,0 +1,1 @@
+"""What every layer may use: errors, dtypes, settings, logging, and host memory."""

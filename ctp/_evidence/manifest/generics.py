@@ -1,0 +1,91 @@
+"""The protocol's generics, and the features that are not functions."""
+
+from contextlib import suppress
+from typing import Any
+
+from ctp._backends.backend import Backend
+from ctp._base.dtypes import ALL, NUMERIC, STANDARD
+from ctp._base.types import Array
+from ctp._evidence.manifest.model import Mask, Operation, define
+from ctp._generics import rules
+
+M = [[1, 0, 3], [4, 5, 0]]
+
+
+def _generic(name: str, tier: str, dtypes: tuple[str, ...], *sample: Any, **more: Any) -> Operation:
+    def call(backend: Backend, dtype: str, *args: Any) -> Any:
+        return getattr(rules, name)(backend._adapter, *args)
+
+    return define(name, tier, dtypes, *sample, call=call, **more)
+
+
+def _to_array(backend: Backend, dtype: str, x: Array) -> Any:
+    array = rules.to_array(backend._adapter, x, None, None)
+    return array.dtype.name == dtype, array.tolist()
+
+
+def _copy(backend: Backend, dtype: str, x: Array) -> Array:
+    result = rules.copy(backend._adapter, x)
+    # An array that cannot be written to cannot change its copy.
+    with suppress(Exception):
+        x[0] = x[1]
+    return result
+
+
+def _as_dtype(backend: Backend, dtype: str, x: Array) -> Array:
+    adapter = backend._adapter
+    other = "bool" if dtype != "bool" and "bool" in adapter.dtypes.known else dtype
+    return rules.as_dtype(adapter, rules.as_dtype(adapter, x, other), dtype)
+
+
+def _mutation(backend: Backend, dtype: str, x: Array) -> Array:
+    x[0] = x[1]
+    return x
+
+
+def _dlpack(backend: Backend, dtype: str, x: Array) -> Array:
+    x.__dlpack_device__()
+    x.__dlpack__()
+    return backend._xp.from_dlpack(x)
+
+
+def _data_dependent_shape(backend: Backend, dtype: str, x: Array) -> Any:
+    return backend._adapter.arrays.shape(backend._xp.nonzero(x)[0])
+
+
+GENERICS = (
+    define("tensor_from", "A", ALL, (M,), M, degree=1, call=lambda backend, dtype, x: x),
+    define("to_array", "A", ALL, ([1, 0, 1],), (True, [1, 0, 1]), result="python", call=_to_array),
+    _generic("shape", "A", ALL, (M,), (2, 3), result="python"),
+    _generic("reshape", "B", ALL, (M, (3, -1), None), [[1, 0], [3, 4], [5, 0]], degree=1),
+    _generic("transpose", "B", ALL, (M, None), [[1, 4], [0, 5], [3, 0]], degree=1),
+    _generic("slice", "B", ALL, (M, (slice(1, 2), slice(None, None, -2))), [[0, 4]], degree=1),
+    _generic("add", "C", NUMERIC, (M, [2, 3, 4]), [[3, 3, 7], [6, 8, 4]], degree=1),
+    _generic("mul", "C", NUMERIC, (M, [2, 3, 4]), [[2, 0, 12], [8, 15, 0]], degree=2),
+    _generic("mm", "C", NUMERIC, (M, [[1, 2], [3, 4], [5, 6]]), [[16, 20], [19, 28]], degree=2),
+    define("copy", "D", ALL, ([1, 0, 3],), [1, 0, 3], degree=1, call=_copy),
+    define("as_dtype", "D", ALL, ([1, 0, 1],), [1, 0, 1], call=_as_dtype),
+)
+
+FEATURES = (
+    define("dlpack", "A", STANDARD, (M,), M, degree=1, call=_dlpack),
+    define("mutation", "B", ALL, ([1, 0, 3],), [0, 0, 3], degree=1, call=_mutation),
+    define(
+        "boolean indexing",
+        "B",
+        ALL,
+        ([1, 2, 0], Mask([True, False, True])),
+        [1, 0],
+        degree=1,
+        call=lambda backend, dtype, x, mask: x[mask],
+    ),
+    define(
+        "data-dependent shapes",
+        "E",
+        ALL,
+        ([1, 0, 3],),
+        (2,),
+        result="python",
+        call=_data_dependent_shape,
+    ),
+)

@@ -1,0 +1,1 @@
+"""The generics: `functions` has the public names, and `rules` what they mean."""

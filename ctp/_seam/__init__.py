@@ -1,0 +1,1 @@
+"""What an adapter provides, one interface a subject, and the builder of its namespace."""

@@ -1,0 +1,55 @@
+"""The library as a whole: its version, its classes, and where it departs from the standard."""
+
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+from ctp._seam.part import Part
+
+#: The standard allows what the library does.
+PERMITTED: Literal["permitted"] = "permitted"
+#: It concerns a member of the array class, which a namespace cannot change.
+OUT_OF_REACH: Literal["out of reach"] = "out of reach"
+#: It could be fixed, or has no good fix yet.
+OPEN: Literal["open"] = "open"
+
+
+class Deviation(NamedTuple):
+    """An official test that a backend is known to fail."""
+
+    #: The end of the test's id, such as "test_linalg.py::test_svd". `*` matches anything.
+    test: str
+    kind: Literal["permitted", "out of reach", "open"]
+    reason: str
+    #: Whether it fails only on some examples, so that a pass says nothing.
+    intermittent: bool = False
+
+
+class Library(Part):
+    #: The classes of the library's arrays.
+    array_types: tuple[type, ...] = ()
+    #: What `ctp.patch` sets: a class, a member's name and its new value.
+    patches: Sequence[tuple[type, str, object]] = ()
+    #: Defaults for the environment of a conformance run, so that it covers all that it can.
+    conformance_environment: Mapping[str, str] = MappingProxyType({})
+
+    def version(self) -> str:
+        package = sys.modules.get(getattr(self.xp, "__name__", "").partition(".")[0])
+        return str(getattr(self.xp, "__version__", getattr(package, "__version__", "unknown")))
+
+    def check(self) -> None:
+        """Raise, with the reason, unless the library can make an array here."""
+        self.xp.asarray([0.0])
+
+    def refusal(self, cls: type) -> str | None:
+        """Say why instances of `cls` are refused, though they look like arrays."""
+        return None
+
+    def state(self) -> Hashable:
+        """Return the library's settings that change what probes find."""
+        return None
+
+    def deviations(self) -> Sequence[Any]:
+        """Return a `Deviation`, or a tuple like one, for each official test that fails."""
+        return getattr(self.xp, "__ctp_deviations__", ())

@@ -1,0 +1,32 @@
+"""When a library computes: at once, compiled, or piece by piece."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+from ctp._base.types import Array, Device
+from ctp._seam.part import Part
+
+
+class Transforms(Part):
+    #: How many elements `tabulate` makes at a time on a CPU, so that temporaries stay in cache.
+    piece_size = 2**17
+
+    def eagerly(self) -> AbstractContextManager[object]:
+        """Return a context in which calls compute at once, even inside a transformation."""
+        return nullcontext()
+
+    def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
+        """Compile `function` for fixed values of its first `static` arguments, if that pays."""
+        return function
+
+    def tabulate(
+        self, elements: Callable[..., Array], shape: tuple[int, ...], dtype: str, device: Device
+    ) -> Array:
+        """Build an array from `elements(adapter, device, start, stop)`, parts of its flat form."""
+        adapter, size = self.adapter, math.prod(shape)
+        step = self.piece_size if adapter.devices.is_host(device) else 2**24
+        starts = range(0, max(size, 1), step)
+        with adapter.devices.computing_on(device):
+            pieces = [elements(adapter, device, start, min(start + step, size)) for start in starts]
+            return self.xp.reshape(self.xp.concat(pieces) if len(pieces) > 1 else pieces[0], shape)
