@@ -11,8 +11,10 @@ from ctp._base.errors import (
     RangeError,
     RefusedError,
     ShapeError,
+    SizeError,
     summary,
 )
+from ctp._base.sizes import MAX_RANK, check_memory, check_python_data, too_deep
 from ctp._base.types import XP, Array, Axes, Device, DType, Place
 from ctp._generics.literals import SCALARS
 from ctp._generics.rules import integers, tensor_from
@@ -21,7 +23,7 @@ from ctp._seam.arrays import USUAL_SCALARS, Arrays
 from ctp._seam.builder import bind_to_device, build
 from ctp._seam.devices import Devices, OneCpu
 from ctp._seam.dtypes import DTypes
-from ctp._seam.library import OPEN, OUT_OF_REACH, PERMITTED, Deviation, Library
+from ctp._seam.library import OPEN, OUT_OF_REACH, PERMITTED, Deviation, Gap, Library
 from ctp._seam.memory import Exchange, Host, Memory
 from ctp._seam.namespace import API_VERSION, NamespaceModule
 from ctp._seam.standard import (

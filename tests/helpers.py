@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 import ctp
+from ctp_conformance import _claims
 
 ROOT = Path(__file__).parent.parent
 INTEGERS = [f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)]
@@ -40,6 +41,16 @@ def name_of(xp):
 
 def held(xp, dtypes=DTYPES):
     return [dtype for dtype in dtypes if dtype not in CANNOT_HOLD[name_of(xp)]]
+
+
+def claims(xp, capability, dtype=None):
+    """Tell whether this must work, by the backend's pinned gaps and not by its probes."""
+    return _claims.claims(ctp.find_backend(xp), capability, dtype)
+
+
+def known_difference(call, gives, right):
+    """Mark a test of the right value as a strict failure. The docs' table is made from these."""
+    return pytest.mark.xfail(strict=True, reason=f"{call} gives {gives}, not {right}")
 
 
 def numpy_dtype(name):

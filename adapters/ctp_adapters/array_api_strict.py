@@ -32,6 +32,10 @@ class _Library(api.Library):
     def state(self) -> Hashable:
         return repr(strict.get_array_api_strict_flags())
 
+    def gaps(self, device: Device) -> Sequence[api.Gap]:
+        absent = set(_dtypes.ALL) - set(_DTYPES[self.adapter.devices.place(device)[1]])
+        return [api.Gap(("*",), absent, "The standard, or this fake device, does not have it.")]
+
 
 class _Devices(api.Devices):
     several = True

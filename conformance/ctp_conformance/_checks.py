@@ -1,6 +1,5 @@
 """ctp's own checks of the generics. Each runs for every dtype that the backend claims."""
 
-import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -9,9 +8,11 @@ import numpy as np
 
 import ctp
 from ctp._base import dtypes as _dtypes
+from ctp._base.errors import summary
 from ctp._base.types import Array
 from ctp._evidence import probing
 from ctp._generics import functions, rules
+from ctp_conformance._claims import claims
 
 SHAPES = ((), (5,), (2, 3), (2, 0), (2, 3, 4))
 
@@ -60,6 +61,10 @@ class Case:
 def require(actual: object, expected: object, what: str) -> None:
     if actual != expected:
         raise AssertionError(f"got {what} {actual}, expected {expected}")
+
+
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, AssertionError) else summary(error)
 
 
 def tensor_from(case: Case) -> None:
@@ -155,15 +160,11 @@ def copy(case: Case) -> None:
 def as_dtype(case: Case) -> None:
     data = np.array([0, 1, 1] if case.dtype == "bool" else [0, 1, 100])
     x = case.make(data)
-    for target in itertools.filterfalse(_lacks(case), _dtypes.ALL):
+    for target in (d for d in _dtypes.ALL if claims(case.backend, "as_dtype", d)):
         if case.dtype not in _dtypes.COMPLEX or target not in _dtypes.REAL:
             expected = data != 0 if target == "bool" else data
             case.expect(case.run("as_dtype", x, target), expected, target)
     _independent(case, "as_dtype", case.dtype)
-
-
-def _lacks(case: Case) -> Callable[[str], bool]:
-    return lambda dtype: not ctp.supports(case.backend, "as_dtype", dtype=dtype)
 
 
 def _independent(case: Case, generic: str, *arguments: Any) -> None:

@@ -15,7 +15,7 @@ from ctp._cli.terminal import progress, table
 from ctp._evidence.manifest import TIERS
 from ctp_conformance import _checkout, _report
 from ctp_conformance._job import Job
-from ctp_conformance._report import OFFICIAL, OWN, UNPLACED, Report
+from ctp_conformance._report import HARD, OFFICIAL, OWN, UNPLACED, Report
 from ctp_conformance._supervisor import Supervisor
 
 _SUITE_NEEDS = {
@@ -35,7 +35,7 @@ def _positive(text: str) -> int:
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("backend", help="a name, such as mlx, torch:cuda or a plugin's")
-    add("--tiers", default="".join(TIERS), help="the tiers to run (default: %(default)s)")
+    add("--tiers", help=f"from {''.join(TIERS)} (default: all; H only for a built-in backend)")
     add("--max-examples", type=_positive, default=20, metavar="N", help="per test (default: 20)")
     add("--seed", type=int, default=0, metavar="N", help="of the examples (default: 0)")
     add("--only", action="append", default=[], metavar="TEXT", help="tests whose id contains this")
@@ -47,10 +47,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, console: Console) -> int:
     backend = resolve(options.backend)
-    report = Report.start(backend, _report.parse_tiers(options.tiers), abs(options.seed))
+    usual = "".join(tier for tier in TIERS if tier != HARD or backend._adapter.built_in)
+    tiers = _report.parse_tiers(usual if options.tiers is None else options.tiers)
+    report = Report.start(backend, tiers, abs(options.seed))
     if options.json and (options.json.is_dir() or not os.access(options.json.parent, os.W_OK)):
         raise ctp.Error(f"Cannot write the report to {options.json}.")
-    suite = _checkout.find_suite(options.suite, offline=options.offline)
+    # The official suite has no test in tier H.
+    suite = None if tiers == HARD else _checkout.find_suite(options.suite, offline=options.offline)
     absent = [name for module, name in _SUITE_NEEDS.items() if not importlib.util.find_spec(module)]
     if suite and absent:
         raise ctp.Error(f"The official suite needs more. Run: pip install {' '.join(absent)}")
@@ -98,6 +101,7 @@ def _show_findings(report: Report, options: argparse.Namespace, console: Console
     for failure in report.failures:
         console.print(f"FAILED {failure.test}", style="bold red", soft_wrap=True)
         selection = [] if failure.test == "start-up" else ["--only", failure.test]
+        selection += ["--tiers", HARD] if failure.tier == HARD else []
         for line in [*failure.detail.splitlines(), f"Repeat: {shlex.join(command + selection)}"]:
             console.print(f"  {line}", soft_wrap=True)
     for result in report.results:
@@ -123,6 +127,8 @@ def _show_summary(report: Report, console: Console) -> None:
         for tier in report.tiers + UNPLACED:
             count = report.count(part, tier)
             count[_report.PASSED] += count[_report.UNEXPECTED_PASS]
+            if (part, tier) == (OFFICIAL, HARD):
+                continue
             if part == OFFICIAL and report.suite["status"] != "run" and tier != UNPLACED:
                 rows.add_row(tier, part, "not run")
             elif count.total() or tier != UNPLACED:
@@ -131,12 +137,14 @@ def _show_summary(report: Report, console: Console) -> None:
     version = report.versions[report.backend]
     console.print(f"{report.backend} {version} on {report.device}, seed {report.seed}.")
     if report.suite["status"] != "run":
-        console.print("The official suite was not run: there is no checkout, and --offline.")
+        why = "it has no tier H" if report.tiers == HARD else "there is no checkout, and --offline"
+        console.print(f"The official suite was not run: {why}.")
     elif report.suite["commit"] != _checkout.COMMIT:
         console.print(f"The suite is at {report.suite['commit']}, not the pinned commit.")
     if report.suite.get("dtypes_left_out"):
         console.print(f"Left out of the suite: {', '.join(report.suite['dtypes_left_out'])}.")
     if report.suite.get("patched"):
         console.print(f'The suite ran under ctp.patch("{report.backend}").')
-    verdict = "OK" if report.ok else f"{len(report.failures)} failed"
+    problem = f"{len(report.failures)} failed" if report.failures else "Nothing passed"
+    verdict = "OK" if report.ok else problem
     console.print(verdict, style="bold green" if report.ok else "bold red")

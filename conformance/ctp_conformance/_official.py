@@ -12,9 +12,9 @@ import pytest
 
 import ctp
 from ctp._base import dtypes as _dtypes
-from ctp._seam.library import Deviation
 from ctp._seam.namespace import API_VERSION
 from ctp_conformance import _report
+from ctp_conformance._claims import claims, judge
 from ctp_conformance._job import Job, Journal
 from ctp_conformance._report import OFFICIAL, UNPLACED, Result
 from ctp_conformance._tiers import place
@@ -28,13 +28,11 @@ _NOT_CLAIMED = "not claimed: "
 def run_suite(backend: ctp.Backend, job: Job, journal: Journal) -> None:
     assert job.suite is not None
     # The suite draws every dtype for every function, so one without arithmetic is left out whole.
-    arithmetic = ctp.supports(backend, "add")
+    arithmetic = claims(backend, "add")
     left_out = [
         dtype
         for dtype in _dtypes.STANDARD
-        if not ctp.supports(
-            backend, "add" if arithmetic and dtype != "bool" else dtype, dtype=dtype
-        )
+        if not claims(backend, "add" if arithmetic and dtype != "bool" else dtype, dtype)
     ]
     sys.modules[_NAMESPACE_MODULE] = backend._xp
     os.environ["ARRAY_API_TESTS_MODULE"] = _NAMESPACE_MODULE
@@ -58,15 +56,6 @@ def run_suite(backend: ctp.Backend, job: Job, journal: Journal) -> None:
         pytest.ExitCode.NO_TESTS_COLLECTED,
     ):
         sys.exit(status)
-
-
-def find_deviation(backend: ctp.Backend, test: str) -> Deviation | None:
-    for row in backend._adapter.library.deviations():
-        deviation = Deviation(*row)
-        # Not fnmatch: ids are full of brackets.
-        if re.fullmatch(".*".join(map(re.escape, deviation.test.split("*"))), test):
-            return deviation
-    return None
 
 
 def _peak_memory() -> int:
@@ -129,7 +118,9 @@ class _Plugin:
         # Some tests draw outside Hypothesis's control.
         random.seed(self._job.seed)
         result = yield
-        self._journal.write("result", Result(OFFICIAL, tier, name, *self._judge(name)))
+        self._journal.write(
+            "result", Result(OFFICIAL, tier, name, *judge(self._backend, name, *self._outcome))
+        )
         if _peak_memory() > _MEMORY_LIMIT:
             self._journal.write("retired")
             os._exit(0)
@@ -141,7 +132,7 @@ class _Plugin:
         needs = [capability] if capability else []
         if item.get_closest_marker("data_dependent_shapes"):
             needs.append("data-dependent shapes")
-        if missing := ctp.missing_capabilities(self._backend, needs):
+        if missing := [need for need in needs if not claims(self._backend, need)]:
             pytest.skip(_NOT_CLAIMED + ", ".join(missing))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -154,16 +145,6 @@ class _Plugin:
             claimed = not str(reason).startswith(_NOT_CLAIMED)
             outcome = _report.SKIPPED if claimed else _report.NOT_CLAIMED
             self._outcome = (outcome, str(reason).removeprefix(_NOT_CLAIMED))
-
-    def _judge(self, name: str) -> tuple[str, str]:
-        outcome, detail = self._outcome
-        deviation = find_deviation(self._backend, name)
-        if deviation is None or outcome not in (_report.PASSED, _report.FAILED):
-            return outcome, detail
-        if outcome == _report.PASSED and deviation.intermittent:
-            return outcome, detail
-        listed = _report.DEVIATION if outcome == _report.FAILED else _report.UNEXPECTED_PASS
-        return listed, f"{deviation.kind}: {deviation.reason}"
 
 
 def _message(report: Any) -> str:

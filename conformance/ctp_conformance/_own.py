@@ -6,28 +6,43 @@ from typing import Any, NamedTuple
 import ctp
 from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import summary
 from ctp._base.types import BackendKey
 from ctp._evidence import manifest, probing
-from ctp_conformance._checks import CHECKS, Case, require
-from ctp_conformance._report import FAILED, NOT_CLAIMED, OWN, PASSED, Report, Result, parse_tiers
+from ctp_conformance import _hard
+from ctp_conformance._checks import CHECKS, Case, describe, require
+from ctp_conformance._claims import claims, judge
+from ctp_conformance._report import (
+    FAILED,
+    HARD,
+    NOT_CLAIMED,
+    OWN,
+    PASSED,
+    UNEXPECTED_PASS,
+    Report,
+    Result,
+    parse_tiers,
+)
 
 
 class Check(NamedTuple):
     tier: str
     capability: str
-    #: `None` leaves the choice to the backend's claims.
-    dtype: str | None
+    #: `None` means each dtype in turn.
+    dtype: str | None = None
+    #: In tier H, the kind of input.
+    variation: str | None = None
 
     @property
     def name(self) -> str:
+        if self.variation is not None:
+            return f"hard::{self.capability}[{self.variation}]"
         return self.capability if self.dtype is None else f"{self.capability}[{self.dtype}]"
 
 
 def run_conformance(backend: BackendKey, *, tiers: str = "ABCD") -> Report:
     """Check, in this process, each capability that `backend` claims in `tiers`.
 
-    The report's `ok` is false if one fails; its `results` has a row for each check.
+    The report's `ok` is false if one fails, or none passes; its `results` has a row for each check.
     """
     target = resolve(backend)
     report = Report.start(target, parse_tiers(tiers), seed=0)
@@ -40,56 +55,58 @@ def plan(backend: ctp.Backend, tiers: str) -> Iterator[Check]:
     """Yield the checks of `tiers`. Nothing is probed yet, since a probe might crash."""
     declared = backend._declared
     for tier in tiers:
+        if tier == HARD:
+            for name, variation in _hard.plan(backend):
+                if declared is None or name in declared:
+                    yield Check(tier, name, variation=variation)
         if tier == "A" and declared:
-            yield from (Check(tier, dtype, None) for dtype in _dtypes.ALL if dtype in declared)
+            yield from (Check(tier, dtype) for dtype in _dtypes.ALL if dtype in declared)
         for name, operation in manifest.OPERATIONS.items():
             if operation.tier != tier or (declared is not None and name not in declared):
                 continue
-            # A function's probes have checked each dtype, unless a declaration replaced them.
             if name in CHECKS or declared is not None:
                 yield from (Check(tier, name, dtype) for dtype in operation.dtypes)
             else:
-                yield Check(tier, name, None)
+                yield Check(tier, name)
 
 
 def run_check(backend: ctp.Backend, check: Check, seed: int) -> Result:
-    outcome, detail = PASSED, ""
-    if not ctp.supports(backend, check.capability, dtype=check.dtype):
-        outcome = NOT_CLAIMED
-    if outcome == NOT_CLAIMED and _has_no_dtype(backend, check):
-        outcome, detail = FAILED, "it is declared, but the backend holds no dtype for it"
-    elif outcome == PASSED:
-        try:
-            with probing.quietly(backend):
-                _perform(backend, check, seed)
-        except Exception as error:
-            outcome = FAILED
-            detail = str(error) if isinstance(error, AssertionError) else summary(error)
+    try:
+        with probing.quietly(backend):
+            outcome, detail = _perform(backend, check, seed)
+    except Exception as error:
+        outcome, detail = FAILED, describe(error)
+    if check.tier == HARD:
+        outcome, detail = judge(backend, check.name, outcome, detail)
     return Result(OWN, check.tier, check.name, outcome, detail)
 
 
-def _has_no_dtype(backend: ctp.Backend, check: Check) -> bool:
-    """Tell, on its first dtype, whether a declared capability would go without any check."""
-    dtypes = manifest.dtypes_of(check.capability)
-    return (
-        backend._declared is not None
-        and check.dtype == dtypes[0]
-        and not any(ctp.supports(backend, check.capability, dtype=dtype) for dtype in dtypes)
-    )
-
-
-def _perform(backend: ctp.Backend, check: Check, seed: int) -> None:
-    if check.capability in _dtypes.ALL:
-        problem = probing.probe(backend, manifest.OPERATIONS["tensor_from"], check.capability)
-        if problem:
-            raise AssertionError(problem)
-        return
-    dtype = check.dtype or probing.usual_dtype(backend, check.capability)
-    assert dtype is not None
-    if check.capability in CHECKS:
-        CHECKS[check.capability](Case(backend, dtype, seed))
-    else:
-        _check_sample(backend, manifest.OPERATIONS[check.capability], dtype)
+def _perform(backend: ctp.Backend, check: Check, seed: int) -> tuple[str, str]:
+    """Return the outcome and its detail, or raise what made the check fail."""
+    name = check.capability
+    if check.variation is not None:
+        return (PASSED if _hard.run(backend, name, check.variation, seed) else NOT_CLAIMED), ""
+    dtypes = manifest.dtypes_of(name) if check.dtype is None else (check.dtype,)
+    claimed = [dtype for dtype in dtypes if claims(backend, name, dtype)]
+    # On its first dtype: a declared capability must not go without any check.
+    is_first = dtypes[0] == manifest.dtypes_of(name)[0]
+    if backend._declared and is_first and not claims(backend, name):
+        return FAILED, "it is declared, but the backend holds no dtype for it"
+    operation = manifest.OPERATIONS["tensor_from" if name in _dtypes.ALL else name]
+    for dtype in claimed:
+        try:
+            if name in CHECKS:
+                CHECKS[name](Case(backend, dtype, seed))
+            _check_sample(backend, operation, dtype)
+        except Exception as error:
+            prefix = "" if len(dtypes) == 1 else f"for {dtype}: "
+            raise AssertionError(prefix + describe(error)) from error
+    gaps = [
+        d for d in dtypes if d not in claimed and backend._adapter.built_in and claims(backend, d)
+    ]
+    if closed := [d for d in gaps if probing.probe(backend, operation, d) is None]:
+        return UNEXPECTED_PASS, f"It is listed as lacking for {', '.join(closed)}."
+    return (PASSED if claimed else NOT_CLAIMED), ""
 
 
 def _check_sample(backend: ctp.Backend, operation: manifest.Operation, dtype: str) -> None:
@@ -105,5 +122,5 @@ def _check_sample(backend: ctp.Backend, operation: manifest.Operation, dtype: st
     result = probing.call(backend, operation, dtype, args, kwargs)
     if problem := probing.difference(backend, result, sample.expected, operation.result, dtype):
         raise AssertionError(problem)
-    if operation.name != "mutation":
+    if operation.name not in ("mutation", "copy"):
         require(contents(), before, "changed arguments")

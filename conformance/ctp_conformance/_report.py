@@ -18,6 +18,7 @@ FORMAT = 1
 OWN, OFFICIAL = "ctp", "array-api-tests"
 #: The tier of an official test that fits none. Such a test is always run.
 UNPLACED = "?"
+HARD = "H"
 
 PASSED, FAILED = "passed", "failed"
 #: It failed, as the adapter's table says it does.
@@ -66,8 +67,9 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        """Whether nothing failed, known deviations aside."""
-        return not self.failures
+        """Whether something passed and nothing failed, known deviations aside."""
+        passed = any(result.outcome in (PASSED, UNEXPECTED_PASS) for result in self.results)
+        return passed and not self.failures
 
     def count(self, part: str, tier: str | None = None) -> Counter[str]:
         """Count the outcomes of one part, in one tier or in all."""

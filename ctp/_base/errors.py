@@ -43,6 +43,10 @@ class RangeError(DTypeError, OverflowError):
     """A Python number that does not fit a dtype. NumPy raises `OverflowError` for this."""
 
 
+class SizeError(ShapeError, MemoryError):
+    """Input, or a result, that could never fit in memory."""
+
+
 class RefusedError(BackendError, TypeError):
     """An array, or its class, that is unusable. Callers of `array_namespace` catch `TypeError`."""
 

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+from collections import defaultdict
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -12,7 +14,7 @@ from ctp._backends.selection import available_backends, resolve
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError
 from ctp._cli.terminal import progress, table
-from ctp._evidence import manifest, probe_cache
+from ctp._evidence import manifest, probe_cache, probing
 from ctp._evidence.capabilities import supports
 from ctp._seam.table import route_of
 
@@ -33,6 +35,13 @@ class Cell(NamedTuple):
     lacks: list[str]
 
 
+class Reason(NamedTuple):
+    backend: str
+    capability: str
+    dtypes: list[str]
+    reason: str
+
+
 Matrix = dict[str, dict[str, Cell]]
 
 
@@ -42,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--function", action="append", default=[], metavar="PATTERN", help="such as 'linalg.*'")
     add("--dtype", action="append", default=[], help="probe only this dtype")
     add("--format", choices=("table", "json", "markdown"), default="table")
+    add("--why", action="store_true", help="also say why each missing one is missing")
 
 
 def run(options: argparse.Namespace, console: Console) -> int:
@@ -56,9 +66,16 @@ def run(options: argparse.Namespace, console: Console) -> int:
         raise ArgumentError(f"The standard defines none of these for {', '.join(dtypes)}.")
     backends = [resolve(key) for key in options.backends] or available_backends()
     matrix = {backend._key: _probe(backend, names, dtypes) for backend in backends}
+    reasons = (
+        [row for b in backends for row in _reasons(b, matrix[b._key], dtypes)]
+        if options.why
+        else []
+    )
     if options.format == "json":
-        print(json.dumps(_as_json(backends, matrix), indent=1))
-    elif options.format == "markdown":
+        extra = {"why": [row._asdict() for row in reasons]} if options.why else {}
+        print(json.dumps(_as_json(backends, matrix) | extra, indent=1))
+        return 0
+    if options.format == "markdown":
         print(_as_markdown(names, matrix))
     else:
         rows = table("capability", *matrix)
@@ -67,6 +84,10 @@ def run(options: argparse.Namespace, console: Console) -> int:
                 name, *(_short(cells[name], bool(options.dtype)) for cells in matrix.values())
             )
         console.print(rows, "", _LEGEND, sep="\n")
+    if reasons:
+        print()
+    for row in reasons:
+        print(f"- {row.backend}: {row.capability} for {', '.join(row.dtypes)}: {row.reason}")
     return 0
 
 
@@ -100,6 +121,28 @@ def _probe(backend: Backend, names: list[str], dtypes: list[str]) -> dict[str, C
             cells[name] = Cell(route, works, [dtype for dtype in wanted if dtype not in works])
             advance(done, len(names))
     return cells
+
+
+def _reasons(backend: Backend, cells: dict[str, Cell], dtypes: list[str]) -> Iterator[Reason]:
+    for name, cell in cells.items():
+        # A dtype that the backend does not hold is mentioned only where no other is left.
+        lacks = cell.lacks or (
+            [] if cell.dtypes else [d for d in manifest.dtypes_of(name) if d in dtypes]
+        )
+        grouped = defaultdict(list)
+        for dtype in lacks:
+            grouped[_why(backend, name, dtype)].append(dtype)
+        yield from (Reason(backend._key, name, group, why) for why, group in grouped.items())
+
+
+def _why(backend: Backend, name: str, dtype: str) -> str:
+    if backend._declared is not None:
+        return "It is not declared."
+    if known := backend._adapter.library.why_lacking(name, dtype, backend._device):
+        return known
+    problem = probing.problem_with(backend, name, dtype)
+    assert problem is not None
+    return f"{'It is wrong' if problem.wrong else 'It is missing or refused'}: {problem.reason}"
 
 
 def _short(cell: Cell, every_dtype: bool) -> str:

@@ -23,14 +23,14 @@ def supports(backend: BackendKey, capability: str, *, dtype: DType = None) -> bo
     dtype = None if dtype is None else target._adapter.dtypes.name(dtype)
     declared = target._declared
     if declared is None:
-        return probing.answer(target, name, dtype)
+        return probing.problem_with(target, name, dtype) is None
     if name not in declared or dtype is None:
         return name in declared
     if dtype not in manifest.dtypes_of(name):
         return False
     # A backend that lists no dtype at all leaves them to the probes.
     if declared.isdisjoint(_dtypes.ALL):
-        return probing.answer(target, dtype, None)
+        return probing.problem_with(target, dtype, None) is None
     return dtype in declared
 
 

@@ -16,7 +16,7 @@ from ctp._backends.backend import Backend
 from ctp._base import log as _log
 from ctp._base import settings as _settings
 from ctp._evidence import probing
-from ctp._evidence.probing import Question
+from ctp._evidence.probing import Problem, Question
 
 #: The files that are kept, each of about 100 kB at most.
 MAX_ENTRIES = 32
@@ -75,13 +75,13 @@ def _path(backend: Backend) -> Path:
     return Path(_settings.cache_directory(), "probes", f"{backend.name}-{fingerprint[:32]}.json")
 
 
-def _load(path: Path) -> dict[Question, bool]:
+def _load(path: Path) -> dict[Question, Problem | None]:
     try:
         checksum, rows = json.loads(path.read_text())
         # With the name, so that another entry's contents do not pass either.
         if checksum != _digest(path.name + json.dumps(rows)):
             raise ValueError("the checksum differs")
-        answers = {(capability, dtype): answer for capability, dtype, answer in rows}
+        answers = {(name, dtype): answer and Problem(*answer) for name, dtype, answer in rows}
     except (OSError, ValueError, TypeError, RecursionError) as error:
         _log.debug("probe", "no stored probes in %s: %s", path, error)
         return {}
@@ -90,7 +90,7 @@ def _load(path: Path) -> dict[Question, bool]:
     return answers
 
 
-def _save(path: Path, answers: dict[Question, bool]) -> None:
+def _save(path: Path, answers: dict[Question, Problem | None]) -> None:
     rows = [[*question, answer] for question, answer in (_load(path) | answers).items()]
     text = json.dumps([_digest(path.name + json.dumps(rows)), rows])
     try:

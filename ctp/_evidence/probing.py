@@ -4,14 +4,14 @@ import threading
 import warnings
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ctp._backends.backend import Backend
 from ctp._base import dtypes as _dtypes
 from ctp._base import log as _log
-from ctp._base.errors import summary
+from ctp._base.errors import DTypeError, summary
 from ctp._base.types import Array
 from ctp._evidence import manifest
 from ctp._evidence.manifest import DEVICE, DTYPE, Index, Mask, Operation, Sample
@@ -23,16 +23,27 @@ _USUAL_DTYPES = ("float32", "float64", "int32", "int64", "bool", "complex64", "c
 # One probe at a time: the warning filters that keep it quiet belong to the whole process.
 _lock = threading.RLock()
 Question = tuple[str, str | None]
-_answers: dict[Hashable, dict[Question, bool]] = {}
 
 
-def remembered(backend: Backend) -> dict[Question, bool]:
+class Problem(NamedTuple):
+    """Why a probe says no."""
+
+    #: Whether the backend gave a wrong result, as opposed to none.
+    wrong: bool
+    reason: str
+
+
+_answers: dict[Hashable, dict[Question, Problem | None]] = {}
+
+
+def remembered(backend: Backend) -> dict[Question, Problem | None]:
     """Return the answers so far for this device, in the library's present state."""
     adapter = backend._adapter
     return _answers.setdefault((adapter, backend._place, adapter.library.state()), {})
 
 
-def answer(backend: Backend, capability: str, dtype: str | None) -> bool:
+def problem_with(backend: Backend, capability: str, dtype: str | None) -> Problem | None:
+    """Return `None` if the capability works. Each question is probed once."""
     answers = remembered(backend)
     question = capability, dtype
     if question not in answers:
@@ -42,29 +53,33 @@ def answer(backend: Backend, capability: str, dtype: str | None) -> bool:
     return answers[question]
 
 
-def _ask(backend: Backend, capability: str, dtype: str | None) -> bool:
-    category = manifest.dtypes_of(capability)
+def _ask(backend: Backend, capability: str, dtype: str | None) -> Problem | None:
+    if dtype is not None and dtype not in manifest.dtypes_of(capability):
+        return Problem(False, f"it is not defined for {dtype}")
     if capability in _dtypes.ALL:
-        if dtype not in (None, capability):
-            return False
         operation, dtype = manifest.OPERATIONS["tensor_from"], capability
     elif dtype is None:
-        dtype = usual_dtype(backend, capability)
-        return dtype is not None and answer(backend, capability, dtype)
-    elif dtype not in category or not answer(backend, dtype, None):
-        return False
+        if (dtype := usual_dtype(backend, capability)) is None:
+            return Problem(False, "the backend holds no dtype for it")
+        return problem_with(backend, capability, dtype)
+    elif problem := problem_with(backend, dtype, None):
+        return problem if capability == "tensor_from" else Problem(False, problem.reason)
     else:
         operation = manifest.OPERATIONS[capability]
-    failure = probe(backend, operation, dtype)
-    _log.debug("probe", "%s: %s for %s: %s", backend._key, capability, dtype, failure or "works")
-    return failure is None
+    problem = probe(backend, operation, dtype)
+    outcome = problem.reason if problem else "works"
+    _log.debug("probe", "%s: %s for %s: %s", backend._key, capability, dtype, outcome)
+    return problem
 
 
 def usual_dtype(backend: Backend, capability: str) -> str | None:
     """Return the dtype to try for a question that names none."""
+    return next((d for d in by_preference(capability) if not problem_with(backend, d, None)), None)
+
+
+def by_preference(capability: str) -> list[str]:
     category = manifest.dtypes_of(capability)
-    candidates = (dtype for dtype in (*_USUAL_DTYPES, *category) if dtype in category)
-    return next((dtype for dtype in candidates if answer(backend, dtype, None)), None)
+    return [dtype for dtype in dict.fromkeys((*_USUAL_DTYPES, *category)) if dtype in category]
 
 
 @contextmanager
@@ -81,15 +96,16 @@ def quietly(backend: Backend) -> Iterator[None]:
         yield
 
 
-def probe(backend: Backend, operation: Operation, dtype: str) -> str | None:
+def probe(backend: Backend, operation: Operation, dtype: str) -> Problem | None:
     """Run the operation's sample, and return what went wrong, if anything."""
     sample = operation.sample_for(dtype)
     with quietly(backend):
         try:
             result = call(backend, operation, dtype, *arguments(backend, sample, dtype))
-            return difference(backend, result, sample.expected, operation.result, dtype)
+            reason = difference(backend, result, sample.expected, operation.result, dtype)
         except Exception as error:
-            return summary(error)
+            return Problem(False, summary(error))
+    return None if reason is None else Problem(True, reason)
 
 
 def arguments(backend: Backend, sample: Sample, dtype: str) -> tuple[Any, dict[str, Any]]:
@@ -116,7 +132,14 @@ def call(backend: Backend, operation: Operation, dtype: str, args: Any, kwargs: 
     if operation.call is not None:
         return operation.call(backend, dtype, *args, **kwargs)
     result = operation.function(backend._xp)(*args, **kwargs)
-    return result if operation.pick is None else operation.pick(result, backend._xp)
+    if operation.pick is None or result is None:
+        return result
+    try:
+        return operation.pick(result, backend._xp)
+    except AttributeError as error:
+        if error.obj is not result:
+            raise
+        return None  # It lacks a field of the standard's, which `difference` reports as wrong.
 
 
 def read(backend: Backend, x: Array) -> Any:
@@ -133,13 +156,16 @@ def difference(backend: Backend, result: Any, expected: Any, rule: Any, dtype: s
     if rule == "python":
         return None if result == expected else f"got {result!r}, expected {expected!r}"
     if isinstance(expected, tuple):
-        if not isinstance(result, tuple):
-            return f"got a {type(result).__name__}, expected a tuple"
-        rules = rule if isinstance(rule, tuple) else (rule,) * len(expected)
-        parts = zip(result, expected, rules, strict=True)
+        if not isinstance(result, tuple) or len(result) != len(expected):
+            return f"got a {type(result).__name__}, expected a tuple of {len(expected)}"
+        part_rules = rule if isinstance(rule, tuple) else (rule,) * len(expected)
+        parts = zip(result, expected, part_rules, strict=True)
         return next(filter(None, (difference(backend, *part, dtype) for part in parts)), None)
-    got = backend._adapter.dtypes.name(result.dtype)
     allowed = manifest.result_dtypes(rule, dtype)
+    try:
+        got = backend._adapter.dtypes.name(result.dtype)
+    except (AttributeError, DTypeError):
+        return f"got {result!r:.60}, expected an array of {' or '.join(allowed)}"
     if got not in allowed:
         return f"got dtype {got}, expected {' or '.join(allowed)}"
     values, wanted = read(backend, result).astype(complex), np.asarray(expected, complex)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import DTypeError, RangeError, ShapeError
+from ctp._base.sizes import MAX_RANK, check_python_data, too_deep
 
 SCALARS = (bool, int, float, complex)
 _SCALARS = set(SCALARS)
@@ -16,7 +17,6 @@ _LIMITS = {
     for name, real in _dtypes.REAL_PART.items()
     if real != "float64"
 }
-_MAX_RANK = 64
 _PYTHON_TYPES: dict[str, type] = {
     name: cls
     for cls, names in zip(
@@ -33,21 +33,16 @@ def flatten(obj: Any, unwrap: Callable[[Any], Any]) -> tuple[Sequence[Any], set[
 
     `unwrap` turns anything that is not Python data into such.
     """
-    first, depth = obj, 0
-    # Depth first: taken level by level, a list that holds itself twice would fill the memory.
-    while type(first) in ROWS and first:
-        first, depth = first[0], depth + 1
-        if depth > _MAX_RANK:
-            raise _too_deep()
-    level, shape = (obj, [len(obj)]) if depth else ([obj], [])
+    check_python_data(obj, unpacks_arrays=True)
+    level, shape = (obj, [len(obj)]) if type(obj) in ROWS else ([obj], [])
     while not (types := set(map(type, level))) <= _SCALARS:
         if not types <= _BUILT_IN:
             level = [x if type(x) in _BUILT_IN else unwrap(x) for x in level]
             continue
         if not types.isdisjoint(_SCALARS):
             raise ShapeError(f"Ragged input: below shape {tuple(shape)}, scalars mix with rows.")
-        if len(shape) == _MAX_RANK:
-            raise _too_deep()
+        if len(shape) == MAX_RANK:
+            raise too_deep()
         rows, level, length = level, [], len(level[0])
         for row in rows:
             if len(row) != length:
@@ -106,10 +101,6 @@ def convert(
             if limit <= abs(value) < math.inf:
                 raise _does_not_fit(value, dtype)
     return values
-
-
-def _too_deep() -> ShapeError:
-    return ShapeError(f"The input is nested more than {_MAX_RANK} deep.")
 
 
 def _does_not_fit(value: float, dtype: str) -> DTypeError:

@@ -1,10 +1,11 @@
 """The library as a whole: its version, its classes, and where it departs from the standard."""
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
+from ctp._base.types import Device
 from ctp._seam.part import Part
 
 #: The standard allows what the library does.
@@ -16,7 +17,7 @@ OPEN: Literal["open"] = "open"
 
 
 class Deviation(NamedTuple):
-    """An official test that a backend is known to fail."""
+    """An official test, or a check of tier H, that a backend is known to fail."""
 
     #: The end of the test's id, such as "test_linalg.py::test_svd". `*` matches anything.
     test: str
@@ -24,6 +25,15 @@ class Deviation(NamedTuple):
     reason: str
     #: Whether it fails only on some examples, so that a pass says nothing.
     intermittent: bool = False
+
+
+class Gap(NamedTuple):
+    """What a built-in backend is known to lack. All else must work, or conformance fails."""
+
+    #: Capability names. "*" stands for all, and so says that the backend cannot hold the dtypes.
+    capabilities: Collection[str]
+    dtypes: Collection[str]
+    reason: str
 
 
 class Library(Part):
@@ -51,5 +61,16 @@ class Library(Part):
         return None
 
     def deviations(self) -> Sequence[Any]:
-        """Return a `Deviation`, or a tuple like one, for each official test that fails."""
+        """Return a `Deviation`, or a tuple like one, for each test that is known to fail."""
         return getattr(self.xp, "__ctp_deviations__", ())
+
+    def gaps(self, device: Device) -> Sequence[Gap]:
+        """Return what the library lacks on `device`, with its present settings."""
+        return ()
+
+    def why_lacking(self, capability: str, dtype: str, device: Device) -> str | None:
+        """Return the reason of the gap that covers this, if there is one."""
+        for gap in self.gaps(device):
+            if dtype in gap.dtypes and (capability in gap.capabilities or "*" in gap.capabilities):
+                return gap.reason
+        return None

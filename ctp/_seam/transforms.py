@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
+from ctp._base import dtypes as _dtypes
+from ctp._base.sizes import check_memory
 from ctp._base.types import Array, Device
 from ctp._seam.part import Part
 
@@ -11,6 +13,8 @@ from ctp._seam.part import Part
 class Transforms(Part):
     #: How many elements `tabulate` makes at a time on a CPU, so that temporaries stay in cache.
     piece_size = 2**17
+    #: The library's own `grad(function)`, if it has one.
+    grad: Callable[[Callable[..., Array]], Callable[..., Array]] | None = None
 
     def eagerly(self) -> AbstractContextManager[object]:
         """Return a context in which calls compute at once, even inside a transformation."""
@@ -19,6 +23,13 @@ class Transforms(Part):
     def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
         """Compile `function` for fixed values of its first `static` arguments, if that pays."""
         return function
+
+    def check_room(self, shape: tuple[int, ...], dtype: str, device: Device) -> None:
+        """Refuse an array that `tabulate` could never finish."""
+        size = math.prod(shape) * _dtypes.BITS[dtype] // 8
+        if size > 2**20:
+            on_host = self.adapter.devices.is_host(device)
+            check_memory(size, f"A {dtype} array of shape {shape}", on_host=on_host)
 
     def tabulate(
         self, elements: Callable[..., Array], shape: tuple[int, ...], dtype: str, device: Device

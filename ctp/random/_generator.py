@@ -12,6 +12,7 @@ from typing import Any
 from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, DTypeError, ShapeError
+from ctp._base.sizes import check_memory
 from ctp._base.types import Array, BackendKey, Device, DType
 from ctp._generics.rules import integers as _sizes
 from ctp._seam.adapter import Adapter
@@ -21,6 +22,7 @@ from ctp.random._distributions import Recipe
 
 #: The counters from here on are set aside, to derive the keys of streams.
 _COUNTERS = 2**63
+_BYTES_PER_GENERATOR = 256
 
 
 class Generator:
@@ -112,6 +114,7 @@ class Generator:
     def spawn(self, n: int) -> list[Generator]:
         """Return `n` independent generators, each seeded with one block of this one."""
         n = _integer(n, "n", 0, 2**31 - 1)
+        check_memory(n * _BYTES_PER_GENERATOR, f"A list of {n:,} generators")
         start = self._reserve(n)
         return [Generator(self._backend, threefry.block(self._key, start + i)) for i in range(n)]
 
@@ -146,6 +149,7 @@ class Generator:
             raise ShapeError(f"A shape has no negative sizes, but got {sizes}.")
         adapter, device = self._backend._adapter, self._backend._device
         adapter.dtypes.native(recipe.dtype, device)
+        adapter.transforms.check_room(sizes, recipe.dtype, device)
         counter = self._reserve(-(-math.prod(sizes) // recipe.values) * recipe.blocks)
         elements = partial(_elements, self._key, counter, recipe, parameters)
         return adapter.transforms.tabulate(elements, sizes, recipe.dtype, device)

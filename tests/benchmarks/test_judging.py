@@ -35,8 +35,8 @@ def test_each_target_can_be_met_and_missed():
         "a small call over array-api-compat's",
         "small calls over native, geometric mean",
     ]
-    assert misses("generics", "jax", "add", native=10, ctp=10.9) == []
-    assert len(misses("generics", "jax", "add", native=10, ctp=11.1)) == 1
+    assert misses("generics", "mlx", "add", native=10, ctp=14.9) == []
+    assert len(misses("generics", "mlx", "add", native=10, ctp=15.1)) == 1
     assert misses("large", "jax", "add", native=100, ctp=104) == []
     assert len(misses("large", "jax", "add", native=100, ctp=106)) == 1
     assert misses("sort", "numpy", "int32", native=1, ctp=1, array_api_compat=4.1) == []

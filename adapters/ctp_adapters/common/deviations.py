@@ -1,6 +1,7 @@
-"""Deviations that several libraries have."""
+"""Deviations and gaps that several libraries have."""
 
-from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation
+from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation, Gap
+from ctp._adapter_api import dtypes as _dtypes
 
 _PYTHON_RULE = "Floor division with an infinity follows Python, which the standard allows."
 _INFINITE_CASES = (
@@ -29,3 +30,11 @@ REMAINDER_OPERATOR = tuple(
     for test in ("test_binary[__mod__", "test_iop[__imod__")
     for case in ("x1_i is -0 and x2_i > 0", "x1_i is +0 and x2_i < 0")
 )
+
+_FACTORISATIONS = (
+    "cholesky det eig eigh eigvals eigvalsh inv matrix_rank pinv qr slogdet solve svd svdvals"
+)
+FACTORISATIONS = tuple(f"linalg.{name}" for name in _FACTORISATIONS.split())
+HALF_FACTORISATIONS = Gap(FACTORISATIONS, _dtypes.HALF, "LAPACK has no half precision.")
+REAL_TRANSFORMS = ("fft.ihfft", "fft.rfft", "fft.rfftn")
+HALF_TRANSFORMS = Gap(REAL_TRANSFORMS, _dtypes.HALF, "The transform refuses half precision.")

@@ -7,6 +7,7 @@ from typing import Any
 from ctp._adapter_api import XP, Array
 from ctp_adapters.common.arguments import is_complex, promoted
 from ctp_adapters.common.complex_limits import Join, with_signed_zeros
+from ctp_adapters.common.reductions import root, safe_scale
 
 ZERO_REMAINDER = "It gives a zero the sign of the dividend."
 
@@ -20,10 +21,13 @@ def copysign(xp: XP, x1: Array, x2: Array, /) -> Array:
 def hypot(xp: XP, x1: Array, x2: Array, /) -> Array:
     """The length of the vector (x1, x2), without needless overflow or underflow."""
     x1, x2 = promoted(xp, x1, x2)
-    a, b = xp.abs(x1), xp.abs(x2)
-    large, small = xp.where(a < b, b, a), xp.where(a < b, a, b)
-    ratio = small / xp.where(large == 0, 1, large)
-    return xp.where(xp.isinf(a) | xp.isinf(b), math.inf, large * xp.sqrt(1 + ratio * ratio))
+    if x1.dtype != xp.float32 and x1.dtype != xp.float64:
+        result = hypot(xp, xp.astype(x1, xp.float32), xp.astype(x2, xp.float32))
+        return xp.astype(result, x1.dtype) if xp.isdtype(x1.dtype, "real floating") else result
+    # A constant scale, and no `abs` in the result, keep every derivative right.
+    scale = safe_scale(xp, xp.maximum(xp.abs(x1), xp.abs(x2)))
+    squares = xp.square(x1 * scale) + xp.square(x2 * scale)
+    return xp.where(xp.isinf(x1) | xp.isinf(x2), math.inf, root(xp, squares) / scale)
 
 
 def complex_expm1(xp: XP, join: Join, x: Array) -> Array:
@@ -34,6 +38,17 @@ def complex_expm1(xp: XP, join: Join, x: Array) -> Array:
     # On the real axis, an overflow does not spread to the imaginary part.
     size = xp.exp(a)
     return join(real, xp.where((b == 0) & xp.isinf(size), 1, size) * xp.sin(b))
+
+
+def complex_log1p(xp: XP, join: Join, x: Array) -> Array:
+    """Return log(1 + x) for finite complex `x`, accurate near zero."""
+    near = xp.abs(x) < 0.5
+    # Neither branch sees the other's values, which would put NaNs into the gradient.
+    small, other = xp.where(near, x, 0), xp.where(near, 0, x)
+    a, b = xp.real(small), xp.imag(small)
+    precise = join(xp.log1p(a * (2 + a) + b * b) / 2, xp.atan2(b, 1 + a))
+    # Added to the real part alone, so that a negative zero stays on its side of the branch cut.
+    return xp.where(near, precise, xp.log(join(1 + xp.real(other), xp.imag(other))))
 
 
 def sign(xp: XP, native: Callable[[Array], Array], x: Array, /) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ctp._adapter_api import XP, Array, DType, RangeError
+from ctp._adapter_api import MAX_RANK, XP, Array, DType, RangeError, check_python_data, too_deep
 from ctp._adapter_api import dtypes as _dtypes
 
 FIELDS = "Its fields are NumPy scalars, which change a result's dtype, or a string for the dtype."
@@ -63,7 +63,8 @@ def check_fits(data: Any, dtype: DType) -> None:
     """Refuse Python integers, alone or in nested lists, that `dtype` would wrap."""
     name = "" if dtype is None else _dtypes.spelling(dtype)
     if name in _dtypes.INTEGER_RANGE:
-        _check_range(data, name, *_dtypes.INTEGER_RANGE[name])
+        check_python_data(data)
+        _check_range(data, name, *_dtypes.INTEGER_RANGE[name], MAX_RANK)
 
 
 def checked_fill(native: Callable[..., Array], *args: Any, **kwargs: Any) -> Array:
@@ -71,6 +72,36 @@ def checked_fill(native: Callable[..., Array], *args: Any, **kwargs: Any) -> Arr
     result = native(*args, **kwargs)
     check_fits(args[1] if len(args) > 1 else kwargs.get("fill_value"), result.dtype)
     return result
+
+
+#: For a comparison of an array with a larger number, and with a smaller one.
+_COMPARISONS = {
+    "equal": (False, False),
+    "not_equal": (True, True),
+    "less": (True, False),
+    "less_equal": (True, False),
+    "greater": (False, True),
+    "greater_equal": (False, True),
+}
+
+
+def beyond_dtype(xp: XP, name: str, x1: Any, x2: Any) -> Array | None:
+    """Settle the function `name` for a Python integer that the other operand's dtype would wrap.
+
+    As in NumPy, a comparison is exact and anything else is an error. For other operands this
+    returns `None`, and the caller goes on.
+    """
+    x, value = (x2, x1) if type(x1) is int else (x1, x2)
+    if type(value) is not int or 0 <= value < 128:
+        return None
+    dtype = _dtypes.spelling(getattr(x, "dtype", ""))
+    low, high = _dtypes.INTEGER_RANGE.get(dtype, (value, value))
+    if low <= value <= high:
+        return None
+    if name not in _COMPARISONS:
+        raise _does_not_fit(value, dtype)
+    first_is_larger = (value < low) == (x is x1)
+    return xp.full_like(x, _COMPARISONS[name][first_is_larger], dtype=xp.bool)
 
 
 def clamp_query(table: Array, value: Any, side: Any) -> tuple[Any, Any]:
@@ -82,9 +113,15 @@ def clamp_query(table: Array, value: Any, side: Any) -> tuple[Any, Any]:
     return value, side
 
 
-def _check_range(data: Any, name: str, low: int, high: int) -> None:
+def _check_range(data: Any, name: str, low: int, high: int, depth: int) -> None:
+    if depth < 0:
+        raise too_deep()
     for value in data if isinstance(data, list | tuple | range) else (data,):
         if isinstance(value, list | tuple | range):
-            _check_range(value, name, low, high)
+            _check_range(value, name, low, high, depth - 1)
         elif isinstance(value, int) and not low <= value <= high:
-            raise RangeError(f"{value} does not fit {name}. Use a wider dtype.")
+            raise _does_not_fit(value, name)
+
+
+def _does_not_fit(value: int, dtype: str) -> RangeError:
+    return RangeError(f"{value} does not fit {dtype}. Use a wider dtype.")

@@ -128,6 +128,43 @@ def _squares(xp: XP, x: Array) -> Array:
     return xp.square(xp.real(x)) + xp.square(xp.imag(x)) if is_complex(xp, x) else xp.square(x)
 
 
+def safe_scale(xp: XP, largest: Array) -> Array:
+    """Return a power of two that brings `largest` where its square, and sums of such, are in range.
+
+    It is chosen by comparisons, so that no gradient passes through it.
+    """
+    exponent = 1023 if largest.dtype == xp.float64 else 127
+    factor = xp.full_like(largest, 2.0 ** int(0.66 * exponent))
+    scale = xp.where((largest > 0) & (largest < 2.0 ** -int(0.3 * exponent)), factor, 1.0)
+    return xp.where(largest > 2.0 ** int(0.35 * exponent), 1 / factor, scale)
+
+
+def root(xp: XP, squares: Array) -> Array:
+    """Return the square root, with a derivative of 0, and not NaN, at 0."""
+    zero = squares == 0
+    return xp.where(zero, 0.0, xp.sqrt(xp.where(zero, 1.0, squares)))
+
+
+def _largest(xp: XP, x: Array, axis: Axes) -> Array:
+    """Return the largest magnitude along the axes, which are kept."""
+    if is_complex(xp, x):
+        return xp.maximum(_largest(xp, xp.real(x), axis), _largest(xp, xp.imag(x), axis))
+    # Two reductions, which are quicker than a temporary for `abs`.
+    return xp.maximum(xp.max(x, axis=axis, keepdims=True), -xp.min(x, axis=axis, keepdims=True))
+
+
+def _rescaled(xp: XP, x: Array, axis: Axes) -> tuple[Array, Any]:
+    """Return `x` times its `safe_scale`, and that scale."""
+    if 0 in x.shape:
+        return x, 1.0
+    scale = safe_scale(xp, _largest(xp, x, axis))
+    return x * scale, scale
+
+
+def _without_axes(xp: XP, result: Array, axis: Axes, keepdims: bool) -> Array:
+    return result if keepdims else xp.squeeze(result, axis=axes_of(axis, result.ndim))
+
+
 def mean(xp: XP, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The arithmetic mean."""
     x, dtype = _widened(xp, x)
@@ -135,10 +172,23 @@ def mean(xp: XP, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> A
     return xp.astype(total / float(_count(x, axis)), dtype, copy=False)
 
 
-def _variance(xp: XP, x: Array, axis: Axes, correction: float, keepdims: bool) -> Array:
+def plain_variance(xp: XP, x: Array, axis: Axes, correction: float) -> Array:
+    """Return the variance, with the axes kept, of floats whose squares are in range."""
+    # The mean of data far from zero is rounded by a large part of the deviation. Subtracting one
+    # of the elements first is exact for such data, and gives a constant exactly 0.
+    axes = axes_of(axis, x.ndim)
+    x = (
+        x
+        - x[
+            (
+                *(slice(0, min(n, 1)) if a in axes else slice(None) for a, n in enumerate(x.shape)),
+                ...,
+            )
+        ]
+    )
     squares = _squares(xp, x - mean(xp, x, axis=axis, keepdims=True))
     freedom = float(_count(x, axis) - correction)
-    return xp.sum(squares, axis=axis, keepdims=keepdims) / (freedom if freedom > 0 else math.nan)
+    return xp.sum(squares, axis=axis, keepdims=True) / (freedom if freedom > 0 else math.nan)
 
 
 def var(
@@ -146,7 +196,9 @@ def var(
 ) -> Array:
     """The variance, with `N - correction` for a divisor."""
     x, dtype = _widened(xp, x)
-    return _narrowed(xp, _variance(xp, x, axis, correction, keepdims), dtype)
+    x, scale = _rescaled(xp, x, axis)
+    result = plain_variance(xp, x, axis, correction) / scale / scale
+    return _narrowed(xp, _without_axes(xp, result, axis, keepdims), dtype)
 
 
 def std(
@@ -154,7 +206,9 @@ def std(
 ) -> Array:
     """The standard deviation, with `N - correction` for the variance's divisor."""
     x, dtype = _widened(xp, x)
-    return _narrowed(xp, xp.sqrt(_variance(xp, x, axis, correction, keepdims)), dtype)
+    x, scale = _rescaled(xp, x, axis)
+    result = root(xp, plain_variance(xp, x, axis, correction)) / scale
+    return _narrowed(xp, _without_axes(xp, result, axis, keepdims), dtype)
 
 
 def vecdot(xp: XP, x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
@@ -175,15 +229,23 @@ def vector_norm(
 ) -> Array:
     """The p-norm over one or more axes."""
     x, dtype = _widened(xp, x)
-    over: dict[str, Any] = {"axis": axis, "keepdims": keepdims}
+    over: dict[str, Any] = {"axis": axis, "keepdims": True}
     if ord == 2:
-        norm = xp.sqrt(xp.sum(_squares(xp, x), **over))
-    elif ord == 1 or (ord == math.inf and _count(x, axis) == 0):
+        x, scale = _rescaled(xp, x, axis)
+        norm = root(xp, xp.sum(_squares(xp, x), **over)) / scale
+    elif ord == 1 or (ord > 0 and _count(x, axis) == 0):
         norm = xp.sum(xp.abs(x), **over)
     elif ord == 0:
         norm = xp.count_nonzero(x, **over)
-    elif math.isinf(ord):
-        norm = (xp.max if ord > 0 else xp.min)(xp.abs(x), **over)
+    elif _count(x, axis) == 0:
+        norm = xp.sum(xp.abs(x), **over) + math.inf
     else:
-        norm = xp.sum(xp.abs(x) ** ord, **over) ** (1 / ord)
-    return _narrowed(xp, norm, dtype)
+        x = xp.abs(x)
+        norm = (xp.max if ord > 0 else xp.min)(x, **over)
+        if not math.isinf(ord):
+            # Relative to the element that dominates, no power leaves the range. The `floor` keeps
+            # gradients, which would overflow, from passing through the unit.
+            usable = xp.isfinite(norm) & (norm > 4 * xp.finfo(norm.dtype).smallest_normal)
+            unit = xp.exp(xp.floor(xp.log(xp.where(usable, norm, 1.0)) * 1024) / 1024)
+            norm = xp.sum((x / unit) ** ord, **over) ** (1 / ord) * unit
+    return _narrowed(xp, _without_axes(xp, norm, axis, keepdims), dtype)

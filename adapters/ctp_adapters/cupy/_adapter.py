@@ -8,9 +8,9 @@ import array_api_compat.cupy as compat
 import cupy as cp
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, BackendError, Device, Host, Place, host_memory, summary
+from ctp._adapter_api import Array, BackendError, Device, Gap, Host, Place, host_memory, summary
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.deviations import FLOOR_DIVISION
+from ctp_adapters.cupy._deviations import DEVIATIONS, GAPS
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
 _DEVICE_TYPE = "rocm" if cp.cuda.runtime.is_hip else "cuda"
@@ -26,7 +26,10 @@ class _Library(api.Library):
     array_types = (cp.ndarray,)
 
     def deviations(self) -> Sequence[Any]:
-        return FLOOR_DIVISION
+        return DEVIATIONS
+
+    def gaps(self, device: Device) -> Sequence[Gap]:
+        return GAPS
 
     def check(self) -> None:
         # CuPy imports, and names a default device, with no driver at all.

@@ -14,9 +14,9 @@ import dask.array as da
 import numpy as np
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, Host, host_memory, transfer
+from ctp._adapter_api import Array, Device, Gap, Host, host_memory, transfer
 from ctp_adapters.dask import _chunks as chunks
-from ctp_adapters.dask._deviations import DEVIATIONS
+from ctp_adapters.dask._deviations import DEVIATIONS, GAPS, UNPATCHED
 from ctp_adapters.numpy import adapter as numpy_adapter
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
@@ -33,6 +33,9 @@ class _Library(api.Library):
 
     def deviations(self) -> Sequence[Any]:
         return DEVIATIONS
+
+    def gaps(self, device: Device) -> Sequence[Gap]:
+        return GAPS if self.state() else (*GAPS, UNPATCHED)
 
     def version(self) -> str:
         return dask.__version__

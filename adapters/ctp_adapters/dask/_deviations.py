@@ -1,7 +1,11 @@
-"""The official tests that are known to fail."""
+"""What is known to be lacking, and the tests that are known to fail."""
 
-from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation
-from ctp_adapters.common.deviations import FLOOR_DIVISION
+from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation, Gap
+from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.common.deviations import (
+    FLOOR_DIVISION,
+    HALF_FACTORISATIONS,
+)
 
 _UNKNOWN_SIZE = "The size of the result is unknown until it is computed."
 
@@ -32,3 +36,10 @@ DEVIATIONS = (
         "Dask's [] refuses a mask of rank 0, and gives an unknown size for any other.",
     ),
 )
+
+GAPS = (
+    HALF_FACTORISATIONS,
+    Gap(("fft.ihfft",), ("bfloat16",), "NumPy computes it in double precision."),
+    Gap(("data-dependent shapes",), _dtypes.ALL, _UNKNOWN_SIZE),
+)
+UNPATCHED = Gap(("dlpack",), _dtypes.ALL, 'It needs ctp.patch("dask").')

@@ -1,8 +1,6 @@
-"""JAX's settings, dtypes and compiler."""
+"""JAX's settings and dtypes."""
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import AbstractContextManager
-from functools import cache
+from collections.abc import Hashable, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -11,10 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, DType, host_memory
-from ctp_adapters.jax._deviations import DEVIATIONS
+from ctp._adapter_api import Array, Device, DType, Gap, host_memory
+from ctp_adapters.jax._deviations import DEVIATIONS, GAPS, WITHOUT_X64
 from ctp_adapters.jax._devices import JaxDevices
 from ctp_adapters.jax._memory import JaxExchange, JaxMemory
+from ctp_adapters.jax._transforms import JaxTransforms
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
 _NEED_X64 = frozenset({"int64", "uint64", "float64", "complex128"})
@@ -25,17 +24,15 @@ _NARROW_DEFAULTS = {
 }
 
 
-@cache
-def _jit(function: Callable[..., Array], static: int) -> Callable[..., Array]:
-    return jax.jit(function, static_argnums=tuple(range(static)))
-
-
 class _Library(api.Library):
     array_types = (jax.Array, jax.core.Tracer)
     conformance_environment = MappingProxyType({"JAX_ENABLE_X64": "1"})
 
     def deviations(self) -> Sequence[Any]:
         return DEVIATIONS
+
+    def gaps(self, device: Device) -> Sequence[Gap]:
+        return GAPS if jax.config.jax_enable_x64 else (*GAPS, WITHOUT_X64)
 
     def check(self) -> None:
         jax.device_put(np.zeros(1, np.float32)).block_until_ready()
@@ -79,16 +76,6 @@ class _Arrays(NumPyLikeArrays):
         return np.asarray(value, host_memory.numpy_dtype(dtype))
 
 
-class _Transforms(api.Transforms):
-    piece_size = 2**24
-
-    def eagerly(self) -> AbstractContextManager[object]:
-        return jax.core.eval_context()
-
-    def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
-        return _jit(function, static)
-
-
 xp = api.NamespaceModule("jax.numpy", "jax", jnp, __array_api_version__=api.API_VERSION)
 adapter = api.Adapter(
     "jax",
@@ -99,5 +86,5 @@ adapter = api.Adapter(
     arrays=_Arrays,
     memory=JaxMemory,
     exchange=JaxExchange,
-    transforms=_Transforms,
+    transforms=JaxTransforms,
 )

@@ -1,7 +1,14 @@
-"""The official tests that are known to fail."""
+"""What is known to be lacking, and the tests that are known to fail."""
 
-from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation
-from ctp_adapters.common.deviations import FLOOR_DIVISION, REMAINDER_OPERATOR
+from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation, Gap
+from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.common.deviations import (
+    FACTORISATIONS,
+    FLOOR_DIVISION,
+    HALF_FACTORISATIONS,
+    HALF_TRANSFORMS,
+    REMAINDER_OPERATOR,
+)
 
 DEVIATIONS = (
     *FLOOR_DIVISION,
@@ -32,3 +39,12 @@ DEVIATIONS = (
         )
     ),
 )
+
+GAPS = (
+    HALF_FACTORISATIONS._replace(
+        capabilities=set(FACTORISATIONS) - {"linalg.det", "linalg.slogdet"}
+    ),
+    HALF_TRANSFORMS,
+    Gap(("mutation",), _dtypes.ALL, "JAX's arrays are immutable."),
+)
+WITHOUT_X64 = Gap(("*",), ("int64", "uint64", "float64", "complex128"), "jax_enable_x64 is off.")

@@ -13,12 +13,13 @@ import mlx.core as mx
 import numpy as np
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import XP, Array, Device, DType, Place
+from ctp._adapter_api import XP, Array, Device, DType, Gap, Place
 from ctp_adapters.mlx import _streams as streams
-from ctp_adapters.mlx._deviations import DEVIATIONS
+from ctp_adapters.mlx._deviations import DEVIATIONS, GAPS, ON_GPU, UNPATCHED
 from ctp_adapters.mlx._dtypes import DEFAULTS, NAMES
 from ctp_adapters.mlx._memory import MlxMemory
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE
+from ctp_adapters.mlx._transforms import MlxTransforms
 
 _get_item = streams.routed(operator.getitem)
 
@@ -28,6 +29,10 @@ class _Library(api.Library):
 
     def deviations(self) -> Sequence[Any]:
         return DEVIATIONS
+
+    def gaps(self, device: Device) -> Sequence[Gap]:
+        gaps = GAPS if self.state() else (*GAPS, UNPATCHED)
+        return gaps if self.adapter.devices.is_host(device) else (*gaps, ON_GPU)
 
     def check(self) -> None:
         mx.eval(mx.ones(1) + 1)
@@ -110,5 +115,12 @@ xp = api.NamespaceModule(
     "mlx.core", "mlx", mx, __array_api_version__=api.API_VERSION, bool=mx.bool_
 )
 adapter = api.Adapter(
-    "mlx", xp, library=_Library, devices=_Devices, dtypes=_DTypes, arrays=_Arrays, memory=MlxMemory
+    "mlx",
+    xp,
+    library=_Library,
+    devices=_Devices,
+    dtypes=_DTypes,
+    arrays=_Arrays,
+    memory=MlxMemory,
+    transforms=MlxTransforms,
 )

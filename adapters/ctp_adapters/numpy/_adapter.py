@@ -7,9 +7,9 @@ import array_api_compat.numpy as compat
 import numpy as np
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, DType, Host, host_memory
+from ctp._adapter_api import Array, Device, DType, Gap, Host, host_memory
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.deviations import FLOOR_DIVISION
+from ctp_adapters.numpy._deviations import DEVIATIONS, GAPS
 
 # By package and class name, so that recognising one imports nothing.
 _REFUSED = {
@@ -70,7 +70,10 @@ class _Library(api.Library):
         return next(filter(None, map(_REFUSED.get, keys)), None)
 
     def deviations(self) -> Sequence[Any]:
-        return FLOOR_DIVISION
+        return DEVIATIONS
+
+    def gaps(self, device: Device) -> Sequence[Gap]:
+        return GAPS
 
 
 class _Memory(api.Memory):

@@ -1,18 +1,17 @@
-"""PyTorch's devices, dtypes and modes."""
+"""PyTorch's devices and dtypes."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import array_api_compat.torch as compat
 import torch
-from torch.utils._python_dispatch import _disable_current_modes
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, DType, Place
+from ctp._adapter_api import Array, Device, DType, Gap, Place
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.torch._deviations import DEVIATIONS
+from ctp_adapters.torch._deviations import DEVIATIONS, GAPS, ON_METAL
 from ctp_adapters.torch._memory import CPU, TorchExchange, TorchMemory
+from ctp_adapters.torch._transforms import TorchTransforms
 
 _DEVICE_TYPES = {"mps": "metal", "cuda": "rocm" if torch.version.hip else "cuda"}
 NAMES = {getattr(torch, name): name for name in _dtypes.ALL}
@@ -23,6 +22,9 @@ class _Library(api.Library):
 
     def deviations(self) -> Sequence[Any]:
         return DEVIATIONS
+
+    def gaps(self, device: Device) -> Sequence[Gap]:
+        return (*GAPS, ON_METAL) if self.adapter.devices.place(device)[0] == "metal" else GAPS
 
     def state(self) -> Hashable:
         return torch.get_default_dtype()
@@ -109,18 +111,6 @@ class _Arrays(api.Arrays):
         return self.xp.flip(x[tuple(forwards)], axis=tuple(backwards))
 
 
-class _Transforms(api.Transforms):
-    @contextmanager
-    def eagerly(self) -> Iterator[None]:
-        with (
-            _disable_current_modes(),
-            torch._C._DisableFuncTorch(),
-            torch._C._DisableAutocast(),
-            torch.no_grad(),
-        ):
-            yield
-
-
 xp = api.NamespaceModule("torch", "torch", compat, torch)
 adapter = api.Adapter(
     "torch",
@@ -131,5 +121,5 @@ adapter = api.Adapter(
     arrays=_Arrays,
     memory=TorchMemory,
     exchange=TorchExchange,
-    transforms=_Transforms,
+    transforms=TorchTransforms,
 )

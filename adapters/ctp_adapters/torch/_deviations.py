@@ -1,7 +1,12 @@
-"""The official tests that are known to fail."""
+"""What is known to be lacking, and the tests that are known to fail."""
 
-from ctp._adapter_api import OUT_OF_REACH, Deviation
-from ctp_adapters.common.deviations import FLOOR_DIVISION, REMAINDER_OPERATOR
+from ctp._adapter_api import OUT_OF_REACH, Deviation, Gap
+from ctp_adapters.common.deviations import (
+    FLOOR_DIVISION,
+    HALF_FACTORISATIONS,
+    HALF_TRANSFORMS,
+    REMAINDER_OPERATOR,
+)
 
 DEVIATIONS = (
     *FLOOR_DIVISION,
@@ -33,3 +38,26 @@ DEVIATIONS = (
         intermittent=True,
     ),
 )
+
+_NO_UNSIGNED = (
+    *("add", "subtract", "negative", "abs", "square", "sign", "pow", "floor_divide", "remainder"),
+    *("greater", "greater_equal", "less", "less_equal", "maximum", "minimum", "clip", "diff"),
+    *(
+        "bitwise_invert",
+        "bitwise_left_shift",
+        "bitwise_right_shift",
+        "max",
+        "min",
+        "argmax",
+        "argmin",
+    ),
+    *("mm", "matmul", "tensordot", "linalg.matmul", "linalg.tensordot", "linalg.cross"),
+    *("take", "take_along_axis", "tril", "triu", "isin", "nonzero", "searchsorted", "unique_all"),
+    *("data-dependent shapes", "__array_namespace_info__"),
+)
+GAPS = (
+    HALF_FACTORISATIONS,
+    HALF_TRANSFORMS,
+    Gap(_NO_UNSIGNED, ("uint16", "uint32", "uint64"), "PyTorch has few kernels for these."),
+)
+ON_METAL = Gap(("*",), ("float64", "complex128"), "Apple's GPU has no double precision.")

@@ -47,7 +47,7 @@ def _round(z: complex) -> complex:
 
 
 def _is_toward(x: Any, xp: Any) -> Any:
-    return xp.logical_and(x > 1, x < 1.01)
+    return xp.logical_and(x > 1, x < 1.02)
 
 
 OPERATIONS = (

@@ -50,7 +50,10 @@ def _dlpack(backend: Backend, dtype: str, x: Array) -> Array:
 
 
 def _data_dependent_shape(backend: Backend, dtype: str, x: Array) -> Any:
-    return backend._adapter.arrays.shape(backend._xp.nonzero(x)[0])
+    shape = backend._adapter.arrays.shape(backend._xp.nonzero(x)[0])
+    if None in shape:
+        raise NotImplementedError("the size is unknown until it is computed")
+    return shape
 
 
 GENERICS = (
