@@ -53,6 +53,11 @@ class _Arrays(NumPyLikeArrays):
             np.asarray(data, self.adapter.dtypes.native(dtype)), device
         )
 
+    def slice(self, x: Array, slices: tuple[Any, ...]) -> Array:
+        # For whole axes Dask returns the array itself, which an assignment would then change.
+        result = chunks.tidy(x)[slices]
+        return result.copy() if result is x else result
+
 
 class _Memory(api.Memory):
     writes_in_place = False
@@ -84,6 +89,10 @@ class _Transforms(api.Transforms):
     def eagerly(self) -> AbstractContextManager[object]:
         # A probe is too small to send to a cluster.
         return dask.config.set(scheduler="synchronous")
+
+    def check_room(self, shape: tuple[int, ...], dtype: str, device: Device) -> None:
+        size = math.prod(shape) * np.dtype(self.adapter.dtypes.native(dtype)).itemsize
+        chunks.check_count(size // chunks.usual_size())
 
     def tabulate(
         self, elements: Callable[..., Array], shape: tuple[int, ...], dtype: str, device: Device

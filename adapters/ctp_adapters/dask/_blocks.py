@@ -8,6 +8,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.utils import is_arraylike
 
 from ctp._adapter_api import Array, DType
 from ctp_adapters.dask import _chunks as chunks
@@ -40,9 +41,9 @@ def blockwise(
     *operands: tuple[Any, Sequence[Any] | None],
     **options: Any,
 ) -> Array:
-    """`da.blockwise`, for operands paired with their labels, and a result of a known dtype."""
+    """`da.blockwise`, for operands paired with their labels, and a known dtype or meta."""
     flat = [part for x, own in operands for part in (x, None if own is None else tuple(own))]
-    meta = chunks.blank(len(labels), dtype)
+    meta = dtype if is_arraylike(dtype) else chunks.blank(len(labels), dtype)
     return da.blockwise(function, tuple(labels), *flat, token=name, meta=meta, **options)
 
 

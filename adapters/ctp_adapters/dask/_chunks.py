@@ -11,11 +11,13 @@ import dask.array as da
 import numpy as np
 from dask.utils import format_bytes, parse_bytes
 
-from ctp._adapter_api import Array, DType, ShapeError
+from ctp._adapter_api import Array, DType, ShapeError, SizeError
 
 LIMIT_KEY = "ctp.max-chunk-size"
 #: A factorisation or a sort needs several times its input, on each of a worker's threads.
 DEFAULT_LIMIT = "512 MiB"
+#: Listing more chunks than this takes gigabytes, before anything is computed.
+MOST_CHUNKS = 2**22
 
 
 def limit() -> int:
@@ -50,9 +52,32 @@ def blank(rank: int, dtype: DType) -> Any:
     return np.empty((0,) * rank, dtype)
 
 
+def check_count(count: float) -> None:
+    if count > MOST_CHUNKS:
+        raise SizeError(
+            f"This array would take {count:.3g} chunks, and at most {MOST_CHUNKS:,} are listed. "
+            "Use a smaller array, or larger chunks."
+        )
+
+
 def automatic(shape: tuple[int, ...], dtype: DType, wanted: Any = "auto") -> Any:
+    dtype = np.dtype(dtype)
+    # Dask lists the chunks of each axis, of which the longest has the most.
+    if all(shape) and max(shape, default=0) > MOST_CHUNKS:
+        if isinstance(wanted, int) and wanted > 0:
+            check_count(max(shape) / wanted)
+        elif isinstance(wanted, str) and wanted == "auto":
+            check_count(max(shape) / _longest_side(shape, dtype))
     # Dask's automatic choice divides by the size.
-    return da.core.normalize_chunks(wanted if all(shape) else -1, shape, dtype=np.dtype(dtype))
+    return da.core.normalize_chunks(wanted if all(shape) else -1, shape, dtype=dtype)
+
+
+def _longest_side(shape: tuple[int, ...], dtype: Any) -> float:
+    """Return about how long Dask makes a chunk: as near a cube as the shorter axes allow."""
+    room = usual_size() / max(1, dtype.itemsize)
+    for i, n in enumerate(sorted(shape)[:-1]):
+        room /= min(n, room ** (1 / (len(shape) - i)))
+    return room
 
 
 def from_host(host: Any, wanted: Any = "auto") -> Array:
@@ -66,13 +91,16 @@ def from_host(host: Any, wanted: Any = "auto") -> Array:
     return da.Array(graph, name, chunks, meta=blank(host.ndim, host.dtype))
 
 
-def tidy(x: Array) -> Array:
+def has_empty(x: Array) -> bool:
+    return any(len(sizes) > 1 and 0 in sizes for sizes in x.chunks)
+
+
+def tidy(x: Array, axes: Iterable[int] | None = None) -> Array:
     """Drop the chunks that are known to be empty, which many of Dask's functions misread."""
-    if not any(0 in sizes and len(sizes) > 1 for sizes in x.chunks):
-        return x
-    for axis, sizes in enumerate(x.chunks):
-        kept = [i for i, n in enumerate(sizes) if n != 0] or [0]
-        x = x.blocks[(*[slice(None)] * axis, kept)]
+    for axis in range(x.ndim) if axes is None else axes:
+        if len(sizes := x.chunks[axis]) > 1 and 0 in sizes:
+            kept = [i for i, n in enumerate(sizes) if n != 0] or [0]
+            x = x.blocks[(*[slice(None)] * axis, kept)]
     return x
 
 

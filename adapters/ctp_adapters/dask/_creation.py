@@ -8,7 +8,17 @@ import array_api_compat.dask.array as compat
 import dask.array as da
 import numpy as np
 
-from ctp._adapter_api import Array, CopyError, Device, DType, find_adapter, transfer
+from ctp._adapter_api import (
+    MAX_RANK,
+    Array,
+    CopyError,
+    Device,
+    DType,
+    check_python_data,
+    find_adapter,
+    too_deep,
+    transfer,
+)
 from ctp_adapters.common import limits, ranges
 from ctp_adapters.dask._adapter import adapter
 from ctp_adapters.dask._chunks import automatic, blank, from_host, require_known, tidy
@@ -29,7 +39,9 @@ def asarray(
     chunks: Any = None,
 ) -> Array:
     _check_device(device)
-    if (x := _without_reading(obj, copy, chunks)) is not None:
+    if isinstance(obj, list | tuple | range) and check_lists(obj):
+        x = da.stack([tidy(asarray(part, dtype=dtype)) for part in obj])
+    elif (x := _without_reading(obj, copy, chunks)) is not None:
         x = compat.asarray(x, dtype=dtype, copy=copy)
     elif _is_foreign(obj):
         x = transfer(obj, adapter, None, dtype, copy)
@@ -54,8 +66,6 @@ def _without_reading(obj: Any, copy: bool | None, chunks: Any) -> Array | None:
     """Return the array of a source that is lazy already, or `None` for any other."""
     if isinstance(obj, da.Array):
         return obj
-    if isinstance(obj, list | tuple):
-        return da.stack([asarray(part) for part in obj]) if _holds_arrays(obj) else None
     if hasattr(type(obj), "to_dask_array"):
         return obj.to_dask_array()
     if hasattr(type(obj), "__dask_graph__") and isinstance(getattr(obj, "data", None), da.Array):
@@ -71,13 +81,18 @@ def _without_reading(obj: Any, copy: bool | None, chunks: Any) -> Array | None:
     return da.from_array(obj, wanted, name=False, meta=blank(len(obj.shape), obj.dtype))
 
 
-def _holds_arrays(items: Any) -> bool:
-    kinds = set(map(type, items))
-    if any(issubclass(kind, da.Array) for kind in kinds):
-        return True
-    return any(issubclass(kind, list | tuple) for kind in kinds) and any(
-        _holds_arrays(item) for item in items if isinstance(item, list | tuple)
-    )
+def check_lists(items: Any) -> bool:
+    """Refuse lists that have no end, and tell whether they hold a Dask array."""
+    check_python_data(items)
+    # By identity, so that a list that is held many times is read once.
+    level, found = [items], False
+    for _ in range(MAX_RANK):
+        kinds = {kind for row in level if type(row) is not range for kind in set(map(type, row))}
+        found = found or any(issubclass(kind, da.Array) for kind in kinds)
+        if not any(issubclass(kind, list | tuple) for kind in kinds):
+            return found
+        level = [*{id(x): x for row in level for x in row if isinstance(x, list | tuple)}.values()]
+    raise too_deep()
 
 
 def _is_stored(obj: Any) -> bool:
@@ -148,6 +163,7 @@ def linspace(
     _check_device(device)
     if operator.index(num) < 0:
         raise ValueError(f"num cannot be negative, but is {num}.")
+    limits.check_fits([start, stop][: min(num, 1 + endpoint)], dtype)
     start, stop = start * 1.0, stop * 1.0
     steps, intervals = _count_to(num, chunks), num - 1 if endpoint else num
     values = steps * ((stop - start) / max(intervals, 1)) + start
@@ -175,11 +191,11 @@ def eye(
 
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
-    return _triangle(np.less_equal, tidy(lazy(x)), k)
+    return _triangle(np.less_equal, lazy(x), k)
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
-    return _triangle(np.greater_equal, tidy(lazy(x)), k)
+    return _triangle(np.greater_equal, lazy(x), k)
 
 
 def _triangle(keep: Any, x: Array, k: int) -> Array:
@@ -193,7 +209,7 @@ def _triangle(keep: Any, x: Array, k: int) -> Array:
 def _by_diagonal(compare: Any, sides: Any, k: int) -> Array:
     """Compare the number of each element's diagonal with `k`, in a matrix with these chunks."""
     rows, columns = (_count_to(sum(side), (side,)) for side in sides)
-    k = min(max(k, -rows.size), columns.size)
+    k = min(max(operator.index(k), -rows.size), columns.size)
     operands = (columns, "j", rows + k, "i")
     return da.blockwise(compare.outer, "ji", *operands, align_arrays=False, meta=blank(2, bool)).T
 

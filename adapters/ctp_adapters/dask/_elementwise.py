@@ -7,22 +7,29 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, Device, DType, Function
-from ctp_adapters.common import elementwise
-from ctp_adapters.dask._blocks import task
+from ctp_adapters.common import elementwise, limits
 from ctp_adapters.dask._creation import lazy
+from ctp_adapters.numpy._adapter import xp as host
 
 
-def with_complex_limits(name: str) -> Function:
+def numpys_if_complex(name: str) -> Function:
     """Use ctp's NumPy function on complex chunks, and Dask's own on others."""
     native = getattr(compat, name)
 
-    def function(x: Array, /) -> Array:
+    def function(x: Array, /, **options: Any) -> Array:
         x = lazy(x)
-        return (
-            x.map_blocks(task(name), token=name, meta=x._meta) if x.dtype.kind == "c" else native(x)
-        )
+        if x.dtype.kind == "c":
+            return da.core.elemwise(getattr(host, name), x, **options)
+        return native(x, **options)
 
     return function
+
+
+def where(condition: Array, x1: Array, x2: Array, /) -> Array:
+    for value, other in ((x1, x2), (x2, x1)):
+        if type(value) is int:
+            limits.check_fits(value, getattr(other, "dtype", None))
+    return da.where(condition, x1, x2)
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:

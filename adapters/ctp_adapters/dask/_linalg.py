@@ -14,6 +14,7 @@ import numpy as np
 from ctp._adapter_api import Array, EigResult, QRResult, SlogdetResult, SVDResult
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import xp
+from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import Shape, blockwise, on_last_axes, task
 from ctp_adapters.dask._creation import eye, lazy
 from ctp_adapters.dask._products import matmul
@@ -74,31 +75,30 @@ def inv(x: Array, /) -> Array:
     return _each("inv", x, (n, n))[0]
 
 
-def solve(x1: Array, x2: Array, /) -> Array:
+def solve(x1: Array, x2: Array, /, *, assume_a: str = "gen") -> Array:
+    if assume_a != "gen":  # Dask's option. A positive definite matrix needs no pivots.
+        return da.linalg.solve(x1, x2, assume_a=assume_a)
     (a, n), x2 = _square(x1), lazy(x2)
     b = x2[:, None] if x2.ndim == 1 else x2
     if b.ndim < 2 or chunks.differ(n, b.shape[-2]):
         raise ValueError(f"Cannot solve systems of shape {a.shape} for shape {x2.shape}.")
-    rank = len(da.core.broadcast_shapes(a.shape[:-2], b.shape[:-2]))
     function = task("linalg.solve")
     dtype = function(np.ones((1, 1), a.dtype), np.ones((1, 1), b.dtype)).dtype
     # Right-hand sides are independent, so the columns of `b` stay in their chunks.
     a = chunks.whole("linalg.solve", a, (a.ndim - 2, a.ndim - 1))
     b = chunks.whole("linalg.solve", b, (b.ndim - 2,))
-    batch, (i, j, row, column) = range(rank), range(rank, rank + 4)
-    result = blockwise(
-        "linalg.solve",
-        function,
-        [*batch, row, column],
-        dtype,
-        (a, [*batch[rank + 2 - a.ndim :], i, j]),
-        (b, [*batch[rank + 2 - b.ndim :], row, column]),
-    )
+    # The batch has the negative labels.
+    left, right = [*range(2 - a.ndim, 0), 0, 1], [*range(2 - b.ndim, 0), 2, 3]
+    a, b = aligned((a, left), (b, right))
+    batch = range(-len(da.core.broadcast_shapes(a.shape[:-2], b.shape[:-2])), 0)
+    labels = [*batch, 2, 3]
+    result = blockwise("linalg.solve", function, labels, dtype, (a, left), (b, right))
     return result[..., 0] if x2.ndim == 1 else result
 
 
-def cholesky(x: Array, /, *, upper: bool = False) -> Array:
+def cholesky(x: Array, /, *, upper: bool = False, lower: bool | None = None) -> Array:
     x, n = _square(x)
+    upper = upper if lower is None else not lower  # `lower` is Dask's spelling.
     # Dask's blocked factorisation calls SciPy, and is slower for a matrix that fits a chunk.
     if x.ndim == 2 and x.npartitions > 1 and x.nbytes > chunks.limit() and find_spec("scipy"):
         return _blocked_cholesky(x, upper)
@@ -119,6 +119,9 @@ def with_known_sizes(portable: Any, x: Array, /, *, rtol: Any = None) -> Array:
     """Call `pinv` or `matrix_rank`, whose default tolerance grows with the size of the matrix."""
     x, m, n = _matrices(x)
     chunks.require_known(f"linalg.{portable.__name__}", x, (m, n))
+    if isinstance(rtol, da.Array | np.ndarray):
+        rtol = lazy(rtol)
+        x, rtol = aligned((x, range(-x.ndim, 0)), (rtol, range(-rtol.ndim - 2, -2)))
     return portable(xp, x, rtol=rtol)
 
 

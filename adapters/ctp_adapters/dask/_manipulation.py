@@ -10,8 +10,11 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, Axes
+from ctp_adapters.common import manipulation
 from ctp_adapters.common.arguments import axes_of
 from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask._adapter import xp
+from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import bare, blockwise, task
 from ctp_adapters.dask._creation import empty, lazy
 
@@ -19,11 +22,19 @@ _NO_BYTES = np.dtype([])
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
-    return tuple(da.broadcast_arrays(*(chunks.tidy(lazy(x)) for x in arrays)))
+    return tuple(da.broadcast_arrays(*map(lazy, arrays)))
 
 
-def broadcast_to(x: Array, /, shape: Sequence[int]) -> Array:
-    return da.broadcast_to(chunks.tidy(lazy(x)), shape)
+def diff(
+    x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array = None, append: Array = None
+) -> Array:
+    x = lazy(x)
+    (axis,) = axes_of(axis, x.ndim)
+    ends = [end if end is None else lazy(end) for end in (prepend, append)]
+    # Dask's own takes a scalar for either end.
+    edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+    prepend, append = (e if e is None or e.ndim else da.broadcast_to(e, edge) for e in ends)
+    return manipulation.diff(xp, x, axis=axis, n=n, prepend=prepend, append=append)
 
 
 def expand_dims(x: Array, /, axis: int | tuple[int, ...] = 0) -> Array:
@@ -38,7 +49,7 @@ def flatten(x: Array) -> Array:
     if x.ndim == 1:
         return chunks.tidy(x)
     if chunks.is_known(*x.shape):
-        return reshape(x, (x.size,))
+        return reshape(chunks.tidy(x), (x.size,))
     rows = chunks.whole("reshape", x, range(1, x.ndim))
     return blockwise(
         "flatten", _ravel, [0], x.dtype, (rows, range(x.ndim)), adjust_chunks={0: _unknown}
@@ -70,21 +81,19 @@ def _unknown(size: float) -> float:
 
 
 def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
-    x = chunks.tidy(lazy(x))
+    x = lazy(x)
     shape = tuple(shape) if np.iterable(shape) else (shape,)
     if shape == (-1,):
-        return flatten(x).copy()
+        return flatten(x)
     chunks.require_known("reshape", x, x.shape)
     # NumPy checks the shape and fills in a -1, on an array that takes no memory.
     shape = np.empty(x.shape, _NO_BYTES).reshape(shape).shape
     if x.size == 0:
         return empty(shape, dtype=x.dtype)
     try:
-        result = da.reshape(x, shape)
+        return da.reshape(x, shape)
     except NotImplementedError:
         return da.reshape(da.reshape(x, (x.size,)), shape)
-    # An assignment to one would show in both.
-    return result.copy() if result is x else result
 
 
 def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
@@ -95,11 +104,11 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
         (axis,) = axes_of(axis, parts[0].ndim)
         dtype = np.result_type(*[x.dtype for x in parts])
         parts = [x.astype(dtype) for x in parts]
-    return da.concatenate(parts, axis).copy()
+    return da.concatenate(parts, axis)
 
 
 def repeat(x: Array, repeats: Any, /, *, axis: int | None = None) -> Array:
-    x = flatten(lazy(x)) if axis is None else chunks.tidy(lazy(x))
+    x = flatten(lazy(x)) if axis is None else lazy(x)
     (axis,) = axes_of(axis or 0, x.ndim)
     labels = range(x.ndim)
     if not isinstance(repeats, da.Array) and np.ndim(repeats) == 0:
@@ -107,9 +116,10 @@ def repeat(x: Array, repeats: Any, /, *, axis: int | None = None) -> Array:
     counts = lazy(repeats)
     if counts.dtype.kind not in "iu":
         raise TypeError(f"repeats must be integers, not {counts.dtype}.")
-    counts = flatten(counts) if counts.ndim == 0 else chunks.tidy(counts)
+    counts = flatten(counts) if counts.ndim == 0 else counts
     if counts.ndim != 1 or (counts.size != 1 and chunks.differ(counts.size, x.shape[axis])):
         raise ValueError(f"repeats of shape {counts.shape} do not fit axis {axis} of {x.shape}.")
+    x, counts = aligned((x, labels), (counts, [axis]))
     return blockwise(
         "repeat",
         partial(_repeat_each, axis, chunks.limit()),
@@ -126,7 +136,9 @@ def _repeat_all(x: Array, count: int, axis: int) -> Array:
     # Cut first, so that the chunks do not grow beyond their usual size.
     excess = math.prod(x.chunksize) * x.itemsize * count / chunks.usual_size()
     if excess > 1:
-        x = x.rechunk({axis: max(1, int(x.chunksize[axis] / excess))})
+        side = max(1, int(x.chunksize[axis] / excess))
+        chunks.check_count(x.shape[axis] / side)
+        x = x.rechunk({axis: side})
     labels = range(x.ndim)
     grown = {axis: tuple(n * count for n in x.chunks[axis])}
     operands = (x, labels), (count, None)
@@ -149,7 +161,7 @@ def roll(x: Array, /, shift: Any, *, axis: Axes = None) -> Array:
         rolled = roll(flatten(x), shift, axis=0)
         return rolled if x.ndim == 1 else reshape(rolled, x.shape)
     for steps, one in np.broadcast(np.asarray(shift, object), np.asarray(axis, object)):
-        (one,) = axes_of(one, x.ndim)
+        steps, (one,) = operator.index(steps), axes_of(one, x.ndim)
         if not chunks.is_known(x.shape[one]):
             x = chunks.whole("roll", x, [one])
             x = x.map_blocks(np.roll, steps, one, meta=x._meta)
@@ -157,7 +169,7 @@ def roll(x: Array, /, shift: Any, *, axis: Axes = None) -> Array:
             before = (slice(None),) * one
             parts = [x[(*before, slice(cut, None))], x[(*before, slice(cut))]]
             x = da.concatenate(parts, one, allow_unknown_chunksizes=True)
-    return x.copy()
+    return x
 
 
 def tile(x: Array, repetitions: Sequence[int], /) -> Array:
@@ -171,7 +183,7 @@ def tile(x: Array, repetitions: Sequence[int], /) -> Array:
     for axis in reversed(range(x.ndim)):
         if counts[axis] != 1:
             x = _tile_axis(x, counts[axis], axis)
-    return x.copy()
+    return x
 
 
 def _counts(repetitions: Any) -> tuple[int, ...]:
@@ -189,9 +201,12 @@ def _tile_axis(x: Array, count: int, axis: int) -> Array:
 
     if count == 0:
         return within_chunks(0)
-    parts = [x] * count if x.numblocks[axis] > 1 or not chunks.is_known(*x.shape) else []
-    if not parts:
+    if x.numblocks[axis] > 1 or not chunks.is_known(*x.shape):
+        chunks.check_count(count * x.npartitions)
+        parts = [x] * count
+    else:
         times = min(count, max(1, chunks.usual_size() // (math.prod(x.chunksize) * x.itemsize)))
         full, rest = divmod(count, times)
+        chunks.check_count(full * x.npartitions)
         parts = [within_chunks(times)] * full + ([within_chunks(rest)] if rest else [])
     return da.concatenate(parts, axis, allow_unknown_chunksizes=True)

@@ -11,19 +11,27 @@ from ctp._adapter_api import Array, DType
 from ctp_adapters.common.arguments import axes_of
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask import _statistics as statistics
+from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import bare, blockwise
 from ctp_adapters.dask._creation import lazy
 
 
 def _operands(x1: Array, x2: Array) -> tuple[Array, Array, Any]:
-    x1, x2 = chunks.tidy(lazy(x1)), chunks.tidy(lazy(x2))
-    return x1, x2, np.result_type(x1.dtype, x2.dtype)
+    """Return the operands, and the dtype of their product."""
+    x1, x2 = lazy(x1), lazy(x2)
+    dtype = np.result_type(x1.dtype, x2.dtype)
+    if dtype.itemsize == 2 and dtype.kind not in "iu":  # Half precision overflows at once.
+        x1, x2 = x1.astype(np.float32), x2.astype(np.float32)
+    return x1, x2, dtype
 
 
 def matmul(x1: Array, x2: Array, /) -> Array:
     x1, x2, dtype = _operands(x1, x2)
     if not (x1.ndim and x2.ndim) or chunks.differ(x1.shape[-1], x2.shape[-min(2, x2.ndim)]):
         raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
+    left = [*range(2 - x1.ndim, 0), "row", "inner"][-x1.ndim :]
+    right = [*range(2 - x2.ndim, 0), "inner", "column"][: x2.ndim]
+    x1, x2 = aligned((x1, left), (x2, right), summed=["inner"])
     if x2.ndim <= 2 and x1.numblocks[-1] == x2.numblocks[0] == 1:
         # There are no partial products to add up, so one task makes each chunk.
         *outer, inner = range(x1.ndim)
@@ -54,6 +62,8 @@ def tensordot(x1: Array, x2: Array, /, *, axes: int | Sequence[Any] = 2) -> Arra
         chunks.differ(x1.shape[i], x2.shape[j]) for i, j in zip(left, right, strict=True)
     ):
         raise ValueError(f"Cannot contract axes {left} of {x1.shape} with {right} of {x2.shape}.")
+    labels = [left[right.index(a)] if a in right else x1.ndim + a for a in range(x2.ndim)]
+    x1, x2 = aligned((x1, range(x1.ndim)), (x2, labels), summed=left)
     return da.tensordot(x1, x2, (left, right)).astype(dtype)
 
 
@@ -62,6 +72,5 @@ def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     x1, x2 = (da.moveaxis(x, axis, -1) for x in (x1, x2))
     if chunks.differ(x1.shape[-1], x2.shape[-1]):
         raise ValueError(f"vecdot needs vectors of one length, not {x1.shape} and {x2.shape}.")
-    if dtype.itemsize == 2 and dtype.kind not in "iu":  # Half precision overflows at once.
-        x1 = x1.astype(np.float32)
+    x1, x2 = aligned(*[(x, range(-x.ndim, 0)) for x in (x1, x2)], summed=[-1])
     return statistics.sum((da.conj(x1) if x1.dtype.kind == "c" else x1) * x2, -1).astype(dtype)

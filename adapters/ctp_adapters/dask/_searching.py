@@ -8,8 +8,10 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array
+from ctp_adapters.common import limits
 from ctp_adapters.common.arguments import axes_of, only_axis
 from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import along_axis, blockwise, on_last_axes, task
 from ctp_adapters.dask._creation import arange, empty, lazy
 from ctp_adapters.dask._manipulation import flatten, reshape
@@ -29,24 +31,29 @@ def _sorted(name: str, x: Array, axis: int, descending: bool, stable: bool) -> A
     return along_axis(name, x, axis, x.shape[axis], descending=descending, stable=stable)
 
 
-def argmax(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    return _position("argmax", lazy(x), axis, keepdims)
+def argmax(
+    x: Array, /, axis: int | None = None, *, keepdims: bool = False, split_every: Any = None
+) -> Array:
+    return _position("argmax", lazy(x), axis, keepdims, split_every)
 
 
-def argmin(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:
-    return _position("argmin", lazy(x), axis, keepdims)
+def argmin(
+    x: Array, /, axis: int | None = None, *, keepdims: bool = False, split_every: Any = None
+) -> Array:
+    return _position("argmin", lazy(x), axis, keepdims, split_every)
 
 
-def _position(name: str, x: Array, axis: int | None, keepdims: bool) -> Array:
+def _position(name: str, x: Array, axis: int | None, keepdims: bool, split: Any) -> Array:
     if axis is None:
-        result = _position(name, flatten(x), 0, False)
+        # Dask's dictionary is by axis, and flattening leaves only one.
+        result = _position(name, flatten(x), 0, False, None if isinstance(split, dict) else split)
         return reshape(result, (1,) * x.ndim) if keepdims else result
     (axis,) = axes_of(axis, x.ndim)
     if x.shape[axis] == 0:
         raise ValueError(f"{name} of no elements: shape {x.shape}, axis={axis}.")
     x = chunks.tidy(x)
     if x.numblocks[axis] > 1 and chunks.is_known(*x.shape) and x.size:
-        return getattr(da, name)(x, axis, keepdims=keepdims)
+        return getattr(da, name)(x, axis, keepdims=keepdims, split_every=split)
     (result,) = on_last_axes(name, da.moveaxis(x, axis, -1), 1, [()], axis=-1)
     return result[(*[slice(None)] * axis, None)] if keepdims else result
 
@@ -81,6 +88,9 @@ def searchsorted(
         raise ValueError(f"side= is 'left' or 'right', not {side!r}.")
     if sorter is not None:
         x1 = take(x1, sorter)
+    if type(x2) is int and x1.dtype.kind in "iu":  # Beside uint64, an int64 would be rounded.
+        x2, side = limits.clamp_query(x1, x2, side)
+        x2 = x1.dtype.type(x2)
     x2 = lazy(x2)
     # The place of a value is the number of elements before it, which adds up over chunks.
     labels = range(x2.ndim + 1)
@@ -100,7 +110,7 @@ def _indices(indices: Any) -> Array:
     indices = lazy(indices)
     if indices.dtype.kind not in "iu" and indices.size != 0:
         raise TypeError(f"Indices must be integers, not {indices.dtype}.")
-    return chunks.tidy(indices)
+    return indices
 
 
 def _in_bounds(length: float, indices: Any) -> Any:
@@ -117,20 +127,39 @@ def _checked(indices: Array, length: float) -> Array:
 
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
-    x, indices = chunks.tidy(lazy(x)), _indices(indices)
+    x, indices = lazy(x), _indices(indices)
     axis = only_axis(axis, x.ndim)
     if indices.ndim != 1:
         flat = take(x, flatten(indices), axis=axis)
+        if indices.ndim == 0:
+            return da.squeeze(flat, axis)
         return reshape(flat, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
     shape = (*x.shape[:axis], indices.size, *x.shape[axis + 1 :])
     if indices.size == 0 and chunks.is_known(*shape):
         return empty(shape, dtype=x.dtype)
     indices = _checked(indices, x.shape[axis])
     if x.numblocks[axis] > 1 and chunks.is_known(*x.shape, indices.size) and x.size:
-        return da.take(x, _cut_to_fit(indices, x, axis), axis)
+        return _take_between_chunks(x, _cut_to_fit(indices, x, axis), axis)
     x, labels = chunks.whole("take", x, [axis]), range(x.ndim)
     operands = (x, _dropping(axis, labels)), (_cut_to_fit(indices, x, axis), [axis])
     return blockwise("take", task("take", axis=axis), labels, x.dtype, *operands)
+
+
+def _take_between_chunks(x: Array, indices: Array, axis: int) -> Array:
+    """Dask's `take` has a task for each pair of chunks, so join chunks until pairs are few."""
+    m, n = x.numblocks[axis], indices.npartitions
+    wanted = math.ceil(math.sqrt(m * n / (2 * (m + n))))
+    room = min(chunks.usual_size(), chunks.limit())
+    row = math.prod(x.chunksize) // x.chunksize[axis] * x.itemsize
+
+    def joined(y: Array, along: int, each: int) -> Array:
+        sizes, count = y.chunks[along], max(1, min(wanted, room // (each * y.chunksize[along])))
+        return y.rechunk(
+            {along: tuple(sum(sizes[i : i + count]) for i in range(0, len(sizes), count))}
+        )
+
+    result = da.take(joined(x, axis, row), joined(indices, 0, max(row, indices.itemsize)), axis)
+    return result.rechunk({axis: indices.chunks[0]})
 
 
 def _cut_to_fit(indices: Array, x: Array, axis: int) -> Array:
@@ -155,6 +184,7 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
         if other != axis and chunks.differ(m, n) and 1 not in (m, n):
             raise ValueError(f"Indices of shape {indices.shape} do not fit shape {x.shape}.")
     x, labels = chunks.whole("take_along_axis", x, [axis]), range(x.ndim)
+    x, indices = aligned((x, _dropping(axis, labels)), (indices, labels))
     operands = (x, _dropping(axis, labels)), (_checked(indices, x.shape[axis]), labels)
     function = task("take_along_axis", axis=axis)
     return blockwise("take_along_axis", function, labels, x.dtype, *operands)

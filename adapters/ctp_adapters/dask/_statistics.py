@@ -1,6 +1,6 @@
 """Reductions and running totals. Each reads a chunk once, so that none has to stay in memory."""
 
-import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,11 +12,15 @@ from dask.highlevelgraph import HighLevelGraph
 from ctp._adapter_api import Array, Axes, DType
 from ctp_adapters.common.arguments import axes_of, only_axis
 from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask._blocks import bare, blockwise
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.dask._manipulation import flatten
 
+#: Reduces some axes of a chunk, or of joined partial results, to size 1.
+Step = Callable[[Any, tuple[int, ...]], Any]
 
-def _wide(dtype: DType) -> Any:
+
+def wide(dtype: DType) -> Any:
     """Return the dtype to add in. NumPy adds rows one by one, which float32 does not survive."""
     dtype = np.dtype(dtype)
     if dtype.name in ("bfloat16", "float16", "float32"):
@@ -24,8 +28,39 @@ def _wide(dtype: DType) -> Any:
     return np.dtype(np.complex128) if dtype == np.complex64 else dtype
 
 
-def _floating(dtype: Any) -> Any:
-    return np.dtype(np.float64) if dtype.kind in "biu" else dtype
+def reduction(
+    name: str,
+    x: Array,
+    start: Step,
+    merge: Step,
+    finish: Step,
+    axis: Axes,
+    dtype: DType,
+    keepdims: bool,
+    split_every: Any,
+    whole: Step,
+) -> Array:
+    """Reduce by `start` on each chunk, `merge` and `finish`, or by `whole` if the axes are."""
+    axes = axes_of(axis, x.ndim)
+    labels = [a for a in range(x.ndim) if keepdims or a not in axes]
+    if all(x.numblocks[a] == 1 for a in axes):
+        step = partial(_last_step, whole, dtype, axis=axes, keepdims=keepdims)
+        ones = dict.fromkeys(axes, 1)
+        return blockwise(name, step, labels, dtype, (x, range(x.ndim)), adjust_chunks=ones)
+    start, merge = partial(_step, start), partial(_step, merge)
+    finish, meta = partial(_last_step, finish, dtype), chunks.blank(len(labels), dtype)
+    return da.reduction(
+        x, start, finish, axes, keepdims, dtype, split_every, merge, name, meta=meta
+    )
+
+
+def _step(step: Step, block: Any, axis: Any, keepdims: bool, computing_meta: bool = False) -> Any:
+    return block if computing_meta else step(block, axis)
+
+
+def _last_step(step: Step, result_dtype: DType, block: Any, axis: Any, keepdims: bool) -> Any:
+    result = step(np.asarray(bare(block)), axis).astype(result_dtype, copy=False)
+    return result if keepdims else np.squeeze(result, axis)[()]
 
 
 def _accumulated(x: Array, dtype: DType) -> tuple[Array, Any]:
@@ -35,105 +70,49 @@ def _accumulated(x: Array, dtype: DType) -> tuple[Array, Any]:
     return x.astype(dtype), np.dtype(dtype)
 
 
-def sum(x: Array, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False) -> Array:
-    x, dtype = _accumulated(lazy(x), dtype)
-    axes, wide = axes_of(axis, x.ndim), _wide(dtype)
-    partly, finally_ = partial(_total, wide, wide), partial(_total, wide, dtype)
-    meta = chunks.blank(x.ndim if keepdims else x.ndim - len(axes), dtype)
-    return da.reduction(
-        x, partly, finally_, axes, keepdims, dtype, combine=partly, name="sum", meta=meta
-    )
-
-
-def _total(inner: DType, outer: DType, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    return np.sum(block, axis, inner, keepdims=keepdims).astype(outer, copy=False)
-
-
-def mean(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    x = lazy(x)
-    dtype = _floating(x.dtype)
-    return da.mean(x, axes_of(axis, x.ndim), _wide(dtype), keepdims).astype(dtype)
-
-
-def var(
-    x: Array, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False
+def sum(
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    keepdims: bool = False,
+    split_every: Any = None,
 ) -> Array:
-    x = lazy(x)
-    return _variance(x, axis, correction, keepdims).astype(_real(x.dtype))
+    return _total("sum", lazy(x), axis, dtype, keepdims, split_every)
 
 
-def std(
-    x: Array, /, axis: Axes = None, *, correction: float = 0.0, keepdims: bool = False
+def prod(
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    keepdims: bool = False,
+    split_every: Any = None,
 ) -> Array:
-    x = lazy(x)
-    return da.sqrt(_variance(x, axis, correction, keepdims)).astype(_real(x.dtype))
+    return _total("prod", lazy(x), axis, dtype, keepdims, split_every)
 
 
-def _real(dtype: Any) -> Any:
-    return np.empty(0, _floating(dtype)).real.dtype
+def _total(name: str, x: Array, axis: Axes, dtype: DType, keepdims: bool, split: Any) -> Array:
+    x, dtype = _accumulated(x, dtype)
+    step = partial(getattr(np, name), dtype=wide(dtype), keepdims=True)
+    return reduction(name, x, step, step, step, axis, dtype, keepdims, split, step)
 
 
-def _variance(x: Array, axis: Axes, correction: float, keepdims: bool) -> Array:
-    axes = axes_of(axis, x.ndim)
-    return da.reduction(
-        x,
-        _moments,
-        partial(_finish_variance, correction),
-        combine=_merge_moments,
-        axis=axes,
-        keepdims=keepdims,
-        dtype=_fields(_wide(_floating(x.dtype))),
-        name="var",
-        meta=chunks.blank(x.ndim if keepdims else x.ndim - len(axes), np.float64),
-    )
+def max(
+    x: Array, /, axis: Axes = None, *, keepdims: bool = False, split_every: Any = None
+) -> Array:
+    return _extreme("max", lazy(x), axis, keepdims, split_every)
 
 
-def _squares(x: Any) -> Any:
-    return np.square(x.real) + np.square(x.imag) if x.dtype.kind == "c" else np.square(x)
+def min(
+    x: Array, /, axis: Axes = None, *, keepdims: bool = False, split_every: Any = None
+) -> Array:
+    return _extreme("min", lazy(x), axis, keepdims, split_every)
 
 
-def _fields(dtype: DType) -> Any:
-    """Counts, means and sums of squared deviations in one dtype, which Dask joins as any other."""
-    return np.dtype([("count", np.float64), ("centre", dtype), ("spread", np.float64)])
-
-
-def _record(count: Any, centre: Any, spread: Any) -> Any:
-    record = np.empty(centre.shape, _fields(centre.dtype))
-    record["count"], record["centre"], record["spread"] = count, centre, spread
-    return record
-
-
-def _moments(block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    count = math.prod(block.shape[a] for a in axis)
-    centre = np.sum(block, axis, _wide(_floating(block.dtype)), keepdims=True) / (count or 1)
-    return _record(count, centre, np.sum(_squares(block - centre), axis, keepdims=True))
-
-
-def _merge_moments(parts: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    total = partial(np.sum, axis=axis, keepdims=True)
-    counts, centres = parts["count"], parts["centre"]
-    count = total(counts)
-    centre = total(counts * centres) / np.maximum(count, 1)
-    between = counts * _squares(np.where(counts > 0, centres - centre, 0))
-    return _record(count, centre, total(parts["spread"] + between))
-
-
-def _finish_variance(correction: float, parts: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    merged = _merge_moments(parts, axis, True)
-    freedom = merged["count"] - correction
-    result = merged["spread"] / np.where(freedom > 0, freedom, np.nan)
-    return result if keepdims else np.squeeze(result, axis)
-
-
-def max(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return _extreme("max", lazy(x), axis, keepdims)
-
-
-def min(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return _extreme("min", lazy(x), axis, keepdims)
-
-
-def _extreme(name: str, x: Array, axis: Axes, keepdims: bool) -> Array:
+def _extreme(name: str, x: Array, axis: Axes, keepdims: bool, split: Any) -> Array:
     axes = axes_of(axis, x.ndim)
     if any(x.shape[a] == 0 for a in axes):
         raise ValueError(f"{name} of no elements: shape {x.shape}, axis={axis}.")
@@ -141,10 +120,8 @@ def _extreme(name: str, x: Array, axis: Axes, keepdims: bool) -> Array:
     partly, finally_ = partial(_partial_extreme, name), getattr(np, name)
     for a in sorted(axes, key=lambda a: not chunks.is_known(x.shape[a])):
         meta = chunks.blank(x.ndim, x.dtype)
-        x = da.reduction(
-            x, partly, finally_, a, True, x.dtype, combine=partly, name=name, meta=meta
-        )
-    return x.copy() if keepdims else da.squeeze(x, axes)
+        x = da.reduction(x, partly, finally_, a, True, x.dtype, split, partly, name, meta=meta)
+    return x if keepdims else da.squeeze(x, axes)
 
 
 def _partial_extreme(name: str, block: Any, axis: tuple[int], keepdims: bool) -> Any:
@@ -170,7 +147,7 @@ def cumulative_prod(
 def _running(step: Any, x: Array, axis: int | None, dtype: DType, include_initial: bool) -> Array:
     x, dtype = _accumulated(flatten(x) if x.ndim == 0 else x, dtype)
     axis = only_axis(axis, x.ndim)
-    inner = _wide(dtype) if step is np.add else dtype
+    inner = wide(dtype)
     token = tokenize(step.__name__, x, axis, dtype, include_initial)
     name, carry = f"cumulative-{token}", f"carry-{token}"
     graph: dict[Any, Any] = {}

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ctp._adapter_api import Function, Row, build, composed, native
-from ctp_adapters.common import complex_limits, limits, reductions
+from ctp_adapters.common import complex_limits, limits
 from ctp_adapters.common import fft as common_fft
 from ctp_adapters.common import linalg as common_linalg
 from ctp_adapters.common import manipulation as common_manipulation
@@ -12,12 +12,13 @@ from ctp_adapters.dask import _elementwise as elementwise
 from ctp_adapters.dask import _fft as fft
 from ctp_adapters.dask import _linalg as linalg
 from ctp_adapters.dask import _manipulation as manipulation
+from ctp_adapters.dask import _moments as moments
 from ctp_adapters.dask import _products as products
 from ctp_adapters.dask import _searching as searching
 from ctp_adapters.dask import _sets as sets
 from ctp_adapters.dask import _statistics as statistics
 from ctp_adapters.dask._adapter import adapter, xp
-from ctp_adapters.dask._fallbacks import keeping_native_calls
+from ctp_adapters.dask._calls import around
 from ctp_adapters.numpy import _functions as numpy_functions
 
 _STRAY = ("expm1", "sign", "tan", "tanh", *(["acosh"] if numpy_functions.ACOSH_STRAYS else []))
@@ -25,12 +26,11 @@ _ABSENT = "Dask has none."
 _SHAPES = "It cannot choose chunks for every empty shape, and accepts negative sizes."
 _FILL = "It finds that the value does not fit only when computing, and computes a lazy value."
 _EMPTY = "It fails on empty arrays and chunks."
-_SIZE_ONE = "It fails on an axis of size 1 that also has empty chunks."
 _GATHERS = "array-api-compat's gathers an axis of any size."
 _TIES = "Of equal values it takes the one in the first chunk, which need not be the first."
 _UNIQUE = "It takes NaNs for equal, and quadratic time."
 _PRECISION = "It loses float32's precision within a chunk."
-_VARIANCE = "It loses float32's precision, and gives NaN if any chunk is empty."
+_VARIANCE = "It loses precision, overflows needlessly, and gives NaN if any chunk is empty."
 _EXTREME = "It gives an array of the wrong shape if a chunk or a kept axis is empty."
 _PRODUCT = "It broadcasts an inner size of 1, and widens integers when it adds up chunks."
 _PIVOTING = "It pivots only within a chunk, so it fails on invertible matrices or loses precision."
@@ -75,10 +75,9 @@ TABLE = {
     "isdtype": native(
         numpy_functions.isdtype, "It takes microseconds, and does not know bfloat16."
     ),
-    **{
-        name: native(elementwise.with_complex_limits(name), complex_limits.REASON)
-        for name in _STRAY
-    },
+    **{name: native(elementwise.numpys_if_complex(name), complex_limits.REASON) for name in _STRAY},
+    "log1p": native(elementwise.numpys_if_complex("log1p"), "It loses small complex numbers."),
+    "where": native(elementwise.where, limits.WRAPS),
     "clip": composed(
         elementwise.clip, "array-api-compat's rounds large integers, and needs known sizes."
     ),
@@ -87,13 +86,12 @@ TABLE = {
     "vecdot": composed(
         products.vecdot, "array-api-compat's makes a matrix of each vector, and needs known sizes."
     ),
-    "broadcast_arrays": native(manipulation.broadcast_arrays, _SIZE_ONE),
-    "broadcast_to": native(manipulation.broadcast_to, _SIZE_ONE),
+    "broadcast_arrays": native(manipulation.broadcast_arrays, "It may return a list."),
     "broadcast_shapes": composed(common_manipulation.broadcast_shapes, _ABSENT),
     "concat": native(
         manipulation.concat, "It takes no axis=None, and does not promote as the standard does."
     ),
-    "diff": _portable(common_manipulation.diff, "It subtracts booleans."),
+    "diff": composed(manipulation.diff, "It subtracts booleans."),
     "expand_dims": composed(manipulation.expand_dims, "It reshapes, so it needs known sizes."),
     "repeat": composed(
         manipulation.repeat, "It takes neither a count for each element, nor axis=None."
@@ -134,10 +132,11 @@ TABLE = {
     ),
     "max": composed(statistics.max, _EXTREME),
     "min": composed(statistics.min, _EXTREME),
-    "mean": native(statistics.mean, _PRECISION),
+    "mean": composed(moments.mean, f"{_PRECISION} Its sum may overflow."),
+    "prod": composed(statistics.prod, "The product of a chunk may overflow a narrow float."),
     "sum": composed(statistics.sum, _PRECISION),
-    "std": composed(statistics.std, _VARIANCE),
-    "var": composed(statistics.var, _VARIANCE),
+    "std": composed(moments.std, _VARIANCE),
+    "var": composed(moments.var, _VARIANCE),
     **{
         f"linalg.{name}": composed(getattr(linalg, name), _ABSENT)
         for name in ("det", "eig", "eigh", "eigvals", "eigvalsh", "slogdet")
@@ -156,7 +155,7 @@ TABLE = {
         partial(linalg.with_known_sizes, common_linalg.matrix_rank), _BATCHES
     ),
     "linalg.pinv": composed(partial(linalg.with_known_sizes, common_linalg.pinv), _ABSENT),
-    "linalg.vector_norm": _portable(reductions.vector_norm, _BATCHES),
+    "linalg.vector_norm": composed(moments.vector_norm, "Its powers overflow and underflow."),
     **{
         f"fft.{name}": composed(getattr(fft, name), _FFT)
         for name in (
@@ -176,4 +175,4 @@ TABLE = {
     "fft.rfftfreq": _portable(common_fft.rfftfreq, _DEVICE),
 }
 
-build(adapter, TABLE, around=keeping_native_calls)
+build(adapter, TABLE, around=around)

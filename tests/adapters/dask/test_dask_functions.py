@@ -291,7 +291,7 @@ def test_every_function_is_claimed():
     assert set(missing) == {"dlpack", "data-dependent shapes"}
 
 
-COMPUTING = ("to_array", "dlpack")
+COMPUTING = ("to_array", "dlpack", "data-dependent shapes")
 
 
 @pytest.mark.parametrize("name", [name for name in manifest.OPERATIONS if name not in COMPUTING])

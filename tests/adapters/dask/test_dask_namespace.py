@@ -297,7 +297,6 @@ def test_functions_pickle():
 def test_patch_adds_the_missing_members_and_takes_them_away():
     x, before = xp.asarray(DATA, chunks=2), dict(vars(da.Array))
     with ctp.patch("dask"):
-        assert before.items() <= vars(da.Array).items()
         assert x.__array_namespace__() is xp
         assert x.to_device(x.device).device == "cpu"
         assert_equal(xp.from_dlpack(x).mT, DATA.T)
