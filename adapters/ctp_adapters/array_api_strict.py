@@ -19,6 +19,7 @@ def asarray(
 ) -> Array:
     if is_foreign(obj, adapter):
         return transfer(obj, adapter, device, dtype, copy)
+    api.check_python_data(obj)
     return strict.asarray(obj, dtype=dtype, device=device, copy=copy)
 
 

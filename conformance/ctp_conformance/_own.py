@@ -72,7 +72,8 @@ def plan(backend: ctp.Backend, tiers: str) -> Iterator[Check]:
 
 def run_check(backend: ctp.Backend, check: Check, seed: int) -> Result:
     try:
-        with probing.quietly(backend):
+        # Computing eagerly may switch autodiff off.
+        with probing.quietly(backend, eagerly="derivatives" not in (check.variation or "")):
             outcome, detail = _perform(backend, check, seed)
     except Exception as error:
         outcome, detail = FAILED, describe(error)

@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,13 +83,13 @@ def by_preference(capability: str) -> list[str]:
 
 
 @contextmanager
-def quietly(backend: Backend) -> Iterator[None]:
+def quietly(backend: Backend, *, eagerly: bool = True) -> Iterator[None]:
     adapter = backend._adapter
     with (
         _lock,
         warnings.catch_warnings(),
         np.errstate(all="ignore"),
-        adapter.transforms.eagerly(),
+        adapter.transforms.eagerly() if eagerly else nullcontext(),
         adapter.devices.computing_on(backend._device),
     ):
         warnings.simplefilter("ignore")

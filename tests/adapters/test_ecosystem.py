@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 import pytest
 import sklearn.base
-from helpers import name_of, skip_unless_patchable
+from helpers import claims, name_of, skip_unless_patchable
 
 import ctp
 from ctp_conformance import assert_close
@@ -59,7 +59,7 @@ def patched(xp):
 
 @pytest.mark.parametrize("name", EXTRA)
 def test_array_api_extra(xp, patched, name):
-    if name == "setdiff1d" and not ctp.supports(xp, "data-dependent shapes"):
+    if name == "setdiff1d" and not claims(xp, "data-dependent shapes"):
         pytest.skip("array-api-extra refuses sizes that are not yet known")
     arguments, options, expected = EXTRA[name]
     result = getattr(xpx, name)(*arguments(xp.asarray), **options, xp=xp)

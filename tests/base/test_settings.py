@@ -125,8 +125,10 @@ def test_one_module_reads_the_variables_and_one_table_lists_them():
     def variables(path):
         return set(re.findall(r"CTP_[A-Z_]*[A-Z]\b", path.read_text()))
 
-    assert variables(ROOT / "ctp" / "_base" / "settings.py") == variables(ROOT / "docs" / "settings.md")
+    assert variables(ROOT / "ctp" / "_base" / "settings.py") == variables(
+        ROOT / "docs" / "settings.md"
+    )
     readers = [
         path.name for path in (ROOT / "ctp").rglob("*.py") if "os.environ" in path.read_text()
     ]
-    assert readers == ["_base" / "settings.py"]
+    assert readers == ["settings.py"]

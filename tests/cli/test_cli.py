@@ -2,9 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
-from helpers import cli, install_plugin, needs
+from helpers import cli, install_plugin, needs, numpy_with
 
+import ctp
 from ctp._cli import main
 
 
@@ -14,8 +16,6 @@ def output(capsys, *arguments):
 
 
 def test_backends_shows_versions_the_default_and_reasons(tmp_path):
-    import numpy as np
-
     install_plugin(tmp_path, "broken", "import a_missing_library")
     text = cli("backends", PYTHONPATH=tmp_path, CTP_BACKEND="broken").stdout
     assert ["numpy", np.__version__, "cpu", "default"] in [
@@ -48,6 +48,19 @@ def test_capabilities_as_json_and_markdown(capsys):
     assert cell == {"route": "native", "dtypes": ["float32"], "lacks": ["float64"]}
     markdown = output(capsys, *arguments, "--format", "markdown")
     assert markdown == "| capability | mlx |\n| --- | --- |\n| `fft.rfft` | native (no float64) |\n"
+
+
+def test_capabilities_says_why(capsys, registry):
+    ctp.register_backend(ctp.Backend("odd", numpy_with(exp=np.sin, cos=None)))
+    only = ["--function", "exp", "--function", "cos", "--function", "linalg.det", "--why"]
+    text = output(capsys, "capabilities", "odd", "numpy", *only, "--dtype", "float16")
+    assert "- odd: exp for float16: It is wrong: got [0.247" in text
+    assert "- odd: cos for float16: It is missing or refused: TypeError" in text
+    assert "- numpy: linalg.det for float16: LAPACK has no half precision." in text
+    report = json.loads(output(capsys, "capabilities", "numpy", *only, "--format", "json"))
+    assert [(row["capability"], row["dtypes"]) for row in report["why"]] == [
+        ("linalg.det", ["float16", "bfloat16"])
+    ]
 
 
 @pytest.mark.parametrize(

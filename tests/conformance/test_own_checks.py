@@ -1,10 +1,14 @@
 """`run_conformance`: real backends pass, and broken ones do not."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from helpers import numpy_with
+from helpers import claims, cli, numpy_with
 
 import ctp
+from ctp._evidence import probing
+from ctp._evidence.manifest import FUNCTIONS
 from ctp_conformance import run_conformance
 
 GENERICS = {"tensor_from", "to_array", "shape", "reshape", "transpose", "slice"}
@@ -15,11 +19,95 @@ def checked(report, outcome=None):
     return {r.test.partition("[")[0] for r in report.results if outcome in (None, r.outcome)}
 
 
-def test_every_backend_passes_a_to_d(xp):
-    report = run_conformance(xp)
+def test_every_backend_has_all_but_its_pinned_gaps_and_lacks_those(xp):
+    report = run_conformance(xp, tiers="ABCDEF")
     assert report.ok, str(report)
-    assert checked(report, "passed") >= GENERICS
-    assert {result.tier for result in report.results} == set("ABCD")
+    assert [r for r in report.results if r.outcome != "passed"] == []
+    assert checked(report) >= GENERICS | set(FUNCTIONS)
+    assert {result.tier for result in report.results} == set("ABCDEF")
+
+
+def refuse_int8(x):
+    if x.dtype == "int8":
+        raise TypeError("no int8")
+    return np.abs(x)
+
+
+@pytest.mark.parametrize(
+    "name, sabotage, failures",
+    [
+        ("multiply", np.add, {"mul", "multiply", "vecdot"}),
+        ("exp", np.sin, {"exp"}),
+        ("abs", refuse_int8, {"abs"}),
+        (
+            "cos",
+            lambda x: np.cos(x).astype("float32" if x.dtype == "float64" else x.dtype),
+            {"cos"},
+        ),
+        ("roll", None, {"roll"}),
+    ],
+)
+def test_a_sabotaged_built_in_backend_fails(monkeypatch, name, sabotage, failures):
+    monkeypatch.setattr(ctp.namespace("numpy"), name, sabotage)
+    monkeypatch.setattr(probing, "_answers", {})
+    report = run_conformance("numpy")
+    assert (report.ok, checked(report, "failed")) == (False, failures)
+    # The probes say no, and yet the tests would not skip it.
+    dtype = {"abs": "int8", "cos": "float64"}.get(name, "float32")
+    assert not ctp.supports("numpy", name, dtype=dtype)
+    assert claims("numpy", name, dtype)
+
+
+def test_a_gap_that_has_closed_is_flagged(monkeypatch):
+    monkeypatch.setattr(
+        ctp.namespace("numpy").linalg,
+        "det",
+        lambda x: np.linalg.det(x.astype(np.result_type(x, "float32"))).astype(x.dtype),
+    )
+    assert checked(run_conformance("numpy", tiers="F"), "unexpected pass") == {"linalg.det"}
+
+
+def test_the_command_fails_under_sabotage(tmp_path):
+    sabotage = (
+        "import ctp, numpy as np; xp = ctp.namespace(np); xp.multiply, xp.exp = np.add, np.sin"
+    )
+    (tmp_path / "sitecustomize.py").write_text(sabotage)
+    options = {"check": False, "PYTHONPATH": tmp_path, "CTP_ARRAY_API_TESTS": ""}
+    done = cli("conformance", "numpy", "--offline", "--tiers", "C", **options)
+    assert done.returncode == 1
+    assert "FAILED exp\n" in done.stdout and "FAILED multiply\n" in done.stdout
+
+
+def test_a_run_in_which_nothing_passed_is_not_ok():
+    nothing = ctp.Backend("nothing", SimpleNamespace(asarray=np.asarray))
+    assert (run_conformance(nothing).ok, run_conformance(nothing).failures) == (False, [])
+    broken = ctp.Backend("none", numpy_with(asarray=lambda *args, **kwargs: None))
+    assert "tensor_from" in checked(run_conformance(broken), "failed")
+
+
+@pytest.mark.parametrize(
+    "exp, outcome",
+    [
+        (None, None),
+        (lambda x: 1 / 0, None),
+        (lambda x: np.exp(x) if x.dtype == "float64" else 1 / 0, "passed"),
+        (np.sin, "failed"),
+        (lambda x: np.exp(x)[None], "failed"),
+        (lambda x: np.exp(x).astype("complex128"), "failed"),
+        (lambda x: None, "failed"),
+    ],
+    ids=["missing", "refuses", "refuses some", "value", "shape", "dtype", "no array"],
+)
+def test_absent_is_not_claimed_and_wrong_fails(exp, outcome):
+    backend = ctp.Backend("outside", numpy_with(exp=exp))
+    report = run_conformance(backend, tiers="C")
+    assert next((r.outcome for r in report.results if r.test == "exp"), None) == outcome
+    assert report.ok == (outcome != "failed")
+    assert not ctp.supports(backend, "exp")
+    # A declaration leaves it out.
+    assert run_conformance(
+        ctp.Backend("b", numpy_with(exp=exp), capabilities=["sin"]), tiers="C"
+    ).ok
 
 
 def test_only_what_is_claimed_is_run():
@@ -27,9 +115,6 @@ def test_only_what_is_claimed_is_run():
     report = run_conformance(only_mm, tiers="ABCDEF")
     assert report.ok
     assert checked(report) == {"mm"}
-    probed = run_conformance(ctp.Backend("probed", numpy_with(multiply=np.add)), tiers="c")
-    assert probed.ok
-    assert checked(probed) & GENERICS == {"add", "mm"}
 
 
 def in_place_add(x, y):

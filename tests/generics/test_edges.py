@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import INTEGERS, assert_same, held, needs, numpy_dtype
+from helpers import INTEGERS, assert_same, claims, held, needs, numpy_dtype
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,7 +22,7 @@ def fits(value, dtype):
 
 def test_integer_scalars_at_the_edges(xp):
     for dtype, value in itertools.product(held(xp, (*INTEGERS, "float32", "float64")), EDGES):
-        if ctp.supports(xp, "mul", dtype=dtype):
+        if claims(xp, "mul", dtype):
             x = ctp.tensor(xp, np.ones(1, dtype))
             if fits(value, dtype):
                 expected = np.array([value], dtype)
@@ -119,8 +119,9 @@ def test_axes_that_a_library_might_accept(xp, axes):
         ctp.transpose(ctp.tensor(xp, [[1, 2]]), axes)
 
 
-@pytest.mark.ctp_requires("mutation")
 def test_a_dtype_given_again_still_copies(xp):
+    if not claims(xp, "mutation"):
+        pytest.skip("its arrays are immutable")
     for dtype in held(xp, ("bool", "float16", "complex64")):
         x = ctp.tensor(xp, [1, 0], dtype=dtype)
         copy = ctp.as_dtype(x, x.dtype)

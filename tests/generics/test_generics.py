@@ -11,6 +11,7 @@ from helpers import (
     DTYPES,
     INTEGERS,
     assert_same,
+    claims,
     held,
     name_of,
     needs,
@@ -122,8 +123,9 @@ def test_to_array_gives_a_numpy_scalar_at_rank_0(xp):
     assert ctp.to_array(ctp.tensor(xp, [3]), dtype="float64").dtype == np.float64
 
 
-@pytest.mark.ctp_requires("mutation")
 def test_copies_are_independent(xp):
+    if not claims(xp, "mutation"):
+        pytest.skip("its arrays are immutable")
     x = ctp.tensor(xp, [1, 2], dtype="int32")
     copies = [ctp.copy(x), ctp.as_dtype(x, "int32"), ctp.reshape(x, 2, copy=True)]
     copies.append(ctp.to_array(x, copy=True))
@@ -244,7 +246,7 @@ class TestArithmetic:
         if common not in held(xp):
             with pytest.raises(ctp.DTypeError):
                 generic(x, y)
-        elif ctp.supports(xp, generic.__name__, dtype=common):
+        elif claims(xp, generic.__name__, common):
             assert_same(generic(x, y), oracle(3, [1, 2]).astype(numpy_dtype(common)))
 
     def test_python_scalars(self, xp, generic, oracle):
@@ -264,7 +266,7 @@ class TestArithmetic:
             ("float64", 0.1, "float64"),
         ]
         for dtype, scalar, common in cases:
-            if ctp.supports(xp, generic.__name__, dtype=dtype):
+            if claims(xp, generic.__name__, dtype):
                 x = ctp.tensor(xp, [1, 0], dtype=dtype)
                 expected = np.array(
                     oracle(np.array([1, 0], object), scalar).tolist(), numpy_dtype(common)
@@ -301,7 +303,7 @@ class TestArithmetic:
     @needs("torch")
     def test_a_dtype_without_arithmetic(self, generic, oracle):
         x = ctp.tensor("torch", [1], dtype="uint32")
-        if not ctp.supports("torch", generic.__name__, dtype="uint32"):
+        if not claims("torch", generic.__name__, "uint32"):
             with pytest.raises(ctp.NotImplementedError, match="uint32") as caught:
                 generic(x, x)
             assert caught.value.missing_capabilities == [generic.__name__]
@@ -323,7 +325,7 @@ class TestMatrixProduct:
     def test_integers_are_exact_and_wrap(self, xp):
         rng = np.random.default_rng(0)
         for dtype in INTEGERS:
-            if ctp.supports(xp, "mm", dtype=dtype):
+            if claims(xp, "mm", dtype):
                 limits = np.iinfo(dtype)
                 a, b = (
                     rng.integers(limits.min, limits.max, s, dtype) for s in [(3, 700), (700, 2)]

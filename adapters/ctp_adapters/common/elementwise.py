@@ -9,6 +9,7 @@ from ctp_adapters.common.arguments import is_complex, promoted
 from ctp_adapters.common.complex_limits import Join, with_signed_zeros
 from ctp_adapters.common.reductions import root, safe_scale
 
+ADDS_ONE = "For complex input it adds 1 first, and so loses a small real part."
 ZERO_REMAINDER = "It gives a zero the sign of the dividend."
 
 

@@ -172,20 +172,20 @@ def mean(xp: XP, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> A
     return xp.astype(total / float(_count(x, axis)), dtype, copy=False)
 
 
+def first_along(x: Array, axis: Axes) -> Array:
+    """Return the first element along the axes, which are kept: the origin for a variance.
+
+    The mean of data far from zero is rounded by a large part of the deviation. Subtracting one of
+    the elements first is exact for such data, and gives a constant a variance of exactly 0.
+    """
+    axes = axes_of(axis, x.ndim)
+    key = [slice(0, min(n, 1)) if a in axes else slice(None) for a, n in enumerate(x.shape)]
+    return x[(*key, ...)]
+
+
 def plain_variance(xp: XP, x: Array, axis: Axes, correction: float) -> Array:
     """Return the variance, with the axes kept, of floats whose squares are in range."""
-    # The mean of data far from zero is rounded by a large part of the deviation. Subtracting one
-    # of the elements first is exact for such data, and gives a constant exactly 0.
-    axes = axes_of(axis, x.ndim)
-    x = (
-        x
-        - x[
-            (
-                *(slice(0, min(n, 1)) if a in axes else slice(None) for a, n in enumerate(x.shape)),
-                ...,
-            )
-        ]
-    )
+    x = x - first_along(x, axis)
     squares = _squares(xp, x - mean(xp, x, axis=axis, keepdims=True))
     freedom = float(_count(x, axis) - correction)
     return xp.sum(squares, axis=axis, keepdims=True) / (freedom if freedom > 0 else math.nan)

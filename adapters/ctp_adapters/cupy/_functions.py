@@ -6,9 +6,18 @@ from typing import Any
 import array_api_compat.cupy as compat
 import cupy as cp
 
-from ctp._adapter_api import Array, Device, DType, EigResult, is_foreign, transfer
-from ctp_adapters.common import ranges
-from ctp_adapters.cupy._adapter import adapter, selected
+from ctp._adapter_api import (
+    Array,
+    Device,
+    DType,
+    EigResult,
+    Function,
+    check_python_data,
+    is_foreign,
+    transfer,
+)
+from ctp_adapters.common import elementwise, ranges
+from ctp_adapters.cupy._adapter import adapter, selected, xp
 
 
 def on_device(
@@ -41,6 +50,7 @@ def asarray(
     copy: bool | None = None,
     **kwargs: Any,
 ) -> Array:
+    check_python_data(obj)
     only_cuda = hasattr(obj, "__cuda_array_interface__") and not hasattr(obj, "__dlpack__")
     if is_foreign(obj, adapter) and not only_cuda:
         obj, copy = transfer(obj, adapter, device, dtype, copy), None
@@ -54,6 +64,23 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
     return transfer(x, adapter, device, None, copy)
+
+
+def unless_extended(portable: Function, native: Function) -> Function:
+    """Use the portable reduction, unless the call has arguments that only CuPy's takes."""
+
+    def function(x: Array, /, **kwargs: Any) -> Array:
+        if isinstance(x, cp.ndarray) and kwargs.keys() <= {"axis", "correction", "keepdims", "ord"}:
+            return portable(xp, x, **kwargs)
+        return native(x, **kwargs)
+
+    return function
+
+
+def log1p(x: Array, /, *args: Any, **kwargs: Any) -> Array:
+    if is_complex(x) and not (args or kwargs):
+        return elementwise.complex_log1p(xp, join, x)
+    return cp.log1p(x, *args, **kwargs)
 
 
 def join(real: Array, imag: Array) -> Array:

@@ -5,8 +5,8 @@ from functools import partial
 import array_api_compat.cupy as compat
 import cupy as cp
 
-from ctp._adapter_api import Function, build, composed, native
-from ctp_adapters.common import complex_limits, elementwise, limits, linalg
+from ctp._adapter_api import Function, Row, build, composed, native
+from ctp_adapters.common import complex_limits, elementwise, limits, linalg, reductions
 from ctp_adapters.cupy import _functions as functions
 from ctp_adapters.cupy._adapter import adapter, xp
 
@@ -23,10 +23,12 @@ def _filling(function: Function) -> Function:
     return partial(limits.checked_fill, _on_device(function))
 
 
-def _with_complex_limits(name: str) -> Function:
-    return complex_limits.corrected(
-        xp, functions.join, functions.is_complex, name, getattr(compat, name)
-    )
+def _with_complex_limits(name: str, function: Function) -> Function:
+    return complex_limits.corrected(xp, functions.join, functions.is_complex, name, function)
+
+
+def _scaled(portable: Function, function: Function) -> Row:
+    return composed(functions.unless_extended(portable, function), "Its squares overflow.")
 
 
 TABLE = {
@@ -49,9 +51,14 @@ TABLE = {
         partial(elementwise.remainder, xp, cp.remainder), elementwise.ZERO_REMAINDER
     ),
     **{
-        name: native(_with_complex_limits(name), complex_limits.REASON)
+        name: native(_with_complex_limits(name, getattr(compat, name)), complex_limits.REASON)
         for name in complex_limits.FORMULAS
     },
+    "log1p": native(_with_complex_limits("log1p", functions.log1p), elementwise.ADDS_ONE),
+    "std": _scaled(reductions.std, compat.std),
+    "var": _scaled(reductions.var, compat.var),
+    "linalg.matrix_norm": _scaled(linalg.matrix_norm, compat.linalg.matrix_norm),
+    "linalg.vector_norm": _scaled(reductions.vector_norm, compat.linalg.vector_norm),
     "linalg.cholesky": native(
         partial(linalg.checked_cholesky, xp, cp.linalg.cholesky),
         "It does not look at cuSOLVER's verdict, to avoid waiting for it.",

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ctp._adapter_api import Array, Device, DType, find_adapter, transfer
+from ctp._adapter_api import Array, Device, DType, check_python_data, find_adapter, transfer
 from ctp_adapters.common import ranges
 from ctp_adapters.numpy._adapter import adapter
 
@@ -23,6 +23,8 @@ def asarray(
 ) -> Array:
     if type(obj) is _ndarray and dtype is device is copy is None and not kwargs:
         return obj
+    if type(obj) is not _ndarray:
+        check_python_data(obj)
     # NumPy reads some libraries' memory unsafely, and others' not at all.
     if type(obj) not in _OWN and _is_foreign(obj):
         obj = transfer(obj, adapter, None, None, False if copy is False else None)

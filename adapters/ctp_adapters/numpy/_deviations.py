@@ -1,14 +1,13 @@
 """What is known to be lacking, and the tests that are known to fail."""
 
 from ctp._adapter_api import Gap
-from ctp_adapters.common.deviations import (
-    FLOOR_DIVISION,
-    HALF_FACTORISATIONS,
-)
+from ctp_adapters.common.deviations import FACTORISATIONS, FLOOR_DIVISION, HALF_FACTORISATIONS
 
 DEVIATIONS = (*FLOOR_DIVISION,)
 
+_PRODUCTS = ("matmul", "linalg.matmul", "linalg.matrix_power")
 GAPS = (
-    HALF_FACTORISATIONS,
-    Gap(("fft.ihfft",), ("bfloat16",), "NumPy computes it in double precision."),
+    HALF_FACTORISATIONS._replace(capabilities=set(FACTORISATIONS) - {"linalg.matrix_rank"}),
+    HALF_FACTORISATIONS._replace(dtypes=("float16",)),
+    Gap(_PRODUCTS, ("bfloat16",), "ml_dtypes gives the product as float32; `ctp.mm` does not."),
 )

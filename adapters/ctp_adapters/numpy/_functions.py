@@ -11,6 +11,7 @@ from ctp._adapter_api import Array, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common import complex_limits, elementwise, limits
 from ctp_adapters.numpy._adapter import xp
+from ctp_adapters.numpy._sums import HALVES, deliver
 
 _IS_OF_KIND: dict[Any, dict[str, bool]] = {
     dtype: _dtypes.kinds_of(name)
@@ -20,6 +21,7 @@ _IS_OF_KIND: dict[Any, dict[str, bool]] = {
 _ndarray = np.ndarray  # Looking it up in NumPy each time shows in these timings.
 #: Before NumPy 2.3, acosh(0 + NaN j) has NaN for its imaginary part too.
 ACOSH_STRAYS = np.lib.NumpyVersion(np.__version__) < "2.3.0"
+_where: Any = np.where
 _REAL = (float, int)
 #: Below this many elements a stable sort is quicker than an unstable one and its repair.
 _SMALL_SORT = 512
@@ -51,10 +53,40 @@ def isdtype(dtype: DType, kind: Any) -> bool:
 def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Array:
     if type(x) is _ndarray and x.dtype.kind == "f" and type(min) in _REAL and type(max) in _REAL:
         return x.clip(min, max, **kwargs) if kwargs else x.clip(min, max)
-    if kwargs:
-        return compat.clip(x, *(b if b is None else np.array(b) for b in (min, max)), **kwargs)
     bounds = (b if b is None or type(b) in _REAL else np.asarray(b) for b in (min, max))
-    return elementwise.clip(compat, np.asarray(x), *bounds)[()]
+    result = elementwise.clip(xp, np.asarray(x), *bounds)
+    return deliver(result, result.dtype, **kwargs) if kwargs else result[()]
+
+
+def where(condition: Array, /, *operands: Any) -> Array:
+    if operands and (type(operands[0]) is int or type(operands[-1]) is int):
+        limits.beyond_dtype(xp, "where", *operands)
+    return _where(condition, *operands)
+
+
+def searchsorted(x1: Array, x2: Any, /, side: Any = "left", sorter: Array = None) -> Array:
+    x2, side = limits.clamp_query(x1, x2, side)
+    if type(x2) is int and getattr(x1, "dtype", None) == np.uint64:
+        x2 = np.uint64(x2)  # As int64 it would meet the table in float64.
+    return np.searchsorted(x1, x2, side, _signed(sorter))
+
+
+def repeat(x: Array, /, repeats: Any, axis: int | None = None) -> Array:
+    return np.repeat(x, _signed(repeats), axis)
+
+
+def _signed(indices: Any) -> Any:
+    return indices.astype(np.intp) if getattr(indices, "dtype", None) == np.uint64 else indices
+
+
+def real_transform(native: Function, x: Array, /, **kwargs: Any) -> Array:
+    return native(x.astype(np.float32) if x.dtype.char in HALVES else x, **kwargs)
+
+
+def matrix_rank(x: Array, /, **kwargs: Any) -> Array:
+    if x.size == 0 and x.ndim >= 2:
+        return np.zeros(x.shape[:-2], np.intp)[()]
+    return finite_only(compat.linalg.matrix_rank, x, **kwargs)
 
 
 def sort(
@@ -102,23 +134,25 @@ def finite_only(native: Callable[..., Any], x: Array, /, *args: Any, **kwargs: A
 
 
 def with_complex_limits(name: str) -> Function:
+    """Correct a ufunc for complex input, whatever else it is given."""
     native = getattr(np, name)
-    return complex_limits.corrected(
-        xp, _join, _is_complex, name, native, lambda f: partial(_quietly, f)
-    )
+    finite = partial(elementwise.complex_log1p, xp, _join) if name == "log1p" else native
+    corrected = complex_limits.corrected(xp, _join, lambda x: True, name, finite)
+
+    def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
+        if type(x) is not _ndarray and isinstance(x, complex | list | tuple):
+            x = np.asarray(x)
+        if not (isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "c"):
+            return native(x, *args, **kwargs)
+        # The formulas compute with NaN on purpose.
+        with np.errstate(invalid="ignore"):
+            result = corrected(x.astype(kwargs.get("dtype") or x.dtype, copy=False))
+        return np.positive(result, *args, **kwargs) if args or kwargs else result[()]
+
+    return function
 
 
 def _join(real: Array, imag: Array) -> Array:
     result = np.empty(np.shape(real), np.result_type(real, np.complex64))
     result.real, result.imag = real, imag
     return result
-
-
-def _is_complex(x: Any) -> bool:
-    return isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "c"
-
-
-def _quietly(function: Callable[[Array], Array], x: Array) -> Array:
-    # The formulas compute with NaN on purpose.
-    with np.errstate(invalid="ignore"):
-        return function(x)[()]

@@ -5,15 +5,19 @@ from functools import partial
 import array_api_compat.numpy as compat
 import numpy as np
 
-from ctp._adapter_api import Function, build, native
-from ctp_adapters.common import complex_limits, limits, linalg, reductions
+from ctp._adapter_api import Function, build, composed, native
+from ctp_adapters.common import complex_limits, elementwise, limits, linalg, reductions
 from ctp_adapters.numpy import _creation as creation
 from ctp_adapters.numpy import _functions as functions
-from ctp_adapters.numpy import _statistics as statistics
+from ctp_adapters.numpy import _moments as moments
+from ctp_adapters.numpy import _sums as sums
 from ctp_adapters.numpy._adapter import adapter
 
 _SLOW = "array-api-compat's wrapper is slow, and only NumPy 1 needs it."
 _ONE_BY_ONE = "It adds pairwise only along contiguous memory, and elsewhere loses precision."
+_RANGE = f"{_ONE_BY_ONE} Its intermediate values overflow."
+_VARIANCE = f"{_RANGE} It is inexact far from zero, and gives inf with no degrees of freedom."
+_HALF_TRANSFORM = "It scales half precision inexactly, or fails to."
 _STRAY = ("expm1", "tan", "tanh", *(["acosh"] if functions.ACOSH_STRAYS else []))
 
 TABLE = {
@@ -32,22 +36,35 @@ TABLE = {
     "finfo": native(functions.finfo, limits.FIELDS),
     "isdtype": native(functions.isdtype, "It takes microseconds, and does not know bfloat16."),
     "sort": native(functions.sort, "A stable sort takes up to 15 times as long as it must."),
-    "sum": native(statistics.sum, _ONE_BY_ONE),
-    "mean": native(statistics.accurate(np.mean, reductions.mean), _ONE_BY_ONE),
-    "std": native(statistics.accurate(compat.std, reductions.std), _ONE_BY_ONE),
-    "var": native(statistics.accurate(compat.var, reductions.var), _ONE_BY_ONE),
-    "cumulative_sum": native(statistics.cumulative_sum, "It adds one by one, and loses precision."),
-    "vecdot": native(statistics.vecdot, "BLAS keeps too few running sums for a very long vector."),
-    "linalg.matrix_norm": native(statistics.matrix_norm, _ONE_BY_ONE),
-    "linalg.vector_norm": native(
-        statistics.accurate(np.linalg.vector_norm, reductions.vector_norm), _ONE_BY_ONE
+    "where": native(functions.where, limits.WRAPS),
+    "repeat": native(functions.repeat, "It refuses counts of uint64."),
+    "searchsorted": native(
+        functions.searchsorted, "It rounds a large Python integer, and refuses a sorter of uint64."
     ),
+    "sum": native(sums.sum, _ONE_BY_ONE),
+    "cumulative_sum": native(sums.cumulative_sum, "It adds one by one, and loses precision."),
+    "vecdot": native(sums.vecdot, "BLAS keeps too few running sums for a very long vector."),
+    "mean": composed(moments.mean, _RANGE),
+    "std": composed(partial(moments.spread, np.std, reductions.std), _VARIANCE),
+    "var": composed(partial(moments.spread, np.var, reductions.var), _VARIANCE),
+    "linalg.matrix_norm": composed(moments.matrix_norm, _RANGE),
+    "linalg.vector_norm": composed(moments.vector_norm, _RANGE),
+    "linalg.matrix_rank": native(
+        functions.matrix_rank, f"{linalg.NOT_FINITE} It fails on an empty matrix."
+    ),
+    **{
+        f"fft.{name}": native(
+            partial(functions.real_transform, getattr(compat.fft, name)), _HALF_TRANSFORM
+        )
+        for name in ("ihfft", "rfft", "rfftn")
+    },
+    "log1p": native(functions.with_complex_limits("log1p"), elementwise.ADDS_ONE),
     **{name: native(functions.with_complex_limits(name), complex_limits.REASON) for name in _STRAY},
     **{
         f"linalg.{name}": native(
             partial(functions.finite_only, getattr(compat.linalg, name)), linalg.NOT_FINITE
         )
-        for name in ("eigh", "eigvalsh", "matrix_rank", "pinv", "svd", "svdvals")
+        for name in ("eigh", "eigvalsh", "pinv", "svd", "svdvals")
     },
 }
 
