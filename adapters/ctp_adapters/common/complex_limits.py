@@ -168,8 +168,19 @@ def corrected(
     for_complex = fuse(partial(_for_complex, xp, join, name, native))
 
     def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
-        if is_complex(x) and not (args or kwargs):
+        if not is_complex(x):
+            return native(x, *args, **kwargs)
+        if not (args or kwargs):
             return for_complex(x)
-        return native(x, *args, **kwargs)
+        # This comes first, because `out` may be `x`.
+        dtype = kwargs.get("dtype")
+        right = for_complex(x if dtype is None else xp.astype(x, dtype))
+        result = native(x, *args, **kwargs)
+        if "where" in kwargs:
+            right = xp.where(kwargs["where"], right, result)
+        if (args[0] if args else kwargs.get("out")) is None:
+            return right
+        result[...] = right
+        return result
 
     return function

@@ -6,9 +6,20 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from ctp._adapter_api import Array, Device, DType, adapter_of, find_adapter, is_foreign, transfer
-from ctp_adapters.common import ranges
+from ctp._adapter_api import (
+    Array,
+    Device,
+    DType,
+    Function,
+    adapter_of,
+    check_python_data,
+    find_adapter,
+    is_foreign,
+    transfer,
+)
+from ctp_adapters.common import limits, ranges
 from ctp_adapters.jax._adapter import adapter
+from ctp_adapters.jax._operands import is_half
 from ctp_adapters.numpy import adapter as numpy_adapter
 
 
@@ -21,6 +32,8 @@ def asarray(
     copy: bool | None = None,
     **kwargs: Any,
 ) -> Array:
+    if not hasattr(obj, "shape"):
+        check_python_data(obj)
     if is_foreign(obj, adapter) and not hasattr(obj, "__jax_array__"):
         if find_adapter(obj) is None:
             obj = transfer(obj, numpy_adapter, None, None, False if copy is False else None)
@@ -45,6 +58,11 @@ def arange(
         dtype = jax.dtypes.canonicalize_dtype(int if dtype is None else dtype)
         count_to = partial(jnp.arange, device=device)
         return ranges.exact_arange(jnp, count_to, start, stop, step, dtype, device)
+    if type(start) is type(step) is int and (stop is None or type(stop) is int):
+        values = range(0, start, step) if stop is None else range(start, stop, step)
+        if values and not (0 <= values[0] < 128 and 0 <= values[-1] < 128):
+            ends = [values[0], values[-1]]
+            limits.check_fits(ends, jax.dtypes.canonicalize_dtype(int if dtype is None else dtype))
     step = None if type(step) is int and step == 1 else step
     if isinstance(device, jax.Device) and not kwargs:
         # JAX goes by way of a sharding, which takes half as long again, and only a trace needs.
@@ -52,6 +70,13 @@ def arange(
         if not isinstance(x, jax.core.Tracer):
             return jax.device_put(x, device)
     return jnp.arange(start, stop, step, dtype, device=device, **kwargs)
+
+
+def spaced(native: Function, *args: Any, dtype: DType = None, **kwargs: Any) -> Any:
+    """`linspace`, `fftfreq` or `rfftfreq`."""
+    if is_half(dtype):
+        return jax.tree.map(lambda x: x.astype(dtype), native(*args, dtype=jnp.float32, **kwargs))
+    return native(*args, **kwargs) if dtype is None else native(*args, dtype=dtype, **kwargs)
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:

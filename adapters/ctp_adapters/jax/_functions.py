@@ -1,6 +1,6 @@
-"""Where `jax.numpy` departs from the standard."""
+"""Manipulation, indexing, searching and inspection."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,19 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ctp._adapter_api import Array, Axes, Device, DType
-from ctp_adapters.common import elementwise, reductions
-from ctp_adapters.common.limits import clamp_query
-from ctp_adapters.jax._adapter import xp
+from ctp._adapter_api import Array, Device, DType
+from ctp_adapters.common import limits
+from ctp_adapters.jax._operands import as_array, has_kind, readable, wide_indices, widened
 
-_FLOATING = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
-_COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
 #: Up to this length, comparing with every element is quicker than a search.
 _SHORT_TABLE = 64
-
-
-def is_complex(x: Any) -> bool:
-    return getattr(x, "dtype", None) in _COMPLEX
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
@@ -32,12 +25,6 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
 def reshape(x: Array, /, shape: Any, *args: Any, copy: bool | None = None, **kwargs: Any) -> Array:
     result = jnp.reshape(x, shape, *args, **kwargs)
     return jnp.copy(result) if copy and result is x else result
-
-
-def vector_norm(x: Array, /, **kwargs: Any) -> Array:
-    if getattr(x, "dtype", None) == jnp.float16:
-        return reductions.vector_norm(xp, x, **kwargs)
-    return jnp.linalg.vector_norm(x, **kwargs)
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
@@ -58,82 +45,71 @@ def expand_dims(x: Array, /, axis: int | Sequence[int]) -> Array:
     return jnp.expand_dims(x, axis)
 
 
+def repeat(a: Array, repeats: Any, *args: Any, **kwargs: Any) -> Array:
+    return jnp.repeat(a, wide_indices(repeats), *args, **kwargs)
+
+
+def take(a: Array, indices: Array, *args: Any, **kwargs: Any) -> Array:
+    return jnp.take(a, wide_indices(indices), *args, **kwargs)
+
+
+def diff(
+    a: Array, n: int = 1, axis: int = -1, prepend: Array = None, append: Array = None
+) -> Array:
+    for end in (prepend, append):
+        limits.beyond_dtype(jnp, "diff", a, end)
+    return jnp.diff(a, n, axis, readable(prepend, a), readable(append, a))
+
+
+def where(condition: Array, x1: Array = None, x2: Array = None, /, **kwargs: Any) -> Array:
+    if type(x1) is int or type(x2) is int:
+        limits.beyond_dtype(jnp, "where", x1, x2)
+        x1, x2 = readable(x1, x2), readable(x2, x1)
+    return jnp.where(condition, x1, x2, **kwargs)
+
+
 def searchsorted(
     x1: Array, x2: Array, /, *, side: str = "left", sorter: Array = None, **kwargs: Any
 ) -> Array:
-    x2, side = clamp_query(x1, x2, side)
-    if type(x2) is int and jnp.issubdtype(x1.dtype, jnp.integer):
-        x2 = np.asarray(x2, x1.dtype)
+    x2, side = limits.clamp_query(x1, x2, side)
+    if _are_integers_and_floats(x1, x2) or _are_integers_and_floats(x2, x1):
+        x1, x2 = (x.astype(jax.dtypes.canonicalize_dtype(float)) for x in (x1, x2))
+    found = jnp.searchsorted(x1, readable(x2, x1), side, wide_indices(sorter), **kwargs)
     # JAX returns int32 even when the index dtype is int64.
-    return jnp.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs).astype(int)
+    return found.astype(int)
 
 
-def isin(*args: Any, **kwargs: Any) -> Array:
-    size = getattr(args[1], "size", 0) if len(args) > 1 else 0
-    if type(size) is int and size > _SHORT_TABLE:
-        kwargs.setdefault("method", "binary_search")
-    return jnp.isin(*args, **kwargs)
+def _are_integers_and_floats(x1: Any, x2: Any) -> bool:
+    return has_kind(x1, jnp.integer) and has_kind(x2, jnp.floating)
 
 
-def cumulative_prod(
-    x: Array, /, *, axis: int | None = None, dtype: DType = None, include_initial: bool = False
-) -> Array:
-    if dtype is None and jnp.issubdtype(x.dtype, jnp.integer):
-        signed = jnp.issubdtype(x.dtype, jnp.signedinteger)
-        dtype = jax.dtypes.canonicalize_dtype(jnp.int64 if signed else jnp.uint64)
-    return jnp.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)
-
-
-def any_or_all(native: Callable[..., Array], x: Array, /, *args: Any, **kwargs: Any) -> Array:
-    return native(x != 0 if is_complex(x) else x, *args, **kwargs)
-
-
-def extreme(
-    native: Callable[..., Array],
-    x: Array,
-    /,
-    axis: Axes = None,
-    *,
-    keepdims: bool = False,
+def isin(
+    element: Array,
+    test_elements: Array,
+    assume_unique: bool = False,
+    invert: bool = False,
     **kwargs: Any,
 ) -> Array:
-    """`max` or `min`."""
-    if kwargs:
-        return native(x, axis, keepdims=keepdims, **kwargs)
-    return _extreme(native, x, tuple(axis) if isinstance(axis, list) else axis, keepdims)
+    x1, x2 = element, test_elements
+    if limits.beyond_dtype(jnp, "equal", x1, x2) is not None:
+        return jnp.full(np.shape(x1), invert, bool)
+    x1, x2 = as_array(readable(x1, x2)), as_array(readable(x2, x1))
+    if type(element) is not int and _are_integers_and_floats(x1, x2):
+        x1, x2 = _exact_or_nan(x1, widened(x2).dtype), widened(x2)
+    elif type(test_elements) is not int and _are_integers_and_floats(x2, x1):
+        x1, x2 = widened(x1), _exact_or_nan(x2, widened(x1).dtype)
+    if type(x2.size) is int and x2.size > _SHORT_TABLE:
+        kwargs.setdefault("method", "binary_search")
+    return jnp.isin(x1, x2, assume_unique, invert, **kwargs)
 
 
-@partial(jax.jit, static_argnums=(0, 2, 3))
-def _extreme(native: Callable[..., Array], x: Array, axis: Axes, keepdims: bool) -> Array:
-    result = native(x, axis, keepdims=keepdims)
-    if not jnp.issubdtype(result.dtype, jnp.floating):
-        return result
-
-    def with_nans() -> Array:
-        return jnp.where(jnp.any(jnp.isnan(x), axis, keepdims=keepdims), jnp.nan, result)
-
-    # A sum rules NaNs out in a fifth of the time that looking for them takes.
-    return jax.lax.cond(jnp.isnan(jnp.sum(x)), with_nans, lambda: result)
-
-
-def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
-    if type(min) is float and type(max) is float and getattr(x, "dtype", None) in _FLOATING:
-        return jnp.clip(x, min, max)
-    return elementwise.clip(jnp, jnp.asarray(x), min, max)
-
-
-@jax.jit  # type: ignore[untyped-decorator]
-def floor_divide(x1: Array, x2: Array, /) -> Array:
-    result = jnp.floor_divide(x1, x2)
-    if jnp.issubdtype(result.dtype, jnp.floating):
-        return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
-    return result
-
-
-@jax.jit  # type: ignore[untyped-decorator]
-def sign(x: Array, /) -> Array:
-    result = jnp.sign(x)
-    return jnp.where(x == 0, jnp.zeros_like(result), result)
+@partial(jax.jit, static_argnums=1)
+def _exact_or_nan(x: Array, dtype: DType) -> Array:
+    """Convert integers to floats. One that would be rounded equals no float, as NaN does."""
+    rounded = x.astype(dtype)
+    # The way back saturates, which would hide that the largest integer was rounded up.
+    exact = (rounded.astype(x.dtype) == x) & (rounded < float(jnp.iinfo(x.dtype).max + 1))
+    return jnp.where(exact, rounded, jnp.nan)
 
 
 class Info(type(jnp.__array_namespace_info__())):  # type: ignore[misc]

@@ -5,33 +5,65 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
-from ctp._adapter_api import Row, build, native
-from ctp_adapters.common import complex_limits, elementwise, limits, linalg
+from ctp._adapter_api import Array, Function, Row, build, composed, native
+from ctp_adapters.common import complex_limits, limits
+from ctp_adapters.common import elementwise as common_elementwise
+from ctp_adapters.common import linalg as common_linalg
 from ctp_adapters.jax import _creation as creation
+from ctp_adapters.jax import _elementwise as elementwise
 from ctp_adapters.jax import _functions as functions
+from ctp_adapters.jax import _linalg as linalg
+from ctp_adapters.jax import _operands as operands
+from ctp_adapters.jax import _statistics as statistics
 from ctp_adapters.jax._adapter import adapter, xp
 
 _LIST = "It returns a list."
 _IMAGINARY = "It overlooks an imaginary part."
 _MISSES_NAN = "On the CPU it overlooks a NaN in a long array."
+_HALF = "It computes in half precision if `dtype` names that."
+_COUNTS_IN_HALF = "It counts in half precision, which rounds and overflows."
+_SPREAD = "Its squares overflow, and it is inaccurate for data far from zero."
+_SQUARES = "Its powers overflow or underflow, and it overlooks a NaN."
+_CANCELS = "Complex values cancel near zero."
+_LARGE_INTEGER = "It refuses a Python integer beyond int32."
+_ARITHMETIC = (
+    "add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign "
+    "logical_and logical_or logical_xor maximum minimum multiply nextafter subtract"
+)
+_COMPARISONS = "equal greater greater_equal less less_equal not_equal"
 
 
-def _with_complex_limits(name: str) -> Row:
+def _binary(name: str, function: Function, reason: str) -> Row:
+    return native(operands.binary(name, function), reason)
+
+
+def _comparison(name: str) -> Row:
+    reason = "It wraps an integer that does not fit the dtype in which it compares."
+    return _binary(name, operands.comparison(getattr(jnp, name)), reason)
+
+
+def _with_complex_limits(name: str, for_complex: Function | None = None, fault: str = "") -> Row:
+    own = getattr(jnp, name)
+
+    def either(x: Array) -> Array:
+        return for_complex(x) if for_complex and elementwise.is_complex(x) else own(x)
+
     function = complex_limits.corrected(
-        xp, jax.lax.complex, functions.is_complex, name, getattr(jnp, name), jax.jit
+        xp, jax.lax.complex, elementwise.is_complex, name, either if for_complex else own, jax.jit
     )
-    return native(function, complex_limits.REASON)
+    return native(function, f"{complex_limits.REASON} {fault}".strip())
 
 
 def _nan_unless_finite(name: str) -> Row:
-    return native(
-        linalg.nan_unless_finite(xp, getattr(jnp.linalg, name), jax.jit), linalg.NOT_FINITE
-    )
+    function = common_linalg.nan_unless_finite(xp, getattr(jnp.linalg, name), jax.jit)
+    return native(function, common_linalg.NOT_FINITE)
 
 
 TABLE = {
     "__array_namespace_info__": native(functions.Info, "Its `devices` returns a list."),
-    "arange": native(creation.arange, "It may leave out the last of a few large integers."),
+    "arange": native(
+        creation.arange, "It wraps integers that do not fit, and may leave out the last large one."
+    ),
     "asarray": native(
         creation.asarray, "It misreads some libraries, and copies later than it promises."
     ),
@@ -41,37 +73,72 @@ TABLE = {
     ),
     "full": native(partial(limits.checked_fill, jnp.full), limits.WRAPS),
     "full_like": native(partial(limits.checked_fill, jnp.full_like), limits.WRAPS),
+    "linspace": native(partial(creation.spaced, jnp.linspace), _COUNTS_IN_HALF),
     "meshgrid": native(functions.meshgrid, _LIST),
     "astype": native(functions.astype, "It may return `x` itself, which donating it then deletes."),
     "finfo": native(partial(limits.finfo, xp, jnp.finfo), limits.FIELDS),
     **{name: _with_complex_limits(name) for name in complex_limits.FORMULAS},
-    "clip": native(functions.clip, "It lets the bounds widen the result."),
-    "floor_divide": native(functions.floor_divide, "It gives a zero the wrong sign."),
-    "remainder": native(
-        jax.jit(partial(elementwise.remainder, xp, jnp.remainder)), elementwise.ZERO_REMAINDER
+    "acosh": _with_complex_limits(
+        "acosh", elementwise.complex_acosh, "Its complex derivative may have the wrong sign."
     ),
-    "sign": native(functions.sign, "It keeps the sign of a zero."),
+    "cosh": _with_complex_limits("cosh", elementwise.complex_cosh, _CANCELS),
+    "sinh": _with_complex_limits("sinh", elementwise.complex_sinh, _CANCELS),
+    **{name: _binary(name, getattr(jnp, name), limits.WRAPS) for name in _ARITHMETIC.split()},
+    **{name: _comparison(name) for name in _COMPARISONS.split()},
+    "clip": native(elementwise.clip, "It lets the bounds widen the result."),
+    "divide": _binary("divide", elementwise.divide, "It gives 0 for a huge, broadcast divisor."),
+    "floor_divide": _binary(
+        "floor_divide", elementwise.floor_divide, "It gives a zero the wrong sign."
+    ),
+    "hypot": _binary(
+        "hypot", elementwise.hypot, "Its derivatives are wrong for equal or tiny operands."
+    ),
+    "logaddexp": _binary("logaddexp", jnp.logaddexp, _LARGE_INTEGER),
+    "pow": native(elementwise.pow, "It reads only six bits of an integer exponent."),
+    "remainder": _binary(
+        "remainder",
+        jax.jit(partial(common_elementwise.remainder, xp, jnp.remainder)),
+        common_elementwise.ZERO_REMAINDER,
+    ),
+    "sign": native(elementwise.sign, "It keeps the sign of a zero."),
     "broadcast_arrays": native(functions.broadcast_arrays, _LIST),
     "expand_dims": native(functions.expand_dims, "It raises ValueError for an IndexError."),
     "permute_dims": native(functions.permute_dims, "It takes no negative axes."),
+    "repeat": native(functions.repeat, "It adds the counts up in their own dtype."),
     "reshape": native(functions.reshape, "It ignores copy=True."),
+    "take": native(functions.take, "It wraps a negative index of a small dtype."),
     "isin": native(
         functions.isin, "It compares every pair of elements, and may keep all the answers."
     ),
     "searchsorted": native(functions.searchsorted, "It returns int32 even if indices are int64."),
-    "all": native(partial(functions.any_or_all, jnp.all), _IMAGINARY),
-    "any": native(partial(functions.any_or_all, jnp.any), _IMAGINARY),
-    "max": native(partial(functions.extreme, jnp.max), _MISSES_NAN),
-    "min": native(partial(functions.extreme, jnp.min), _MISSES_NAN),
-    "cumulative_prod": native(functions.cumulative_prod, "It keeps small integers small."),
+    "where": native(functions.where, limits.WRAPS),
+    "all": native(partial(statistics.any_or_all, jnp.all), _IMAGINARY),
+    "any": native(partial(statistics.any_or_all, jnp.any), _IMAGINARY),
+    "diff": native(functions.diff, limits.WRAPS),
+    "max": native(partial(statistics.extreme, jnp.max), _MISSES_NAN),
+    "min": native(partial(statistics.extreme, jnp.min), _MISSES_NAN),
+    "mean": native(statistics.mean, "Its sum overflows."),
+    "prod": native(statistics.total(jnp.prod), _HALF),
+    "sum": native(statistics.total(jnp.sum), _HALF),
+    "std": native(partial(statistics.spread, jnp.std), _SPREAD),
+    "var": native(partial(statistics.spread, jnp.var), _SPREAD),
+    "cumulative_prod": native(
+        partial(statistics.cumulative, jnp.cumulative_prod),
+        "It keeps small integers small, and multiplies in half precision.",
+    ),
+    "cumulative_sum": native(
+        partial(statistics.cumulative, jnp.cumulative_sum), "It adds in half precision."
+    ),
+    "fft.fftfreq": native(partial(creation.spaced, jnp.fft.fftfreq), _COUNTS_IN_HALF),
+    "fft.rfftfreq": native(partial(creation.spaced, jnp.fft.rfftfreq), _COUNTS_IN_HALF),
     "linalg.det": native(
-        jax.jit(partial(linalg.pivoted, xp, jnp.linalg.det)),
-        "Up to 3 x 3 it expands by cofactors, which cancel.",
+        linalg.det,
+        "Up to 3 x 3 its cofactors cancel. Beyond, its derivatives fail at a singular matrix.",
     ),
-    "linalg.vector_norm": native(
-        functions.vector_norm, "It squares float16, which overflows at once."
-    ),
-    **{f"linalg.{name}": _nan_unless_finite(name) for name in linalg.ITERATIVE},
+    "linalg.slogdet": native(linalg.slogdet, "For 2 x 2 its products cancel and overflow."),
+    "linalg.matrix_norm": composed(linalg.matrix_norm, _SQUARES),
+    "linalg.vector_norm": native(statistics.vector_norm, _SQUARES),
+    **{f"linalg.{name}": _nan_unless_finite(name) for name in common_linalg.ITERATIVE},
 }
 
 build(adapter, TABLE)

@@ -36,6 +36,13 @@ sharded = [
     (xp.remainder(x, 3.0), values % 3),
     (xp.clip(x, 2, 9), values.clip(2, 9)),
     (xp.max(x, axis=1), values.max(1)),
+    (xp.std(x * 1e25, axis=1) / 1e25, values.std(1)),
+    (xp.linalg.vector_norm(x, axis=1), np.linalg.norm(values, axis=1)),
+    (xp.linalg.vector_norm(x, axis=1, ord=3), np.linalg.norm(values, 3, axis=1)),
+    (xp.divide(x, xp.var(x, axis=0)), values / values.var(0)),
+    (xp.hypot(x, 2.0), np.hypot(values, 2)),
+    (xp.less(xp.astype(x, xp.int8), 300), values < 300),
+    (xp.pow(3, xp.astype(x, xp.int32) % 4), 3 ** (values % 4)),
     (xp.cumulative_sum(x, axis=1), values.cumsum(1)),
     (x - xp.mean(x, axis=0) * xp.asarray(np.ones(4, "float32")), values - values.mean(0)),
 ]

@@ -1,0 +1,111 @@
+"""Elementwise functions."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ctp._adapter_api import Array
+from ctp_adapters.common import elementwise, limits
+from ctp_adapters.jax._operands import has_kind, readable, widened
+from ctp_adapters.jax._tracing import if_any, with_derivatives_of
+
+_FLOATING = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
+_COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
+#: JAX's integer power reads only so many bits of the exponent.
+_EXPONENT_BITS = 6
+
+
+def is_complex(x: Any) -> bool:
+    return getattr(x, "dtype", None) in _COMPLEX
+
+
+def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
+    if type(min) is float and type(max) is float and getattr(x, "dtype", None) in _FLOATING:
+        return jnp.clip(x, min, max)
+    return elementwise.clip(jnp, jnp.asarray(x), min, max)
+
+
+def _with_invertible_divisor(x1: Array, x2: Array) -> tuple[Array, Array]:
+    """XLA multiplies by the reciprocal of a broadcast divisor, and a subnormal one becomes 0."""
+    if not (has_kind(x1, jnp.floating) and has_kind(x2, jnp.floating)):
+        return x1, x2
+    if x2.shape == jnp.broadcast_shapes(x1.shape, x2.shape) or x2.dtype == jnp.float16:
+        return x1, x2
+    # Weakly typed, so that it leaves the result's dtype alone.
+    scale = jnp.where(jnp.abs(x2) > float(jnp.finfo(x2.dtype).max) / 8, 0.125, 1.0)
+    return x1 * scale, x2 * scale
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def divide(x1: Array, x2: Array, /) -> Array:
+    return jnp.divide(*_with_invertible_divisor(x1, x2))
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def floor_divide(x1: Array, x2: Array, /) -> Array:
+    result = jnp.floor_divide(*_with_invertible_divisor(x1, x2))
+    if jnp.issubdtype(result.dtype, jnp.floating):
+        return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
+    return result
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def hypot(x1: Array, x2: Array, /) -> Array:
+    value = jnp.hypot(x1, x2)
+    formula = elementwise.hypot(jnp, *(widened(x.astype(value.dtype)) for x in (x1, x2)))
+    return with_derivatives_of(formula.astype(value.dtype), value)
+
+
+def pow(x1: Array, x2: Array, /) -> Array:
+    if type(x2) is int:  # JAX multiplies as often as that takes.
+        return jnp.pow(x1, x2)
+    if type(x1) is int:
+        limits.beyond_dtype(jnp, "pow", x1, x2)
+        x1 = readable(x1, x2)
+    if has_kind(x2, jnp.integer) and (x2.ndim or isinstance(x2, jax.core.Tracer)):
+        return _integer_power(x1, x2)
+    return jnp.pow(x1, x2)
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def _integer_power(x1: Array, x2: Array) -> Array:
+    dtype = jnp.result_type(x1, x2)
+    if not jnp.issubdtype(dtype, jnp.integer):
+        return jnp.pow(x1, x2)
+
+    def in_digits() -> Array:
+        result, base = jnp.pow(x1, x2 & (2**_EXPONENT_BITS - 1)), x1.astype(dtype)
+        for shift in range(_EXPONENT_BITS, jnp.iinfo(x2.dtype).bits, _EXPONENT_BITS):
+            base = base ** (2**_EXPONENT_BITS)
+            result *= jnp.pow(base, (x2 >> shift) & (2**_EXPONENT_BITS - 1))
+        return result
+
+    return if_any(x2 >= 2**_EXPONENT_BITS, in_digits, lambda: jnp.pow(x1, x2))
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def sign(x: Array, /) -> Array:
+    result = jnp.sign(x)
+    return jnp.where(x == 0, jnp.zeros_like(result), result)
+
+
+@jax.custom_jvp  # type: ignore[untyped-decorator]
+def complex_acosh(x: Array) -> Array:
+    return jnp.acosh(x)
+
+
+# JAX takes the root of the product, which has the wrong sign left of the imaginary axis.
+complex_acosh.defjvps(lambda dx, _, x: dx / (jnp.sqrt(x - 1) * jnp.sqrt(x + 1)))
+
+
+def complex_sinh(x: Array) -> Array:
+    """Return -i sin(ix). JAX subtracts two exponentials, which cancel near zero."""
+    rotated = jnp.sin(jax.lax.complex(-x.imag, x.real))
+    return jax.lax.complex(rotated.imag, -rotated.real)
+
+
+def complex_cosh(x: Array) -> Array:
+    """Return cos(ix), whose imaginary part and derivative do not cancel near zero."""
+    return jnp.cos(jax.lax.complex(-x.imag, x.real))

@@ -1,0 +1,104 @@
+"""Operands that JAX would wrap or round: Python integers, and small dtypes."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ctp._adapter_api import Array, DType, Function
+from ctp_adapters.common import limits
+
+_HALF = frozenset({np.dtype(jnp.float16), np.dtype(jnp.bfloat16)})
+#: They convert integers to floats before anything can wrap.
+_IN_FLOATS = ("divide", "hypot", "logaddexp")
+
+
+def as_array(x: Any) -> Array:
+    return x if isinstance(x, jax.Array) else jnp.asarray(x)
+
+
+def has_kind(x: Any, kind: DType) -> bool:
+    return hasattr(x, "dtype") and jnp.issubdtype(x.dtype, kind)
+
+
+def is_half(dtype: DType) -> bool:
+    return dtype is not None and np.dtype(dtype) in _HALF
+
+
+def widened(x: Array) -> Array:
+    """Return `x` as floats of at least single precision."""
+    if jnp.issubdtype(x.dtype, jnp.inexact):
+        return x if x.dtype.itemsize >= 4 else x.astype(jnp.float32)
+    return x.astype(jnp.float64 if x.dtype.itemsize == 8 else jnp.float32)
+
+
+def wide_indices(indices: Any) -> Any:
+    """Return indices or counts in a dtype to which the length of an axis can be added."""
+    if has_kind(indices, jnp.integer) and indices.dtype.itemsize < 4:
+        return indices.astype(np.int32)
+    return indices
+
+
+def readable(value: Any, other: Any) -> Any:
+    """Return `value` in a form that JAX takes beside `other`. It reads an integer as int32."""
+    if type(value) is not int or -(2**31) <= value < 2**31:
+        return value
+    if has_kind(other, jnp.inexact):
+        return float(value)
+    return np.asarray(value, other.dtype) if has_kind(other, jnp.unsignedinteger) else value
+
+
+def _with_integer(name: str, native: Function, x1: Any, x2: Any, **kwargs: Any) -> Array:
+    x = x2 if type(x1) is int else x1
+    if name.startswith("logical"):
+        x1, x2 = (bool(v) if type(v) is int else v for v in (x1, x2))
+    elif name == "bitwise_and" and has_kind(x, jnp.unsignedinteger):
+        # The bits that are cut off, as in `x & ~1`, would meet only zeros.
+        x1, x2 = (v & jnp.iinfo(x.dtype).max if type(v) is int else v for v in (x1, x2))
+    elif name in _IN_FLOATS:
+        if has_kind(x, jnp.integer):
+            x1, x2 = (v if type(v) is int else widened(v) for v in (x1, x2))
+    elif (settled := limits.beyond_dtype(jnp, name, x1, x2)) is not None:
+        return settled
+    return native(readable(x1, x2), readable(x2, x1), **kwargs)
+
+
+def binary(name: str, native: Function) -> Function:
+    """Make a function of two operands take any Python integer at its value, or refuse it."""
+
+    def function(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
+        if (type(x1) is int and not 0 <= x1 < 128) or (type(x2) is int and not 0 <= x2 < 128):
+            return _with_integer(name, native, x1, x2, **kwargs)
+        return native(x1, x2, **kwargs)
+
+    if isinstance(native, jnp.ufunc):
+        vars(function).update({m: getattr(native, m) for m in dir(native) if m[0] != "_"})
+    return function
+
+
+def comparison(native: Function) -> Function:
+    """Make a comparison look past a common dtype that would wrap or round an integer."""
+
+    def function(x1: Array, x2: Array, /) -> Array:
+        dtype = getattr(x1, "dtype", None)
+        if dtype is None or getattr(x2, "dtype", dtype) is dtype:
+            return native(x1, x2)
+        return _compare_mixed(native, x1, x2)
+
+    return function
+
+
+@partial(jax.jit, static_argnums=0)
+def _compare_mixed(native: Function, x1: Array, x2: Array) -> Array:
+    integers = [x for x in (x1, x2) if has_kind(x, jnp.integer)]
+    if len(integers) == 1:
+        return native(*(widened(x) if is_half(x.dtype) else x for x in (x1, x2)))
+    if not integers:
+        return native(x1, x2)
+    # In one dtype, two integers of the same sign keep their order.
+    dtype = f"uint{8 * max(x1.dtype.itemsize, x2.dtype.itemsize)}"
+    return jnp.where(
+        (x1 < 0) == (x2 < 0), native(x1.astype(dtype), x2.astype(dtype)), native(x1 >= 0, x2 >= 0)
+    )

@@ -1,0 +1,36 @@
+"""Tools for corrections that must hold, and stay cheap, under `grad` and `vmap`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from ctp._adapter_api import Array
+
+
+@jax.custom_jvp  # type: ignore[untyped-decorator]
+def _first(value: Array, formula: Array) -> Array:
+    return value
+
+
+_first.defjvp(lambda primals, tangents: (_first(*primals), tangents[1]))
+
+
+def with_derivatives_of(formula: Array, value: Array) -> Array:
+    """Return `value`, with every derivative of `formula`. Without any, `jit` drops the formula."""
+    return _first(jax.lax.stop_gradient(value), formula)
+
+
+@jax.custom_batching.custom_vmap  # type: ignore[untyped-decorator]
+def _any_in_batch(flags: Array) -> Array:
+    return jnp.any(flags)
+
+
+_any_in_batch.def_vmap(lambda size, batched, flags: (_any_in_batch(flags), False))
+
+
+def if_any(flags: Array, careful: Callable[[], Any], quick: Callable[[], Any]) -> Any:
+    """Call `careful`, which is right for all input, if any flag is set, and otherwise `quick`."""
+    # Under `vmap`, a choice for each member of the batch would always run both.
+    return jax.lax.cond(_any_in_batch(flags), careful, quick)
