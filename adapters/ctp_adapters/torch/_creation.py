@@ -6,10 +6,19 @@ from typing import Any
 import array_api_compat.torch as compat
 import torch
 
-from ctp._adapter_api import Array, CopyError, Device, DType, is_foreign, transfer
+from ctp._adapter_api import (
+    Array,
+    CopyError,
+    Device,
+    DType,
+    check_python_data,
+    is_foreign,
+    transfer,
+)
 from ctp_adapters.common import ranges
 from ctp_adapters.common.limits import check_fits
 from ctp_adapters.torch._adapter import adapter
+from ctp_adapters.torch._promotion import RANGES
 
 
 def asarray(
@@ -34,9 +43,11 @@ def asarray(
         obj, copy = transfer(obj, adapter, device, dtype, copy), None
         if not kwargs:
             return obj
-    elif dtype is not None and not dtype.is_signed:
+    elif dtype in RANGES and not dtype.is_signed:
         # `torch.asarray` wraps negative integers.
         check_fits(obj, dtype)
+    else:
+        check_python_data(obj)
     return torch.asarray(obj, dtype=dtype, device=device, copy=copy, **kwargs)
 
 
@@ -55,7 +66,19 @@ def arange(
         return ranges.exact_arange(
             compat, count_to, start, stop, step, dtype or torch.int64, device
         )
+    if dtype in RANGES and dtype is not torch.int64:
+        first, end = (0, start) if stop is None else (start, stop)
+        if type(first) is type(end) is type(step) is int and (end - first) * step > 0:
+            check_fits((first, first + (abs(end - first) - 1) // abs(step) * step), dtype)
     return compat.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
+
+
+def linspace(start: Any, stop: Any, /, num: int, *, dtype: DType = None, **kwargs: Any) -> Array:
+    if type(start) in (int, float) and type(stop) in (int, float):
+        real = dtype or torch.get_default_dtype()
+        if real.is_floating_point and abs(stop - start) > torch.finfo(real).max:
+            return compat.linspace(start / 2, stop / 2, num, dtype=dtype, **kwargs).mul_(2)
+    return compat.linspace(start, stop, num, dtype=dtype, **kwargs)
 
 
 def zeros(shape: Any, *, dtype: DType = None, device: Device = None, **kwargs: Any) -> Array:

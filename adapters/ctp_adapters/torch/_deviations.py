@@ -1,6 +1,6 @@
 """What is known to be lacking, and the tests that are known to fail."""
 
-from ctp._adapter_api import OUT_OF_REACH, Deviation, Gap
+from ctp._adapter_api import OPEN, OUT_OF_REACH, Deviation, Gap
 from ctp_adapters.common.deviations import (
     FLOOR_DIVISION,
     HALF_FACTORISATIONS,
@@ -37,6 +37,16 @@ DEVIATIONS = (
         "Operators ignore the dtype of a tensor of rank 0; the functions promote it.",
         intermittent=True,
     ),
+    Deviation(
+        "hard::linalg.eigh[complex derivatives]",
+        OPEN,
+        "PyTorch raises for the second derivative of complex eigenvectors.",
+    ),
+    Deviation(
+        "hard::linalg.matrix_norm[derivatives at zero]",
+        OPEN,
+        "PyTorch's second derivative of singular values is NaN if one of them is zero.",
+    ),
 )
 
 _NO_UNSIGNED = (
@@ -52,12 +62,17 @@ _NO_UNSIGNED = (
         "argmin",
     ),
     *("mm", "matmul", "tensordot", "linalg.matmul", "linalg.tensordot", "linalg.cross"),
-    *("take", "take_along_axis", "tril", "triu", "isin", "nonzero", "searchsorted", "unique_all"),
+    *("take_along_axis", "tril", "triu", "nonzero"),
     *("data-dependent shapes", "__array_namespace_info__"),
 )
 GAPS = (
     HALF_FACTORISATIONS,
     HALF_TRANSFORMS,
     Gap(_NO_UNSIGNED, ("uint16", "uint32", "uint64"), "PyTorch has few kernels for these."),
+    Gap(
+        ("isin", "searchsorted"),
+        ("uint64",),
+        "PyTorch cannot search it, and no wider dtype holds it.",
+    ),
 )
 ON_METAL = Gap(("*",), ("float64", "complex128"), "Apple's GPU has no double precision.")

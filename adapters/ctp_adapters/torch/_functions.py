@@ -3,74 +3,105 @@
 from typing import Any
 
 import array_api_compat.torch as compat
-import numpy as np
 import torch
 
-from ctp._adapter_api import SCALARS, Array, Axes, Device, DType, Function
+from ctp._adapter_api import Array, Axes, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common import elementwise
-from ctp_adapters.common.arguments import axes_of
-from ctp_adapters.common.limits import clamp_query
+from ctp_adapters.common.limits import check_fits
 from ctp_adapters.common.products import integer_matmul
 from ctp_adapters.torch._adapter import NAMES
+from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, into, is_beyond, promoted
+from ctp_adapters.torch._reading import seems_to_overflow
 
-_SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
 _IS_OF_KIND = {dtype: _dtypes.kinds_of(name) for dtype, name in NAMES.items()}
+_HALF = (torch.float16, torch.bfloat16)
 
 
-def binary(native: Function, *, takes_scalar: bool) -> Function:
-    """Promote the operands as the standard does. `takes_scalar` is about the second one."""
+def with_out(function: Function, /, *args: Any, out: Array = None, **kwargs: Any) -> Array:
+    """Take `out=` for a function that would skip its correction if it were given that."""
+    return into(out, function(*args, **kwargs))
 
-    def function(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
-        if getattr(x1, "dtype", 1) is not getattr(x2, "dtype", 2):
-            x1, x2 = (x.item() if isinstance(x, np.generic) else x for x in (x1, x2))
-            if isinstance(x2, torch.Tensor):
-                if type(x1) in SCALARS:
-                    x1 = torch.asarray(x1, dtype=result_type(x1, x2), device=x2.device)
-                elif isinstance(x1, torch.Tensor) and not (x1.ndim and x2.ndim):
-                    dtype = result_type(x1, x2)
-                    x1, x2 = x1.to(dtype), x2.to(dtype)
-            elif not takes_scalar and isinstance(x1, torch.Tensor):
-                x2 = torch.asarray(x2, dtype=result_type(x1, x2), device=x1.device)
-        return native(x1, x2, **kwargs) if kwargs else native(x1, x2)
+
+def complex_with_out(corrected: Function, native: Function) -> Function:
+    """`with_out` for a function that is corrected only for complex input."""
+
+    def function(x: Array, /, *, out: Array = None) -> Array:
+        if x.is_complex():
+            return into(out, corrected(x))
+        return native(x) if out is None else native(x, out=out)
+
+    return function
+
+
+def floor_divide(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
+    # Unlike `remainder`, it would not round a scalar to half precision.
+    if type(x2) in (int, float) and getattr(x1, "dtype", None) in _HALF:
+        x2 = torch.asarray(x2, dtype=x1.dtype, device="cpu")
+    # The same kernel as `torch.floor_divide`, which has no derivative.
+    return torch.div(x1, x2, rounding_mode="floor", **kwargs)
+
+
+def pow(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
+    if isinstance(x2, torch.Tensor) and (x2.is_complex() or x1.is_complex()):
+        # It computes exp(x2 * log(x1)), which is NaN for 0 ** 0.
+        x1 = torch.where((x1 == 0) & (x2 == 0), 1, x1)
+    return torch.pow(x1, x2, **kwargs) if kwargs else torch.pow(x1, x2)
+
+
+def without_early_overflow(native: Function) -> Function:
+    """Redo with the scalar kernel what overflowed on the way in the vectorised one."""
+
+    def function(x: Array, /, *others: Array, out: Array = None) -> Array:
+        result = native(x, *others)
+        if result.is_floating_point() and seems_to_overflow(result):
+            # Gaps between the elements rule out the vectorised kernel.
+            spaced = x.new_empty((*result.shape, 2), dtype=result.dtype)[..., 0]
+            result = native(spaced.copy_(x), *others)
+        return into(out, result)
 
     return function
 
 
 def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
-    dtype = x1.dtype
-    if dtype is not x2.dtype:
-        dtype = result_type(x1, x2)
-        x1, x2 = x1.to(dtype), x2.to(dtype)
-    if kwargs:
-        return torch.matmul(x1, x2, **kwargs)
+    if x1.dtype is not x2.dtype:
+        x1, x2 = promoted((x1, x2))
     # CUDA multiplies only floating-point matrices.
-    if x1.is_cuda and isdtype(dtype, "integral"):
-        return integer_matmul(compat, x1, x2, torch.float64)
-    return torch.matmul(x1, x2)
-
-
-def where(condition: Array, x1: Array, x2: Array, /) -> Array:
-    if getattr(x1, "dtype", 1) is getattr(x2, "dtype", 2):
-        return torch.where(condition, x1, x2)
-    return compat.where(condition, x1, x2)
+    if x1.is_cuda and x1.dtype in RANGES:
+        return with_out(integer_matmul, compat, x1, x2, torch.float64, **kwargs)
+    return torch.matmul(x1, x2, **kwargs) if kwargs else torch.matmul(x1, x2)
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Array:
     if type(min) is float and type(max) is float and min <= max and x.is_floating_point():
         return torch.clamp(x, min, max, **kwargs) if kwargs else x.clamp(min, max)
+    min, max = _bound(min, x, is_upper=False), _bound(max, x, is_upper=True)
     # array-api-compat lets a bound that is an array widen the result.
     if isinstance(min, torch.Tensor) or isinstance(max, torch.Tensor):
-        return (
-            compat.clip(x, min, max, **kwargs) if kwargs else elementwise.clip(compat, x, min, max)
-        )
+        return with_out(elementwise.clip, compat, x, min, max, **kwargs)
+    if min is None and max is None:
+        return with_out(torch.clone, x, **kwargs)
     return compat.clip(x, min, max, **kwargs)
 
 
+def _bound(bound: Any, x: Array, *, is_upper: bool) -> Any:
+    if isinstance(bound, torch.Tensor):
+        # PyTorch cannot compare these.
+        return bound.to(torch.int64) if bound.dtype in (torch.uint16, torch.uint32) else bound
+    if not is_beyond(bound, x):
+        return bound
+    if x.dtype not in RANGES:
+        return float(bound)
+    if (bound > 0) != is_upper:  # Every element would have to become the bound.
+        check_fits(bound, x.dtype)
+    return None
+
+
 def round(x: Array, /, **kwargs: Any) -> Array:
-    if x.is_complex() and not kwargs:
-        return torch.complex(torch.round(x.real), torch.round(x.imag))
-    return compat.round(x, **kwargs)
+    if not x.is_complex():
+        return torch.round(x, **kwargs)
+    out = kwargs.pop("out", None)
+    return into(out, torch.complex(torch.round(x.real, **kwargs), torch.round(x.imag, **kwargs)))
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
@@ -83,16 +114,53 @@ def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
     return torch.reshape(x, shape) if copy is None else compat.reshape(x, shape, copy=copy)
 
 
+def _joinable(arrays: Any) -> Any:
+    return promoted(arrays) if any(x.dtype in WIDE_UNSIGNED for x in arrays) else arrays
+
+
+def _promoting_concat(arrays: Any, /, *, axis: int | None = 0, **kwargs: Any) -> Array:
+    return compat.concat(_joinable(arrays), axis=axis, **kwargs)
+
+
 def concat(arrays: Any, /, *, axis: int | None = 0, **kwargs: Any) -> Array:
-    if axis is None or kwargs:
-        return compat.concat(arrays, axis=axis, **kwargs)
-    return torch.cat(arrays, axis) if axis else torch.cat(arrays)
+    if axis is not None and not kwargs:
+        # To look at the dtypes first would make a small call a quarter slower.
+        try:
+            return torch.cat(arrays, axis) if axis else torch.cat(arrays)
+        except RuntimeError:
+            pass
+    return _promoting_concat(arrays, axis=axis, **kwargs)
+
+
+# `torch.compile` cannot catch an operator's error, and traces the function named here instead.
+vars(concat)["_torchdynamo_inline"] = _promoting_concat
+
+
+def stack(arrays: Any, /, *args: Any, **kwargs: Any) -> Array:
+    return torch.stack(_joinable(arrays), *args, **kwargs)
+
+
+def diff(
+    x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array = None, append: Array = None
+) -> Array:
+    if n > 0 and (prepend is not None or append is not None):
+        x = concat([part for part in (prepend, x, append) if part is not None], axis=axis)
+    return torch.diff(x, n, axis)
 
 
 def flip(x: Array, /, *, axis: Axes = None) -> Array:
-    if x.dtype in _SIGNED:
-        return compat.flip(x.view(_SIGNED[x.dtype]), axis=axis).view(x.dtype)
+    if x.dtype in WIDE_UNSIGNED:
+        return compat.flip(x.view(WIDE_UNSIGNED[x.dtype]), axis=axis).view(x.dtype)
     return compat.flip(x, axis=axis)
+
+
+def roll(x: Array, /, shift: Any, *, axis: Axes = None) -> Array:
+    if isinstance(axis, tuple | list):
+        if not isinstance(shift, tuple | list):
+            shift = (shift,) * len(axis)
+        if not (shift or axis):
+            return x.clone()
+    return torch.roll(x, shift, axis)
 
 
 def sort(
@@ -103,68 +171,8 @@ def sort(
     return compat.sort(x, axis=axis, descending=descending, stable=stable, **kwargs)
 
 
-def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
-    (axis,) = axes_of(axis, x.ndim)
-    pairs = enumerate(zip(x.shape, indices.shape, strict=True))
-    sizes = [-1 if a == axis else n if m == 1 else m for a, (m, n) in pairs]
-    indices = indices.to(torch.int64)
-    indices = torch.where(indices < 0, indices + x.shape[axis], indices)
-    return torch.gather(x.expand(sizes), axis, indices.expand(sizes))
-
-
-def isin(x1: Array, x2: Array, /, *, invert: bool = False, **kwargs: Any) -> Array:
-    return torch.isin(_contiguous(x1), _contiguous(x2), invert=invert, **kwargs)
-
-
-def searchsorted(
-    x1: Array, x2: Array, /, *, side: Any = None, sorter: Array = None, **kwargs: Any
-) -> Array:
-    x2, side = clamp_query(x1, x2, side)
-    # PyTorch warns of a tensor that is not contiguous.
-    x1, x2, sorter = _contiguous(x1), _contiguous(x2), _contiguous(sorter)
-    if kwargs or not x1.is_floating_point() or x1.ndim != 1:
-        return torch.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs)
-    # A NaN at the end of the table also leads its search astray, for any value.
-    nan = x1.isnan()
-    found = torch.searchsorted(x1.masked_fill(nan, torch.inf), x2, side=side, sorter=sorter)
-    numbers = x1.shape[0] - nan.sum()
-    is_nan = torch.as_tensor(x2 != x2, device=x1.device)
-    return torch.where(is_nan, x1.shape[0] if side == "right" else numbers, found.minimum(numbers))
-
-
-def _contiguous(x: Any) -> Any:
-    return x.contiguous() if isinstance(x, torch.Tensor) else x
-
-
 def isdtype(dtype: DType, kind: Any) -> bool:
     try:
         return _IS_OF_KIND[dtype][kind]
     except KeyError:
         return compat.isdtype(dtype, kind)
-
-
-def result_type(*arrays_and_dtypes: Any) -> DType:
-    result: DType = None
-    widest = -1
-    for x in arrays_and_dtypes:
-        if type(x) is not torch.Tensor and isinstance(x, SCALARS):
-            widest = max(widest, next(i for i, cls in enumerate(SCALARS) if isinstance(x, cls)))
-        elif (dtype := getattr(x, "dtype", x)) is not result:
-            result = dtype if result is None else torch.promote_types(result, dtype)
-    if type(result) is not torch.dtype:
-        raise ValueError("result_type needs at least one of PyTorch's tensors or dtypes.")
-    if widest <= 0 or result.is_complex:
-        return result
-    if widest == 1:
-        return torch.int64 if result is torch.bool else result
-    real = result if result.is_floating_point else torch.get_default_dtype()
-    return real if widest == 2 else torch.promote_types(real, torch.complex64)
-
-
-def can_cast(from_: Any, to: DType, /) -> bool:
-    source, target = NAMES.get(getattr(from_, "dtype", from_)), NAMES.get(to)
-    for kind in (_dtypes.INTEGER, _dtypes.FLOATING):
-        if source and target and source in kind and target in kind:
-            mixed = "uint64" in (source, target) and _dtypes.KIND[source] != _dtypes.KIND[target]
-            return not mixed and _dtypes.promote(source, target) == target
-    return compat.can_cast(from_, to)

@@ -1,4 +1,4 @@
-"""Reductions and set functions."""
+"""Sums, products, counts and set functions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,58 +7,79 @@ import array_api_compat.torch as compat
 import numpy as np
 import torch
 
-from ctp._adapter_api import Array, Axes, DType
-from ctp_adapters.common import reductions
+from ctp._adapter_api import Array, Axes, DType, Function
 from ctp_adapters.torch._adapter import xp
+from ctp_adapters.torch._promotion import WIDE_UNSIGNED, into
 
-_WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
+_UINT64 = torch.uint64
+
+
+def standard_keywords(axis: Any, keepdims: bool, kwargs: dict[str, Any]) -> tuple[Axes, bool]:
+    """Return `axis` and `keepdims`, taking PyTorch's spellings of them out of `kwargs`."""
+    if axis is None:
+        axis = kwargs.pop("dim", None)
+    if isinstance(axis, list):
+        axis = tuple(axis)
+    elif isinstance(axis, np.integer):
+        axis = int(axis)
+    return axis, kwargs.pop("keepdim", keepdims)
+
+
+def _accumulate(native: Function, x: Array, dtype: DType, out: Array = None) -> Array:
+    """Call `native(x, dtype)`. For the wider unsigned dtypes, int64 gives the same bits."""
+    if dtype is None and x.dtype is _UINT64:
+        dtype = _UINT64
+    if dtype in WIDE_UNSIGNED:
+        return into(out, native(x.to(dtype), torch.int64).to(dtype))
+    return native(x, dtype) if out is None else native(x, dtype, out=out)
+
+
+def _total(
+    native: Function, x: Array, axis: Axes, dtype: DType, keepdims: bool, kwargs: dict[str, Any]
+) -> Array:
+    axis, keepdims = standard_keywords(axis, keepdims, kwargs)
+    if axis == ():
+        x, axis, keepdims = x[None], 0, False
+    out = kwargs.pop("out", None)
+
+    def reduce(x: Array, dtype: DType, **out: Array) -> Array:
+        return native(x, axis=axis, dtype=dtype, keepdims=keepdims, **kwargs, **out)
+
+    return _accumulate(reduce, x, dtype, out)
 
 
 def sum(
     x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False, **kwargs: Any
 ) -> Array:
     # PyTorch is slower for each keyword that it is given, even if that is None.
-    if dtype is None and not (keepdims or kwargs):
+    if dtype is None and not (keepdims or kwargs) and x.dtype is not _UINT64:
         if axis is None:
             return x.sum()
         if type(axis) is int:
             return x.sum(axis)
-    if isinstance(axis, np.integer):
-        axis = int(axis)
-    return compat.sum(x, axis=axis, dtype=dtype, keepdims=keepdims, **kwargs)
+    return _total(compat.sum, x, axis, dtype, keepdims, kwargs)
+
+
+def prod(
+    x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False, **kwargs: Any
+) -> Array:
+    return _total(compat.prod, x, axis, dtype, keepdims, kwargs)
 
 
 def cumsum(x: Array, axis: int, dtype: DType) -> Array:
-    return torch.cumsum(x, axis, dtype=dtype)
+    return _accumulate(lambda x, dtype: torch.cumsum(x, axis, dtype=dtype), x, dtype)
 
 
 def cumprod(x: Array, axis: int, dtype: DType) -> Array:
-    return torch.cumprod(x, axis, dtype=dtype)
+    return _accumulate(lambda x, dtype: torch.cumprod(x, axis, dtype=dtype), x, dtype)
 
 
-def spread(
-    native: Callable[..., Array],
-    portable: Callable[..., Array],
-    x: Array,
-    /,
-    *,
-    axis: Axes = None,
-    correction: float = 0.0,
-    keepdims: bool = False,
-) -> Array:
-    """`std` or `var`."""
-    if axis == () or x.ndim == 0:
-        return portable(xp, x, axis=axis, correction=correction, keepdims=keepdims)
-    return native(x, axis, correction=correction, keepdim=keepdims)
-
-
-def norm(native: Callable[..., Array], x: Array, /, **kwargs: Any) -> Array:
-    """`vector_norm` or `matrix_norm`."""
-    is_long = x.numel() > reductions.LONGEST_RUN and x.is_cpu and x.dtype in _WIDER
-    is_sum = kwargs.get("ord", 2) != "nuc" and kwargs.keys() <= {"axis", "keepdims", "ord"}
-    if is_long and is_sum:
-        return native(x.to(_WIDER[x.dtype]), **kwargs).to(torch.float32)
-    return native(x, **kwargs)
+def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    if axis == ():
+        return (x != 0).to(torch.int64)
+    if x.dtype in WIDE_UNSIGNED:
+        x = x.view(WIDE_UNSIGNED[x.dtype])
+    return compat.count_nonzero(x, axis=axis, keepdims=keepdims)
 
 
 def unique(native: Callable[[Array], Any], portable: Callable[..., Any], x: Array, /) -> Any:

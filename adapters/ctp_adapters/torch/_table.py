@@ -16,12 +16,16 @@ from ctp_adapters.common import (
     sets,
 )
 from ctp_adapters.torch import _creation as creation
+from ctp_adapters.torch import _fft as fft
 from ctp_adapters.torch import _functions as functions
+from ctp_adapters.torch import _indexing as indexing
+from ctp_adapters.torch import _moments as moments
+from ctp_adapters.torch import _promotion as promotion
 from ctp_adapters.torch import _statistics as statistics
 from ctp_adapters.torch._adapter import adapter, xp
 
 _TAKE_SCALARS = (
-    *("add", "subtract", "multiply", "divide", "floor_divide", "pow", "copysign"),
+    *("add", "subtract", "multiply", "divide", "copysign"),
     *("not_equal", "greater", "greater_equal", "less", "less_equal"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
 )
@@ -30,33 +34,44 @@ _TAKE_TENSORS = (
     *("logical_and", "logical_or", "logical_xor"),
 )
 _PROMOTION = (
-    "It ignores the dtype at rank 0, and refuses some Python scalars. array-api-compat's is slow, "
-    "and its scalars break `torch.compile`."
+    "It ignores the dtype at rank 0, does not promote the wider unsigned dtypes, and wraps or "
+    "refuses some Python scalars. array-api-compat's is slow, and breaks `torch.compile`."
 )
+_UNSIGNED = "It does not promote uint16, uint32 and uint64."
+_INDEX_DTYPES = "It refuses most integer dtypes as indices or counts."
 _SLOW = "array-api-compat's is slow."
 _COMPILER_WARNS = "array-api-compat's makes `torch.compile` warn."
-_CORRECTION = "array-api-compat's refuses a fractional correction."
-_ONE_BY_ONE = "On the CPU it adds one by one: 2% off at 20 million elements."
+_SPREAD = (
+    "It is inexact far from zero, its squares leave the range, and it gives infinity for no "
+    "degrees of freedom. array-api-compat's refuses a fractional correction."
+)
+_TOTAL = "It gives int64 for uint64, and has no kernel for a wider unsigned `dtype`."
+_NORM = "Its powers leave the range. On the CPU it adds one by one: 2% off at 20 million elements."
+_EARLY_OVERFLOW = "Its vectorised kernel overflows on the way to a result that is in range."
 _UNIQUE = "It cannot sort complex numbers, and miscounts NaNs."
 
 
-def _binary(function: Function, *, takes_scalar: bool = True) -> Row:
-    return native(functions.binary(function, takes_scalar=takes_scalar), _PROMOTION)
+def _binary(name: str, function: Function, *, takes_scalar: bool = True) -> Row:
+    return native(promotion.binary(name, function, takes_scalar=takes_scalar), _PROMOTION)
 
 
 def _with_complex_limits(name: str) -> Row:
     function = complex_limits.corrected(
         xp, torch.complex, torch.is_complex, name, getattr(torch, name)
     )
-    return native(function, complex_limits.REASON)
+    return native(functions.complex_with_out(function, getattr(torch, name)), complex_limits.REASON)
 
 
 def _unique(function: Function, portable: Function) -> Row:
     return composed(partial(statistics.unique, function, portable), _UNIQUE)
 
 
+_REMAINDER = _binary("remainder", functions.without_early_overflow(torch.remainder)).function
+
 TABLE = {
-    "arange": native(creation.arange, "It miscounts large integers."),
+    "arange": native(
+        creation.arange, "It miscounts large integers, and wraps those that do not fit."
+    ),
     "asarray": native(
         creation.asarray, "It reads any buffer as float32, and wraps negative integers."
     ),
@@ -65,23 +80,36 @@ TABLE = {
     ),
     "full": native(partial(limits.checked_fill, compat.full), limits.WRAPS),
     "full_like": native(partial(limits.checked_fill, compat.full_like), limits.WRAPS),
+    "linspace": native(creation.linspace, "The distance between its ends may overflow."),
     "zeros": native(creation.zeros, _SLOW),
     "astype": native(functions.astype, _SLOW),
-    "can_cast": native(functions.can_cast, "It allows every narrowing within a kind."),
+    "can_cast": native(promotion.can_cast, "It allows every narrowing within a kind."),
     "finfo": native(partial(limits.finfo, xp, torch.finfo), limits.FIELDS),
     "iinfo": native(partial(limits.iinfo, xp, torch.iinfo), limits.FIELDS),
     "isdtype": native(functions.isdtype, _SLOW),
-    "result_type": native(functions.result_type, "`torch.compile` cannot trace it."),
-    **{name: _binary(getattr(torch, name)) for name in _TAKE_SCALARS},
-    **{name: _binary(getattr(torch, name), takes_scalar=False) for name in _TAKE_TENSORS},
+    "result_type": native(promotion.result_type, f"{_UNSIGNED} `torch.compile` cannot trace it."),
+    **{name: _binary(name, getattr(torch, name)) for name in _TAKE_SCALARS},
+    **{name: _binary(name, getattr(torch, name), takes_scalar=False) for name in _TAKE_TENSORS},
     **{name: _with_complex_limits(name) for name in ("acos", "expm1", "log1p", "tan", "tanh")},
-    "equal": _binary(torch.eq),
+    "equal": _binary("equal", torch.eq),
+    "pow": native(
+        promotion.binary("pow", functions.pow, takes_scalar=True),
+        f"{_PROMOTION} Its complex 0 ** 0 is NaN.",
+    ),
+    "cosh": native(functions.without_early_overflow(torch.cosh), _EARLY_OVERFLOW),
+    "sinh": native(functions.without_early_overflow(torch.sinh), _EARLY_OVERFLOW),
+    "floor_divide": _binary("floor_divide", functions.floor_divide),
     "remainder": native(
-        partial(elementwise.remainder, xp, _binary(torch.remainder).function),
-        elementwise.ZERO_REMAINDER,
+        partial(
+            functions.with_out,
+            elementwise.remainder,
+            xp,
+            _REMAINDER,
+        ),
+        f"{elementwise.ZERO_REMAINDER} {_EARLY_OVERFLOW}",
     ),
     "clip": native(
-        functions.clip, "array-api-compat's lets a bound that is an array widen the result."
+        functions.clip, "It wraps a negative bound for uint8, and lets an array widen the result."
     ),
     "round": native(
         functions.round,
@@ -91,40 +119,68 @@ TABLE = {
         partial(elementwise.sign, xp, torch.sign), "array-api-compat's breaks `torch.vmap`."
     ),
     "matmul": native(functions.matmul, "It does not promote, and on CUDA refuses integers."),
+    "tensordot": native(promotion.promoting(compat.tensordot), _UNSIGNED),
     "vecdot": composed(
         partial(reductions.vecdot, xp), "array-api-compat's loses precision on a long axis."
     ),
     "broadcast_shapes": composed(manipulation.broadcast_shapes, "It raises RuntimeError."),
-    "concat": native(functions.concat, _SLOW),
+    "concat": native(functions.concat, f"{_UNSIGNED} {_SLOW}"),
+    "diff": native(functions.diff, _UNSIGNED),
+    "stack": native(functions.stack, _UNSIGNED),
+    "repeat": native(indexing.repeat, _INDEX_DTYPES),
+    "roll": native(functions.roll, "It does not use one shift for several axes."),
+    "take": native(indexing.take, _INDEX_DTYPES),
     "flip": native(functions.flip, "It refuses the wider unsigned dtypes."),
     "reshape": native(functions.reshape, _SLOW),
-    "take_along_axis": native(functions.take_along_axis, "It wraps an index that is out of range."),
-    "isin": native(functions.isin, "It fails on a tensor that is not contiguous."),
+    "take_along_axis": native(indexing.take_along_axis, "It wraps an index that is out of range."),
+    "isin": native(
+        indexing.isin, "It rounds or wraps operands of two dtypes, and fails on strides."
+    ),
     "searchsorted": native(
-        functions.searchsorted, "A NaN in the table leads it astray, and strides make it warn."
+        indexing.searchsorted,
+        "A NaN in the table leads it astray, it rounds or wraps operands of two dtypes, and "
+        "strides make it warn.",
     ),
     "sort": native(functions.sort, _SLOW),
-    "where": native(functions.where, _SLOW),
+    "where": native(promotion.where, _PROMOTION),
     "unique_all": composed(partial(sets.unique_all, xp), "PyTorch has none."),
     "unique_counts": _unique(compat.unique_counts, sets.unique_counts),
     "unique_inverse": _unique(compat.unique_inverse, sets.unique_inverse),
     "unique_values": _unique(compat.unique_values, sets.unique_values),
     "cumulative_prod": native(
-        partial(reductions.cumulative, xp, statistics.cumprod, 1), _COMPILER_WARNS
+        partial(reductions.cumulative, xp, statistics.cumprod, 1), f"{_TOTAL} {_COMPILER_WARNS}"
     ),
     "cumulative_sum": native(
-        partial(reductions.cumulative, xp, statistics.cumsum, 0), _COMPILER_WARNS
+        partial(reductions.cumulative, xp, statistics.cumsum, 0), f"{_TOTAL} {_COMPILER_WARNS}"
     ),
-    "std": native(partial(statistics.spread, torch.std, reductions.std), _CORRECTION),
-    "var": native(partial(statistics.spread, torch.var, reductions.var), _CORRECTION),
-    "sum": native(statistics.sum, _SLOW),
-    "linalg.matrix_norm": native(partial(statistics.norm, compat.linalg.matrix_norm), _ONE_BY_ONE),
-    "linalg.vector_norm": native(partial(statistics.norm, compat.linalg.vector_norm), _ONE_BY_ONE),
+    "std": native(partial(moments.spread, torch.std, reductions.std), _SPREAD),
+    "var": native(partial(moments.spread, torch.var, reductions.var), _SPREAD),
+    "count_nonzero": native(statistics.count_nonzero, "It takes `axis=()` for all axes."),
+    "mean": native(moments.mean, "Its sum overflows where the mean does not."),
+    "prod": native(statistics.prod, _TOTAL),
+    "sum": native(statistics.sum, f"{_TOTAL} {_SLOW}"),
+    "linalg.trace": composed(partial(linalg.trace, xp), _TOTAL),
+    "linalg.matrix_norm": native(moments.matrix_norm, _NORM),
+    "linalg.vector_norm": native(moments.vector_norm, _NORM),
     **{
         f"linalg.{name}": native(
             linalg.nan_unless_finite(xp, getattr(compat.linalg, name)), linalg.NOT_FINITE
         )
         for name in linalg.ITERATIVE
+    },
+    "linalg.cross": native(promotion.promoting(compat.linalg.cross), _UNSIGNED),
+    "linalg.outer": native(promotion.promoting(torch.outer), _UNSIGNED),
+    **{
+        f"fft.{name}": native(
+            fft.transform(getattr(compat.fft, name)), "It refuses an empty batch."
+        )
+        for name in fft.TRANSFORMS
+    },
+    **{
+        f"fft.{name}": native(
+            partial(fft.shift, getattr(compat.fft, name)), "It refuses `axes=()`."
+        )
+        for name in ("fftshift", "ifftshift")
     },
 }
 

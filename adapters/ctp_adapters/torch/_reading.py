@@ -1,0 +1,26 @@
+"""Looking at a result, to redo the rare call that left the range of its dtype."""
+
+import cmath
+
+import torch
+
+from ctp._adapter_api import Array
+
+
+def is_readable(x: Array) -> bool:
+    """Tell whether a branch on the values would neither break a trace nor wait for a device."""
+    return not (
+        torch.compiler.is_compiling()
+        or not x.is_cpu
+        or type(x) not in (torch.Tensor, torch.nn.Parameter)
+        or torch._C._functorch.is_functorch_wrapped_tensor(x)
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+    )
+
+
+def seems_to_overflow(result: Array) -> bool:
+    """Tell whether the result is readable, and its sum not finite."""
+    if not is_readable(result) or result.layout is not torch.strided or result.is_nested:
+        return False
+    return not cmath.isfinite((result.sum() if result.ndim else result).item())
