@@ -74,7 +74,7 @@ def _arrays_in(values: Iterable[Any]) -> Iterator[Array]:
     for value in values:
         if isinstance(value, da.Array):
             yield value
-        elif type(value) in (list, tuple, range) and check_lists(value):
+        elif check_lists(value):
             yield from (x for x in value if isinstance(x, da.Array))
 
 

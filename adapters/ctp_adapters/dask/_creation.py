@@ -39,7 +39,7 @@ def asarray(
     chunks: Any = None,
 ) -> Array:
     _check_device(device)
-    if isinstance(obj, list | tuple | range) and check_lists(obj):
+    if check_lists(obj):
         x = da.stack([tidy(asarray(part, dtype=dtype)) for part in obj])
     elif (x := _without_reading(obj, copy, chunks)) is not None:
         x = compat.asarray(x, dtype=dtype, copy=copy)
@@ -84,10 +84,12 @@ def _without_reading(obj: Any, copy: bool | None, chunks: Any) -> Array | None:
 def check_lists(items: Any) -> bool:
     """Refuse lists that have no end, and tell whether they hold a Dask array."""
     check_python_data(items)
+    if not isinstance(items, list | tuple):
+        return False
     # By identity, so that a list that is held many times is read once.
     level, found = [items], False
     for _ in range(MAX_RANK):
-        kinds = {kind for row in level if type(row) is not range for kind in set(map(type, row))}
+        kinds = {kind for row in level for kind in set(map(type, row))}
         found = found or any(issubclass(kind, da.Array) for kind in kinds)
         if not any(issubclass(kind, list | tuple) for kind in kinds):
             return found

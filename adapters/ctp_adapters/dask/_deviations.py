@@ -3,6 +3,7 @@
 from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation, Gap
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common.deviations import (
+    FACTORISATIONS,
     FLOOR_DIVISION,
     HALF_FACTORISATIONS,
 )
@@ -38,8 +39,8 @@ DEVIATIONS = (
 )
 
 GAPS = (
-    HALF_FACTORISATIONS,
-    Gap(("fft.ihfft",), ("bfloat16",), "NumPy computes it in double precision."),
+    HALF_FACTORISATIONS._replace(capabilities=set(FACTORISATIONS) - {"linalg.matrix_rank"}),
+    HALF_FACTORISATIONS._replace(dtypes=("float16",)),
     Gap(("data-dependent shapes",), _dtypes.ALL, _UNKNOWN_SIZE),
 )
 UNPATCHED = Gap(("dlpack",), _dtypes.ALL, 'It needs ctp.patch("dask").')

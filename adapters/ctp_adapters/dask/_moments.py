@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from ctp._adapter_api import Array, Axes, DType
+from ctp_adapters.common.arguments import axes_of
+from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask import _statistics as statistics
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.dask._statistics import reduction, wide
@@ -47,9 +49,13 @@ def _squared(x: Any) -> Any:
     return x
 
 
-def _unit(x: Any, axis: _Axes) -> Any:
-    """Return a power of two near the largest finite part of `x`. Its reciprocal is finite too."""
-    sizes = np.maximum(np.abs(x.real), np.abs(x.imag))
+def _sizes(x: Any) -> Any:
+    """Return about the magnitudes of `x`, which for complex numbers could overflow."""
+    return np.maximum(np.abs(x.real), np.abs(x.imag))
+
+
+def _unit(sizes: Any, axis: _Axes) -> Any:
+    """Return a power of two near the largest finite size. Its reciprocal is finite too."""
     largest = np.max(sizes, axis, keepdims=True, initial=0, where=np.isfinite(sizes))
     return np.ldexp(1.0, np.clip(np.frexp(largest)[1], -1000, 1000))
 
@@ -73,6 +79,11 @@ def _record(**fields: Any) -> Any:
     return record
 
 
+def _counts(parts: Any, axis: _Axes) -> Any:
+    """Return how many elements each of the joined records stands for, along `axis` only."""
+    return parts["count"][tuple(slice(None if a in axis else 1) for a in range(parts.ndim))]
+
+
 def mean(
     x: Array,
     /,
@@ -84,15 +95,19 @@ def mean(
 ) -> Array:
     x = lazy(x)
     dtype = _floating(x.dtype) if dtype is None else dtype
-    steps = _share_of_total, _merge_shares, _finish_mean
-    return reduction("mean", x, *steps, axis, dtype, keepdims, split_every, _whole_mean)
+    count = math.prod(x.shape[a] for a in axes_of(axis, x.ndim))
+    stages: Any = _counted_share, _merge_shares, _finish_mean
+    if chunks.is_known(count):
+        stages = partial(_share, _weight(count)), _total, partial(_divided_total, count)
+    return reduction("mean", x, axis, dtype, keepdims, split_every, _whole_mean, stages)
 
 
 def _weight(count: Any) -> Any:
     """Return a power of two below 1 / `count`: a sum times that cannot overflow, and is exact."""
-    return np.ldexp(1.0, -np.frexp(count)[1])
+    return np.ldexp(1.0, -np.frexp(count * 1.0)[1])
 
 
+@np.errstate(under="ignore")
 def _times(x: Any, factor: Any) -> Any:
     """Multiply by a real number. NumPy would make it complex, and so NaN of an infinite `x`."""
     if x.dtype.kind != "c":
@@ -102,35 +117,36 @@ def _times(x: Any, factor: Any) -> Any:
     return result
 
 
-def _share(block: Any, axis: _Axes, weight: float) -> Any:
+def _share(weight: float, block: Any, axis: _Axes) -> Any:
+    """Return the sum times `weight`."""
     return _in_range(
         lambda: _times(_total(block, axis, _double(block)), weight),
         lambda: _total(_times(block, weight), axis),
     )
 
 
+def _divided_total(count: Any, shares: Any, axis: _Axes) -> Any:
+    return _total(shares, axis) / (count * _weight(count))
+
+
 def _whole_mean(block: Any, axis: _Axes) -> Any:
     count = _count(block, axis)
-    return _in_range(
-        lambda: _total(block, axis, _double(block)) / count,
-        lambda: _finish_mean(_share_of_total(block, axis), axis),
-    )
+    return _share(_weight(count), block, axis) / (count * _weight(count))
 
 
-def _share_of_total(block: Any, axis: _Axes) -> Any:
-    count = float(_count(block, axis))
-    return _record(count=count, share=_share(block, axis, _weight(count)))
+def _counted_share(block: Any, axis: _Axes) -> Any:
+    count = _count(block, axis)
+    return _record(count=float(count), share=_share(_weight(count), block, axis))
 
 
 def _merge_shares(parts: Any, axis: _Axes) -> Any:
-    count = _total(parts["count"], axis)
-    ratio = _weight(count) / _weight(parts["count"])
-    return _record(count=count, share=_total(_times(parts["share"], ratio), axis))
+    counts = _counts(parts, axis)
+    ratio = _weight(counts.sum()) / _weight(counts)
+    return _record(count=counts.sum(), share=_total(_times(parts["share"], ratio), axis))
 
 
 def _finish_mean(parts: Any, axis: _Axes) -> Any:
-    merged = _merge_shares(parts, axis)
-    return merged["share"] / (merged["count"] * _weight(merged["count"]))
+    return _divided_total(_counts(parts, axis).sum(), _merge_shares(parts, axis)["share"], axis)
 
 
 def var(
@@ -163,9 +179,13 @@ def _spread(
     name: str, x: Array, axis: Axes, dtype: DType, correction: float, keepdims: bool, split: Any
 ) -> Array:
     dtype = _real(x.dtype) if dtype is None else dtype
-    finish, whole = (partial(f, name, correction) for f in (_finish_spread, _whole_spread))
-    steps = _moments_record, _merge_moments, finish
-    return reduction(name, x, *steps, axis, dtype, keepdims, split, whole)
+    finish, whole = (partial(_finish_spread, name, correction, f) for f in (_merged, _moments))
+    stages = partial(_recorded, _moments), partial(_recorded, _merged), finish
+    return reduction(name, x, axis, dtype, keepdims, split, whole, stages)
+
+
+def _recorded(step: Callable[..., dict[str, Any]], block: Any, axis: _Axes) -> Any:
+    return _record(**step(block, axis))
 
 
 def _moments(block: Any, axis: _Axes) -> dict[str, Any]:
@@ -185,44 +205,47 @@ def _moments(block: Any, axis: _Axes) -> dict[str, Any]:
         return {"origin": origin, "offset": offset, "spread": spread, "unit": unit}
 
     def scaled() -> dict[str, Any]:
-        unit = _unit(block, axis)
+        unit = _unit(_sizes(block), axis)
         return measured(block * (1 / unit), unit)
 
     return {"count": float(count), **_in_range(lambda: measured(block, 1.0), scaled)}
 
 
-def _moments_record(block: Any, axis: _Axes) -> Any:
-    return _record(**_moments(block, axis))
+def _merged(parts: Any, axis: _Axes) -> dict[str, Any]:
+    """Return the moments of all the chunks whose own are in `parts`."""
+    counts = _counts(parts, axis)
+    if not (count := counts.sum()):
+        zeros = _total(parts["origin"], axis)
+        return {"count": count, "origin": zeros, "offset": zeros, "spread": zeros.real, "unit": 1.0}
+    place = np.unravel_index(counts.argmax(), counts.shape)
+    fullest = tuple(slice(i, i + 1) if a in axis else slice(None) for a, i in enumerate(place))
+
+    def measured(origins: Any, offsets: Any, spreads: Any, unit: Any) -> dict[str, Any]:
+        offsets = origins - origins[fullest] + offsets
+        offset = _total(counts * offsets, axis) / count
+        spread = _total(spreads + counts * _squared(offsets - offset), axis)
+        return {"origin": origins[fullest], "offset": offset, "spread": spread, "unit": unit}
+
+    def plain() -> dict[str, Any]:
+        return measured(parts["origin"], parts["offset"], parts["spread"], 1.0)
+
+    def scaled() -> dict[str, Any]:
+        deviations = np.sqrt(parts["spread"] / (counts + 1))
+        unit = _unit(np.maximum(_sizes(parts["origin"]), deviations) * parts["unit"], axis)
+        ratio = parts["unit"] / unit
+        spreads = parts["spread"] * ratio * ratio
+        return measured(parts["origin"] * ratio, parts["offset"] * ratio, spreads, unit)
+
+    return {"count": count, **_in_range(plain if (parts["unit"] == 1).all() else scaled, scaled)}
 
 
-@np.errstate(under="ignore")
-def _merge_moments(parts: Any, axis: _Axes) -> Any:
-    counts = parts["count"]
-    count = _total(counts, axis)
-    weights = counts / np.maximum(count, 1)
-    sizes = (parts["origin"].real, parts["origin"].imag, np.sqrt(parts["spread"] / (counts + 1)))
-    unit = _unit(np.max(np.abs(sizes), 0) * parts["unit"], axis)
-    ratio = parts["unit"] / unit
-    origins = parts["origin"] * ratio
-    origin = _total(weights * origins, axis)
-    offsets = np.where(counts > 0, origins - origin + parts["offset"] * ratio, 0)
-    offset = _total(counts * offsets, axis) / np.maximum(count, 1)
-    spread = _total(parts["spread"] * ratio * ratio + counts * _squared(offsets - offset), axis)
-    return _record(count=count, origin=origin, offset=offset, spread=spread, unit=unit)
-
-
-def _from_moments(name: str, correction: float, moments: Any) -> Any:
+def _finish_spread(
+    name: str, correction: float, step: Callable[..., dict[str, Any]], block: Any, axis: _Axes
+) -> Any:
+    moments = step(block, axis)
     freedom, unit = moments["count"] - correction, moments["unit"]
-    variance = moments["spread"] / np.where(freedom > 0, freedom, np.nan)
+    variance = moments["spread"] / (freedom if freedom > 0 else math.nan)
     return np.sqrt(variance) * unit if name == "std" else variance * unit * unit
-
-
-def _finish_spread(name: str, correction: float, parts: Any, axis: _Axes) -> Any:
-    return _from_moments(name, correction, _merge_moments(parts, axis))
-
-
-def _whole_spread(name: str, correction: float, block: Any, axis: _Axes) -> Any:
-    return _from_moments(name, correction, _moments(block, axis))
 
 
 def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
@@ -233,8 +256,7 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
     if ord == -math.inf:
         return statistics.min(abs(x.astype(_floating(x.dtype))), axis, keepdims=keepdims)
     # The norm of the chunks' norms is that of the whole.
-    norm = partial(_norm, float(ord))
-    return reduction("norm", x, norm, norm, norm, axis, dtype, keepdims, None, norm)
+    return reduction("norm", x, axis, dtype, keepdims, None, partial(_norm, float(ord)))
 
 
 def _norm(ord: float, block: Any, axis: _Axes) -> Any:

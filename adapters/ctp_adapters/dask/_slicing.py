@@ -17,7 +17,7 @@ def normalised(x: Array, key: Any) -> tuple[Array, Any]:
     ranks = list(map(_rank, entries))
     if isinstance(key, str) or sum(ranks) > x.ndim or sum(e is ... for e in entries) > 1:
         return x, key
-    axis, indexed = 0, []
+    axis, indexed = 0, list[int]()
     for i, (entry, rank) in enumerate(zip(entries, ranks, strict=True)):
         if isinstance(entry, slice):
             entries[i] = _in_range(entry, x.shape[axis])

@@ -31,22 +31,24 @@ def wide(dtype: DType) -> Any:
 def reduction(
     name: str,
     x: Array,
-    start: Step,
-    merge: Step,
-    finish: Step,
     axis: Axes,
     dtype: DType,
     keepdims: bool,
     split_every: Any,
     whole: Step,
+    stages: tuple[Step, Step, Step] | None = None,
 ) -> Array:
-    """Reduce by `start` on each chunk, `merge` and `finish`, or by `whole` if the axes are."""
+    """Reduce by `whole`, or if the axes are in several chunks by three `stages`.
+
+    These reduce a chunk, merge partial results, and finish. By default each is `whole`.
+    """
     axes = axes_of(axis, x.ndim)
     labels = [a for a in range(x.ndim) if keepdims or a not in axes]
     if all(x.numblocks[a] == 1 for a in axes):
         step = partial(_last_step, whole, dtype, axis=axes, keepdims=keepdims)
         ones = dict.fromkeys(axes, 1)
         return blockwise(name, step, labels, dtype, (x, range(x.ndim)), adjust_chunks=ones)
+    start, merge, finish = stages or (whole, whole, whole)
     start, merge = partial(_step, start), partial(_step, merge)
     finish, meta = partial(_last_step, finish, dtype), chunks.blank(len(labels), dtype)
     return da.reduction(
@@ -79,25 +81,9 @@ def sum(
     keepdims: bool = False,
     split_every: Any = None,
 ) -> Array:
-    return _total("sum", lazy(x), axis, dtype, keepdims, split_every)
-
-
-def prod(
-    x: Array,
-    /,
-    axis: Axes = None,
-    dtype: DType = None,
-    *,
-    keepdims: bool = False,
-    split_every: Any = None,
-) -> Array:
-    return _total("prod", lazy(x), axis, dtype, keepdims, split_every)
-
-
-def _total(name: str, x: Array, axis: Axes, dtype: DType, keepdims: bool, split: Any) -> Array:
-    x, dtype = _accumulated(x, dtype)
-    step = partial(getattr(np, name), dtype=wide(dtype), keepdims=True)
-    return reduction(name, x, step, step, step, axis, dtype, keepdims, split, step)
+    x, dtype = _accumulated(lazy(x), dtype)
+    add = partial(np.sum, dtype=wide(dtype), keepdims=True)
+    return reduction("sum", x, axis, dtype, keepdims, split_every, add)
 
 
 def max(
@@ -147,7 +133,7 @@ def cumulative_prod(
 def _running(step: Any, x: Array, axis: int | None, dtype: DType, include_initial: bool) -> Array:
     x, dtype = _accumulated(flatten(x) if x.ndim == 0 else x, dtype)
     axis = only_axis(axis, x.ndim)
-    inner = wide(dtype)
+    inner = wide(dtype) if step is np.add else dtype
     token = tokenize(step.__name__, x, axis, dtype, include_initial)
     name, carry = f"cumulative-{token}", f"carry-{token}"
     graph: dict[Any, Any] = {}

@@ -4,6 +4,7 @@ from functools import partial
 
 from ctp._adapter_api import Function, Row, build, composed, native
 from ctp_adapters.common import complex_limits, limits
+from ctp_adapters.common import elementwise as common_elementwise
 from ctp_adapters.common import fft as common_fft
 from ctp_adapters.common import linalg as common_linalg
 from ctp_adapters.common import manipulation as common_manipulation
@@ -76,7 +77,7 @@ TABLE = {
         numpy_functions.isdtype, "It takes microseconds, and does not know bfloat16."
     ),
     **{name: native(elementwise.numpys_if_complex(name), complex_limits.REASON) for name in _STRAY},
-    "log1p": native(elementwise.numpys_if_complex("log1p"), "It loses small complex numbers."),
+    "log1p": native(elementwise.numpys_if_complex("log1p"), common_elementwise.ADDS_ONE),
     "where": native(elementwise.where, limits.WRAPS),
     "clip": composed(
         elementwise.clip, "array-api-compat's rounds large integers, and needs known sizes."
@@ -133,7 +134,6 @@ TABLE = {
     "max": composed(statistics.max, _EXTREME),
     "min": composed(statistics.min, _EXTREME),
     "mean": composed(moments.mean, f"{_PRECISION} Its sum may overflow."),
-    "prod": composed(statistics.prod, "The product of a chunk may overflow a narrow float."),
     "sum": composed(statistics.sum, _PRECISION),
     "std": composed(moments.std, _VARIANCE),
     "var": composed(moments.var, _VARIANCE),

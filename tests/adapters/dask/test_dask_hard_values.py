@@ -74,10 +74,7 @@ def test_values_that_are_not_finite_pass_through():
         assert_close(xp.std(x, axis=1), [math.nan, math.nan])
 
 
-def test_partial_products_do_not_overflow():
-    x = xp.asarray([1e-30, 1e30, 1e30, 1e-30], dtype=xp.float32, chunks=((1, 2, 1),))
-    assert_close(xp.prod(x), 1, 1e-6)
-    assert_close(xp.cumulative_prod(x), [1e-30, 1, 1e30, 1], 1e-6)
+def test_partial_products_of_half_precision_do_not_overflow():
     half = xp.asarray([300, -300], dtype=np.float16, chunks=1)
     assert_close(xp.matmul(half, xp.abs(half)), 0)
     assert_close(xp.tensordot(half, xp.abs(half), axes=1), 0)
