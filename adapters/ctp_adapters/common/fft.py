@@ -37,4 +37,7 @@ def rfftfreq(
 def _frequencies(xp: XP, cycles: Array, duration: float, dtype: DType) -> Array:
     if dtype is None:
         dtype = xp.__array_namespace_info__().default_dtypes()["real floating"]
-    return xp.astype(cycles, dtype) / duration
+    # In half precision the count or the duration alone may overflow.
+    wide = xp.float32 if xp.isdtype(dtype, "real floating") and xp.finfo(dtype).bits < 32 else dtype
+    result = xp.astype(cycles, wide) / duration
+    return result if wide == dtype else xp.astype(result, dtype)

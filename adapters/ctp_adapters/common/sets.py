@@ -1,6 +1,15 @@
 """Set functions, and others that sort or search. All take O(n log n) time."""
 
-from ctp._adapter_api import XP, Array, UniqueAllResult, UniqueCountsResult, UniqueInverseResult
+import math
+
+from ctp._adapter_api import (
+    XP,
+    Array,
+    DType,
+    UniqueAllResult,
+    UniqueCountsResult,
+    UniqueInverseResult,
+)
 from ctp_adapters.common.arguments import device_keyword, is_complex, only_axis, promoted
 
 
@@ -87,8 +96,49 @@ def unique_values(xp: XP, x: Array, /) -> Array:
     return _runs(xp, x)[-1]
 
 
+def promotion_rounds(xp: XP, first: DType, second: DType) -> bool:
+    """Tell whether the common dtype of two real dtypes may make different numbers equal."""
+    if first == second or not all(
+        xp.isdtype(d, ("integral", "real floating")) for d in (first, second)
+    ):
+        return False
+    integers = [xp.iinfo(d) for d in (first, second) if xp.isdtype(d, "integral")]
+    if len(integers) == 2:
+        return min(i.min for i in integers) < 0 and max(i.max for i in integers) >= 2**63
+    floating = second if xp.isdtype(first, "integral") else first
+    return bool(integers) and integers[0].max * float(xp.finfo(floating).eps) > 2
+
+
+def nearest_in(xp: XP, x: Array, dtype: DType) -> tuple[Array, Array, Array]:
+    """Return neighbours of `x` in `dtype`, and which are above `x`, and which below.
+
+    One of the two dtypes is an integer. A NaN counts as larger than every integer.
+    """
+    if not xp.isdtype(dtype, "integral"):
+        nearest = xp.astype(x, dtype)
+        back, too_low, too_high = nearest_in(xp, nearest, x.dtype)
+        return nearest, too_high | (back > x), too_low | (back < x)
+    info = xp.iinfo(dtype)
+    if xp.isdtype(x.dtype, "integral"):
+        own = xp.iinfo(x.dtype)
+        inside = xp.clip(x, max(info.min, own.min), min(info.max, own.max))
+        return xp.astype(inside, dtype), inside > x, inside < x
+    x = xp.astype(x, xp.float32) if xp.finfo(x.dtype).bits < 32 else x
+    under, over = x < float(info.min), ~(x < float(info.max + 1))
+    whole = xp.trunc(xp.where(under | over, 0.0, x))
+    nearest = xp.astype(whole, dtype)
+    nearest = xp.where(under, xp.full_like(nearest, info.min), nearest)
+    nearest = xp.where(over, xp.full_like(nearest, info.max), nearest)
+    return nearest, whole > x, over | (whole < x)
+
+
 def isin(xp: XP, x1: Array, x2: Array, /, *, invert: bool = False) -> Array:
     """Whether each element of `x1` is in `x2`."""
+    x1, x2 = _whole_beside(xp, x1, x2), _whole_beside(xp, x2, x1)
+    if hasattr(x1, "dtype") and hasattr(x2, "dtype") and promotion_rounds(xp, x1.dtype, x2.dtype):
+        x1, raised, lowered = nearest_in(xp, x1, x2.dtype)
+        found = isin(xp, x1, x2) & ~(raised | lowered)
+        return ~found if invert else found
     x1, x2 = promoted(xp, x1, x2)
     table = xp.sort(xp.reshape(x2, (-1,)))
     if table.shape[0] == 0:
@@ -96,3 +146,11 @@ def isin(xp: XP, x1: Array, x2: Array, /, *, invert: bool = False) -> Array:
     flat = xp.reshape(x1, (-1,))
     nearest = xp.take(table, xp.minimum(xp.searchsorted(table, flat), table.shape[0] - 1))
     return xp.reshape(nearest != flat if invert else nearest == flat, tuple(x1.shape))
+
+
+def _whole_beside(xp: XP, value: Array, other: Array) -> Array:
+    """Beside integers, replace a Python float by the equal integer, or by NaN if there is none."""
+    if type(value) is float and hasattr(other, "dtype") and xp.isdtype(other.dtype, "integral"):
+        info = xp.iinfo(other.dtype)
+        return int(value) if value.is_integer() and info.min <= value <= info.max else math.nan
+    return value

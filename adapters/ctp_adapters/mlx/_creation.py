@@ -1,28 +1,36 @@
 """Creation functions."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import mlx.core as mx
-import numpy as np
 
 from ctp._adapter_api import (
+    MAX_RANK,
     SCALARS,
     Array,
     CopyError,
     Device,
     DType,
-    Function,
+    check_memory,
+    check_python_data,
     integers,
     is_foreign,
     tensor_from,
+    too_deep,
     transfer,
 )
 from ctp_adapters.common import ranges
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._dtypes import INTEGERS, astype, result_type
+from ctp_adapters.mlx._dtypes import HALVES, INTEGERS, astype, result_type
+from ctp_adapters.mlx._streams import DEVICES, GPU_TYPE
 
+_SURELY_FITS = 2**24
+_ROWS = (list, tuple)
+_SCALARS = frozenset(SCALARS)
 _array = mx.array  # Looking it up in MLX each time shows in the timing of `asarray`.
 
 
@@ -40,40 +48,62 @@ def asarray(
         return transfer(obj, adapter, device, _native(dtype), copy)
     if copy is False:
         raise CopyError("copy=False, but Python data is always copied. Pass copy=None.")
-    if _holds_arrays(obj):
-        # They may be tracers, which only MLX can put together.
+    if isinstance(obj, _ROWS) and _holds_arrays(obj):
+        # One element of each type and dtype.
+        samples = {(type(x), getattr(x, "dtype", None)): x for x in _elements(obj, MAX_RANK)}
+        if any(cls is _array for cls, _ in samples):
+            # They may be tracers, which only MLX can put together.
+            if dtype is None:
+                dtype = result_type(
+                    *(x if type(x) in SCALARS else asarray(x) for x in samples.values())
+                )
+            items = [asarray(item, dtype=dtype, device=device) for item in obj]
+            return mx.stack(items, stream=device)
         if dtype is None:
-            dtype = result_type(*(x if type(x) in SCALARS else asarray(x) for x in obj))
-        return mx.stack([asarray(item, dtype=dtype, device=device) for item in obj], stream=device)
+            dtype = _common_dtype(list(samples.values()))
     return tensor_from(adapter, obj, _native(dtype), device, allow_overflow=True)
 
 
-def operand(x: Any) -> Any:
-    """Convert what comes from NumPy, which MLX would cast to the other operand's dtype."""
-    if isinstance(x, np.generic):
-        return x.item()
-    return asarray(x) if isinstance(x, np.ndarray) else x
-
-
-def with_operands(native: Function) -> Function:
-    def function(*args: Any, **kwargs: Any) -> Array:
-        for x in args:
-            if type(x) not in _NATIVE_OPERANDS:
-                return native(*map(operand, args), **kwargs)
-        return native(*args, **kwargs)
-
-    return function
-
-
-_NATIVE_OPERANDS = frozenset({mx.array, type(None), *SCALARS})
-
-
 def _holds_arrays(obj: Any) -> bool:
-    while isinstance(obj, list | tuple) and obj:
-        if mx.array in set(map(type, obj)):
+    """Tell whether nested lists hold anything with a dtype, stopping where they are ragged."""
+    check_python_data(obj)
+    while True:
+        types = set(map(type, obj))
+        if types <= _SCALARS:
+            return False
+        if any(hasattr(cls, "dtype") for cls in types):
             return True
-        obj = obj[0]
-    return False
+        if not all(issubclass(cls, _ROWS) for cls in types) or len(set(map(len, obj))) > 1:
+            return False
+        obj = list(chain.from_iterable(obj))
+
+
+def _elements(rows: Any, depth: int) -> Iterator[Any]:
+    if depth == 0:
+        raise too_deep()
+    check_python_data(rows)
+    for item in rows:
+        if isinstance(item, _ROWS):
+            yield from _elements(item, depth - 1)
+        else:
+            yield item
+
+
+def _common_dtype(samples: list[Any]) -> DType:
+    """Return the dtype for elements from NumPy and Python. Python's count as the default dtypes."""
+    dtypes = {asarray(type(x)() if type(x) in SCALARS else x).dtype for x in samples}
+    if dtypes == {mx.uint64, mx.int32}:  # MLX would round both to float32.
+        return mx.uint64
+    dtype = result_type(*dtypes)
+    return mx.float32 if dtype in HALVES and len(dtypes) > 1 else dtype
+
+
+def fitting(x: Array) -> Array:
+    """Return `x` if it fits in memory. MLX allocates late, and a failure ends the process."""
+    if x.size > _SURELY_FITS:
+        on_host = len(DEVICES) == 1 or GPU_TYPE == "metal"
+        check_memory(math.prod(x.shape) * x.itemsize, f"Shape {x.shape}", on_host=on_host)
+    return x
 
 
 _PYTHON_DTYPES = {bool: mx.bool_, int: mx.int32, float: mx.float32, complex: mx.complex64}
@@ -90,12 +120,13 @@ def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -
 
 def zeros(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
     if type(shape) is tuple and dtype is None and device is None:
-        return mx.zeros(shape)
-    return mx.zeros(integers(shape, "shape"), _native(dtype), stream=device)
+        x = mx.zeros(shape)
+        return x if x.size <= _SURELY_FITS else fitting(x)
+    return fitting(mx.zeros(integers(shape, "shape"), _native(dtype), stream=device))
 
 
 def ones(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
-    return mx.ones(integers(shape, "shape"), _native(dtype), stream=device)
+    return fitting(mx.ones(integers(shape, "shape"), _native(dtype), stream=device))
 
 
 def empty(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
@@ -104,7 +135,7 @@ def empty(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
 
 def full(shape: Any, fill_value: Any, *, dtype: DType = None, device: Device = None) -> Array:
     value = asarray(fill_value, dtype=dtype, device=device)
-    return mx.full(integers(shape, "shape"), value, value.dtype, stream=device)
+    return fitting(mx.full(integers(shape, "shape"), value, value.dtype, stream=device))
 
 
 def zeros_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
@@ -141,13 +172,14 @@ def eye(
         mx.arange(first, first + n_cols, stream=device),
     )
     diagonal = mx.equal(rows[:, None], columns, stream=device)
-    return diagonal.astype(mx.float32 if dtype is None else _native(dtype), stream=device)
+    return fitting(diagonal.astype(mx.float32 if dtype is None else _native(dtype), stream=device))
 
 
 def arange(
     start: Any, /, stop: Any = None, step: Any = 1, *, dtype: DType = None, device: Device = None
 ) -> Array:
     start, stop = (0, start) if stop is None else (start, stop)
+    first, spacing = start, step
     start, stop, step = (n.item() if hasattr(n, "item") else n for n in (start, stop, step))
     whole = all(isinstance(n, int) for n in (start, stop, step))
     dtype = (mx.int32 if whole else mx.float32) if dtype is None else _native(dtype)
@@ -160,7 +192,15 @@ def arange(
         return ranges.exact_arange(xp, count_to, start, stop, step, dtype, device)
     count = len(range(start, stop, step)) if whole else max(0, math.ceil((stop - start) / step))
     with mx.stream(mx.cpu):
-        return (mx.arange(count).astype(mx.float64) * float(step) + float(start)).astype(dtype)
+        steps = fitting(mx.arange(count).astype(mx.float64))
+        return (steps * _double(spacing) + _double(first)).astype(dtype)
+
+
+def _double(number: Any) -> Any:
+    """Return a real number in double precision. An array stays one, and keeps its gradient."""
+    if type(number) is _array:
+        return number.reshape(()).astype(mx.float64)
+    return float(number.item() if hasattr(number, "item") else number)
 
 
 def linspace(
@@ -175,18 +215,22 @@ def linspace(
 ) -> Array:
     if num < 0:
         raise ValueError(f"num cannot be negative, but is {num}.")
-    start, stop = (n.item() if hasattr(n, "item") else n for n in (start, stop))
-    if isinstance(start, complex) or isinstance(stop, complex):
+    start, stop = (
+        n.item() if hasattr(n, "item") and type(n) is not _array else n for n in (start, stop)
+    )
+    if any(
+        n.dtype == mx.complex64 if type(n) is _array else isinstance(n, complex)
+        for n in (start, stop)
+    ):
         real = linspace(start.real, stop.real, num, endpoint=endpoint)
         imag = linspace(start.imag, stop.imag, num, endpoint=endpoint)
         return (real + 1j * imag).astype(mx.complex64 if dtype is None else dtype)
     with mx.stream(mx.cpu):
-        steps, half = (
-            mx.arange(num).astype(mx.float64),
-            (stop / 2 - start / 2) / max(1, num - endpoint),
-        )
+        start, stop = _double(start), _double(stop)
+        steps = fitting(mx.arange(num).astype(mx.float64))
+        half = (stop / 2 - start / 2) / max(1, num - endpoint)
         # In two halves, as the whole distance may overflow.
         values = (steps * half + start / 2) * 2
         if endpoint and num > 1:
-            values = mx.where(steps == num - 1, float(stop), values)
+            values = mx.where(steps == num - 1, stop, values)
         return values.astype(mx.float32 if dtype is None else _native(dtype))

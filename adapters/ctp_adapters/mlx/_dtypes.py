@@ -18,12 +18,16 @@ DEFAULTS = {"integral": "int32", "real floating": "float32", "complex floating":
 INDEX_DTYPE = mx.int64
 INTEGERS = frozenset(dtype for dtype, name in NAMES.items() if name in _dtypes.INTEGER)
 HALVES = frozenset({mx.float16, mx.bfloat16})
+REAL_FLOATS = HALVES | {mx.float32, mx.float64}
+_FLOATS = REAL_FLOATS | {mx.complex64}
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
     # A new array object is a copy: an update rebinds only the one that it is made on.
     if x.dtype == dtype:
         return mx.array(x) if copy else x
+    if dtype not in _FLOATS and x.dtype in _FLOATS:
+        x = mx.stop_gradient(x)  # MLX fails if it is asked for the gradient of an index.
     return x.astype(dtype) if device is None else x.astype(dtype, stream=device)
 
 

@@ -9,7 +9,8 @@ from ctp._adapter_api import Array
 from ctp_adapters.common import elementwise
 from ctp_adapters.common.arguments import promoted
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._dtypes import INTEGERS
+from ctp_adapters.mlx._derivatives import batched
+from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
 
 _SAME_WIDTH = {
     mx.float16: mx.int16,
@@ -68,6 +69,47 @@ def nextafter(x1: Array, x2: Array, /) -> Array:
     return mx.where(mx.isnan(x1) | mx.isnan(x2), math.nan, mx.where(x1 == x2, x2, result))
 
 
+def _direction(x: Array) -> Array:
+    """Return `x / abs(x)` for complex `x`, by parts: MLX has no right derivative of it."""
+    real, imag = x.real, x.imag
+    largest = mx.stop_gradient(mx.maximum(mx.abs(real), mx.abs(imag)))
+    zero = largest == 0
+    unit = largest + zero
+    real, imag = real / unit, imag / unit
+    size = mx.sqrt(mx.square(real) + mx.square(imag) + zero)
+    return join(real / size, imag / size)
+
+
+_magnitude = batched(mx.abs)
+
+
+@_magnitude.vjp  # type: ignore[untyped-decorator]
+def _magnitude_backward(x: Array, cotangent: Array, output: Array) -> Array:
+    return cotangent * _direction(x)
+
+
+@_magnitude.jvp  # type: ignore[untyped-decorator]
+def _magnitude_forward(x: Array, tangent: Array) -> Array:
+    return (tangent * _direction(x).conj()).real
+
+
+def abs(x: Array, /, **options: Any) -> Array:
+    if type(x) is mx.array and x.dtype == mx.complex64 and not options:
+        return _magnitude(x)
+    return mx.abs(x, **options)
+
+
+def sign(x: Array, /) -> Array:
+    return _direction(x) if is_complex(x) else elementwise.sign(xp, mx.sign, x)
+
+
+def pow(x1: Array, x2: Array, /, **options: Any) -> Array:
+    result = mx.power(x1, x2, **options)
+    if result.dtype == mx.complex64 and (isinstance(x2, mx.array) or x2 == 0):
+        return mx.power(mx.where(mx.equal(x1, 0) & mx.equal(x2, 0), 1, x1), x2, **options)
+    return result
+
+
 def exp(x: Array, /) -> Array:
     if isinstance(x, mx.array) and (x.dtype == mx.float32 or x.dtype == mx.bfloat16):
         shift = (x > 88).astype(x.dtype)
@@ -92,7 +134,23 @@ def floor_divide(x1: Array, x2: Array, /) -> Array:
         minus_one = mx.equal(x2, -1)
         quotient = mx.floor_divide(x1, mx.where(minus_one, 1, x2))
         return mx.where(minus_one, -quotient, quotient)
-    return mx.floor_divide(x1, x2)
+    quotient = mx.floor_divide(x1, x2)
+    if quotient.dtype not in REAL_FLOATS:
+        return quotient
+    return _floor_of_exact_quotient(*(mx.array(x, quotient.dtype) for x in (x1, x2)))
+
+
+def _floor_of_exact_quotient(x1: Array, x2: Array) -> Array:
+    """MLX floors the rounded quotient, which is too large if it was rounded up to an integer."""
+    x1, x2 = mx.stop_gradient(x1), mx.stop_gradient(x2)
+    if x1.dtype != mx.float64 and mx.default_device() == mx.cpu:
+        # Three times as quick as a remainder, and as exact.
+        return mx.floor(x1.astype(mx.float64) / x2).astype(x1.dtype)
+    quotient = x1 / x2
+    floor = mx.floor(quotient)
+    whole = floor == quotient
+    # A remainder is slow, except that of 0.
+    return floor - (whole & (mx.remainder(mx.where(whole, x1, 0), x2) / x2 > 0.5))
 
 
 def remainder(x1: Array, x2: Array, /) -> Array:

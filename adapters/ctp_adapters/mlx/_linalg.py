@@ -1,6 +1,7 @@
 """Factorisations. MLX has them only on the CPU, and mostly only for real matrices."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
@@ -11,6 +12,7 @@ from ctp._adapter_api import (
     Array,
     EigResult,
     QRResult,
+    RefusedError,
     SlogdetResult,
     SVDResult,
     announce_host_trip,
@@ -18,6 +20,7 @@ from ctp._adapter_api import (
 )
 from ctp_adapters.common import linalg
 from ctp_adapters.mlx._adapter import adapter, xp
+from ctp_adapters.mlx._derivatives import batched, with_derivatives_of
 from ctp_adapters.mlx._elementwise import is_complex
 from ctp_adapters.mlx._fft import warn_if_narrowed
 
@@ -39,10 +42,15 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     return linalg.checked_cholesky(xp, lower, x, upper=upper)
 
 
+@batched  # type: ignore[untyped-decorator]
+def _is_regular(x: Array) -> Array:
+    lu, _ = mx.linalg.lu_factor(x, stream=mx.cpu)
+    return mx.all(diagonal(lu) != 0, axis=-1)
+
+
 def _unless_singular(function: Callable[[Array], Array], x: Array, factored: Array) -> Array:
     """Give NaN for a singular matrix. MLX fails late, and then hands out what memory holds."""
-    lu, _ = mx.linalg.lu_factor(mx.stop_gradient(factored), stream=mx.cpu)
-    regular = mx.all(diagonal(lu) != 0, axis=-1)
+    regular = _is_regular(mx.stop_gradient(factored))
     harmless = mx.where(regular[..., None, None], x, linalg.identity_like(xp, x))
     return linalg.where_valid(xp, regular, function(harmless))
 
@@ -70,29 +78,43 @@ def solve(x1: Array, x2: Array, /) -> Array:
     return linalg.broadcast_solve(xp, same_batch, x1, x2)
 
 
-def _determinant(native: Callable[..., Any], x: Array) -> Any:
+def _determinant(name: str, x: Array) -> Any:
     if x.dtype != mx.float32 or x.shape[-1:] > (3,):
-        return linalg.pivoted(xp, lambda a: native(a, stream=mx.cpu), x)
-    # Double precision also avoids the cancellation, and unlike pivoting it has a gradient.
+        return _PIVOTED[name](x)
+    # Double precision also avoids the cancellation, and is quicker than pivoting.
     with mx.stream(mx.cpu):
-        result = native(x.astype(mx.float64), stream=mx.cpu)
+        result = _on_cpu(name, x.astype(mx.float64))
         if isinstance(result, mx.array):
             return result.astype(x.dtype)
         return [part.astype(x.dtype) for part in result]
+
+
+def _on_cpu(name: str, x: Array) -> Any:
+    result = getattr(mx.linalg, name)(x, stream=mx.cpu)
+    return result if isinstance(result, mx.array) else list(result)
+
+
+#: Pivoting has no derivatives, but MLX's expansion by cofactors has.
+_PIVOTED = {
+    name: with_derivatives_of(
+        partial(_on_cpu, name), partial(linalg.pivoted, xp, partial(_on_cpu, name))
+    )
+    for name in ("det", "slogdet")
+}
 
 
 def det(x: Array, /) -> Array:
     """The determinant of each matrix."""
     if is_complex(x):
         return mx.prod(xp.linalg.eigvals(x), axis=-1)
-    return _determinant(mx.linalg.det, x)
+    return _determinant("det", x)
 
 
 def slogdet(x: Array, /) -> SlogdetResult:
     """The sign of each determinant, and the logarithm of its magnitude."""
     if is_complex(x):
         return linalg.complex_slogdet(xp, x)
-    sign, logarithm = _determinant(mx.linalg.slogdet, x)
+    sign, logarithm = _determinant("slogdet", x)
     return SlogdetResult(mx.where(mx.isnan(logarithm), logarithm, sign), logarithm)
 
 
@@ -127,6 +149,42 @@ def eigvalsh(x: Array, /) -> Array:
     return mx.linalg.eigvalsh(x, stream=mx.cpu)
 
 
+def _qr_by_reflections(mode: str, x: Array) -> list[Array]:
+    """Return LAPACK's factors of complex matrices. This is slow, but can be transformed."""
+    m, n = x.shape[-2:]
+    rows, reflections = mx.arange(m)[:, None], []
+    for j in range(min(m, n)):
+        pivot, below = x[..., j : j + 1, j : j + 1], mx.where(rows > j, x[..., j : j + 1], 0)
+        done = (pivot.imag == 0) & mx.all(below == 0, axis=-2, keepdims=True)
+        length = xp.linalg.vector_norm(mx.where(rows == j, pivot, below), axis=-2, keepdims=True)
+        target = mx.where(length == 0, 1, mx.where(pivot.real < 0, length, -length))
+        v = mx.where(rows == j, 1, below / (pivot - target))
+        weight = mx.where(done, 0, (target - pivot) / target)
+        x = x - weight.conj() * v * (v.conj().mT @ x)
+        reflections.append((weight, v))
+    k = m if mode == "complete" else min(m, n)
+    q = xp.eye(m, k, dtype=x.dtype)
+    for weight, v in reversed(reflections):
+        q = q - weight * v * (v.conj().mT @ q)
+    return [q, mx.triu(x[..., :k, :])]
+
+
+def _qr_on_host(mode: str, x: Array) -> list[Array]:
+    try:
+        values = ctp.to_array(x)
+    except RefusedError:  # In `mx.compile` and `mx.vmap` there are no values.
+        return _qr_by_reflections(mode, x)
+    announce_host_trip(adapter, "linalg.qr")
+    factors: Any = np.linalg.qr(values, mode)  # type: ignore[call-overload]
+    return [transfer(factor, adapter) for factor in factors]
+
+
+_COMPLEX_QR = {
+    mode: with_derivatives_of(partial(_qr_by_reflections, mode), partial(_qr_on_host, mode))
+    for mode in ("reduced", "complete")
+}
+
+
 def qr(x: Array, /, *, mode: str = "reduced") -> QRResult:
     """The QR factors of each matrix. NumPy computes them for complex input."""
     if mode not in ("reduced", "complete"):
@@ -137,9 +195,7 @@ def qr(x: Array, /, *, mode: str = "reduced") -> QRResult:
         q = mx.broadcast_to(xp.eye(m, k, dtype=x.dtype), (*batch, m, k))
         return QRResult(q, mx.zeros((*batch, k, n), x.dtype))
     if is_complex(x):
-        announce_host_trip(adapter, "linalg.qr")
-        factors: Any = np.linalg.qr(ctp.to_array(x), mode)  # type: ignore[call-overload]
-        return QRResult(*(transfer(factor, adapter) for factor in factors))
+        return QRResult(*_COMPLEX_QR[mode](x))
     # MLX has only the reduced form, which for a square matrix is the complete one.
     padded = mx.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, k - n)]) if k > n else x
     q, r = mx.linalg.qr(padded, stream=mx.cpu)

@@ -11,7 +11,7 @@ from ctp_adapters.common import manipulation, sets
 from ctp_adapters.common.arguments import axes_of, only_axis
 from ctp_adapters.common.limits import clamp_query
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._creation import asarray
+from ctp_adapters.mlx._creation import asarray, fitting
 from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS, result_type
 
 
@@ -27,7 +27,17 @@ def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
 def repeat(x: Array, repeats: Array, /, *, axis: int | None = None) -> Array:
     if isinstance(repeats, mx.array) or repeats == 0 or x.size == 0:
         return sets.repeat_each(xp, x, mx.array(repeats), axis)
-    return mx.repeat(x, repeats, axis)
+    return fitting(mx.repeat(x, repeats, axis))
+
+
+def tile(x: Array, repetitions: Sequence[int], /, **options: Any) -> Array:
+    return fitting(mx.tile(x, repetitions, **options))
+
+
+def triangle(native: Callable[..., Array], x: Array, /, k: int = 0, **options: Any) -> Array:
+    if x.ndim >= 2:
+        k = max(-x.shape[-2], min(k, x.shape[-1]))
+    return native(x, k, **options)
 
 
 def in_range(indices: Array, length: int) -> Array:
@@ -35,7 +45,9 @@ def in_range(indices: Array, length: int) -> Array:
     if indices.dtype not in INTEGERS:
         raise TypeError(f"Indices must be integers, not {indices.dtype}.")
     limits = mx.iinfo(indices.dtype)
-    return mx.clip(indices, max(-length, limits.min), min(max(length - 1, 0), limits.max))
+    return mx.clip(
+        mx.stop_gradient(indices), max(-length, limits.min), min(max(length - 1, 0), limits.max)
+    )
 
 
 def _gather(
@@ -50,9 +62,9 @@ def _gather(
         # All ones, since MLX cannot read the largest uint64 from Python.
         fill = mx.array(limits.min, x.dtype) if limits.min else ~mx.array(0, x.dtype)
     else:
-        fill = mx.array(True if x.dtype == mx.bool_ else math.nan, x.dtype)
+        fill = True if x.dtype == mx.bool_ else math.nan
     valid = (safe == indices).reshape((*indices.shape, *[1] * spread))
-    return mx.where(valid, gather(x, safe, axis), fill)
+    return xp.where(valid, gather(x, safe, axis), fill)
 
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
@@ -67,22 +79,39 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
 # Indices have no gradient, and MLX fails if it is asked for one.
 
 
-def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    return mx.argmax(mx.stop_gradient(x), axis, keepdims).astype(INDEX_DTYPE)
-
-
-def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
-    return mx.argmin(mx.stop_gradient(x), axis, keepdims).astype(INDEX_DTYPE)
+def arg_extreme(
+    native: Callable[..., Array], x: Array, /, *, axis: int | None = None, keepdims: bool = False
+) -> Array:
+    if x.size == 0 and axis is not None and x.shape[axis]:
+        return mx.zeros(x.sum(axis, keepdims).shape, INDEX_DTYPE)
+    return native(mx.stop_gradient(x), axis, keepdims).astype(INDEX_DTYPE)
 
 
 def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = None) -> Array:
-    table = mx.stop_gradient(x1 if sorter is None else take(x1, sorter))
+    table = _sortable(mx.stop_gradient(x1 if sorter is None else take(x1, sorter)))
+    if side not in ("left", "right"):
+        raise ValueError(f"side is 'left' or 'right', not {side!r}.")
     if not isinstance(x2, mx.array):
+        if type(x2) is float and x1.dtype in INTEGERS:
+            x2, side = _whole_query(x2, side)
         x2, side = clamp_query(x1, x2, side)
         x2 = asarray(x2, dtype=result_type(x1, x2))
-    return mx.searchsorted(_sortable(table), _sortable(mx.stop_gradient(x2)), side=side).astype(
-        INDEX_DTYPE
-    )
+    queries = _sortable(mx.stop_gradient(x2))
+    if not sets.promotion_rounds(xp, table.dtype, queries.dtype):
+        return mx.searchsorted(table, queries, side=side).astype(INDEX_DTYPE)
+    if max(table.itemsize, queries.itemsize) < 8 and mx.default_device() == mx.cpu:
+        return searchsorted(table.astype(mx.float64), queries.astype(mx.float64), side=side)
+    queries, raised, lowered = sets.nearest_in(xp, queries, table.dtype)
+    left, right = (mx.searchsorted(table, queries, side=s) for s in ("left", "right"))
+    exact = left if side == "left" else right
+    return mx.where(raised, left, mx.where(lowered, right, exact)).astype(INDEX_DTYPE)
+
+
+def _whole_query(value: float, side: str) -> tuple[int, str]:
+    """Return an integer that has the same place among integers."""
+    if not math.isfinite(value):
+        return -(2**64) if value < 0 else 2**64, side
+    return math.floor(value), side if value.is_integer() else "right"
 
 
 def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:

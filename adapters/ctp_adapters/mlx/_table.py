@@ -16,26 +16,31 @@ from ctp_adapters.mlx import _elementwise as elementwise
 from ctp_adapters.mlx import _fft as fft
 from ctp_adapters.mlx import _linalg as linalg
 from ctp_adapters.mlx import _manipulation as manipulation
+from ctp_adapters.mlx import _moments as moments
 from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._creation import with_operands
+from ctp_adapters.mlx._operands import with_numpy_operands, with_operands
 
 _BINARY = (
-    *("add", "subtract", "multiply", "divide", "pow", "atan2", "logaddexp", "maximum", "minimum"),
+    *("add", "subtract", "multiply", "divide", "atan2", "logaddexp", "maximum", "minimum"),
     *("equal", "not_equal", "greater", "greater_equal", "less", "less_equal", "where"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
 )
 _CREATION = ("empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like")
 _ABSENT = "MLX has none."
 _ARGUMENTS = "MLX has none that takes the standard's arguments and dtypes."
-_OPERANDS = "It casts an operand from NumPy to the other operand's dtype."
+_OPERANDS = (
+    "It casts an operand from NumPy to the other operand's dtype, and misreads large integers."
+)
 _STREAM = "It takes `stream` for `device`, and wraps or rounds large integers."
 _TRAPS = "The smallest integer over -1 ends the process."
 _INDEX_DTYPE = "It returns 32 bits, and not the index dtype."
 _ANY_ADDRESS = "It reads any address that it is given."
 _ONE_BY_ONE = "It adds one by one, and loses precision."
 _SMALL_INTEGERS = "It keeps small integers small, and has no dtype=."
+_PRODUCT = f"{_SMALL_INTEGERS} Its derivatives of complex input are wrong."
+_OVERFLOWS = f"{_ONE_BY_ONE} Its sums and squares overflow."
 _CPU_ONLY = "It runs only on the CPU, and mostly only for real matrices."
 _SINGULAR = "For a singular matrix it fails late, and then hands out what memory holds."
 _COFACTORS = "Up to 3 x 3 it expands by cofactors, which cancel; and it is only for real matrices."
@@ -47,7 +52,7 @@ def _portable(function: Function, reason: str) -> Row:
 
 
 def _portable_binary(function: Function) -> Row:
-    return composed(with_operands(partial(function, xp)), _ABSENT)
+    return composed(with_numpy_operands(partial(function, xp)), _ABSENT)
 
 
 def _with_complex_limits(name: str, function: Function) -> Function:
@@ -72,30 +77,39 @@ TABLE = {
         creation.from_dlpack, "It narrows float64, and refuses negative strides."
     ),
     "linspace": composed(creation.linspace, "It takes no complex ends, and works in float32."),
-    "astype": native(dtypes.astype, "It has no copy=."),
+    "astype": native(
+        dtypes.astype, "It has no copy=, and asks for the gradient of indices made by it."
+    ),
     "result_type": native(
         dtypes.result_type,
         "It takes no Python scalars, and lets float64 with complex64 be complex64.",
     ),
     **{name: native(with_operands(getattr(mx, name)), _OPERANDS) for name in _BINARY},
+    "pow": native(with_operands(elementwise.pow), f"{_OPERANDS} It gives NaN for 0j ** 0."),
+    "abs": native(elementwise.abs, "For complex input its second derivative is always 0."),
     "clip": native(
-        with_operands(elementwise.clip),
+        with_numpy_operands(elementwise.clip),
         "It has other keywords, and lets the bounds widen the result.",
     ),
     "copysign": _portable_binary(common_elementwise.copysign),
     "hypot": _portable_binary(common_elementwise.hypot),
-    "nextafter": composed(with_operands(elementwise.nextafter), _ABSENT),
+    "nextafter": composed(with_numpy_operands(elementwise.nextafter), _ABSENT),
     "signbit": composed(elementwise.signbit, _ABSENT),
     "exp": native(elementwise.exp, "In single precision it overflows from 88.4, not 88.7."),
     "expm1": native(_with_complex_limits("expm1", elementwise.expm1), "It refuses complex input."),
     "tan": native(_with_complex_limits("tan", mx.tan), complex_limits.REASON),
     "tanh": native(_with_complex_limits("tanh", mx.tanh), complex_limits.REASON),
-    "floor_divide": native(with_operands(elementwise.floor_divide), _TRAPS),
+    "floor_divide": native(
+        with_operands(elementwise.floor_divide),
+        f"{_TRAPS} It floors a rounded quotient: 1 // 0.1 is 10.",
+    ),
     "remainder": native(
         with_operands(elementwise.remainder), f"{_TRAPS} {common_elementwise.ZERO_REMAINDER}"
     ),
-    "sign": native(partial(common_elementwise.sign, xp, mx.sign), "It gives 0 for NaN."),
-    "matmul": native(with_operands(statistics.matmul), "It refuses integers."),
+    "sign": native(
+        elementwise.sign, "It gives 0 for NaN, and for complex input a derivative of 0."
+    ),
+    "matmul": native(with_numpy_operands(statistics.matmul), "It refuses integers."),
     "tensordot": _portable(products.tensordot, _ARGUMENTS),
     "vecdot": _portable(reductions.vecdot, _ONE_BY_ONE),
     "broadcast_arrays": native(manipulation.broadcast_arrays, "It returns a list."),
@@ -108,13 +122,26 @@ TABLE = {
         manipulation.repeat, "It takes only one count, and loses the shape if that is 0."
     ),
     "reshape": native(manipulation.reshape, "It has no copy=."),
+    "tile": native(manipulation.tile, "A result beyond memory ends the process."),
+    **{
+        name: native(partial(manipulation.triangle, getattr(mx, name)), "A large offset wraps.")
+        for name in ("tril", "triu")
+    },
     "take": native(manipulation.take, _ANY_ADDRESS),
     "take_along_axis": native(manipulation.take_along_axis, _ANY_ADDRESS),
-    "argmax": native(manipulation.argmax, _INDEX_DTYPE),
-    "argmin": native(manipulation.argmin, _INDEX_DTYPE),
+    **{
+        name: native(
+            partial(manipulation.arg_extreme, getattr(mx, name)),
+            f"{_INDEX_DTYPE} It refuses an empty batch.",
+        )
+        for name in ("argmax", "argmin")
+    },
     "argsort": native(manipulation.argsort, _INDEX_DTYPE),
     "count_nonzero": native(manipulation.count_nonzero, _INDEX_DTYPE),
-    "searchsorted": native(with_operands(manipulation.searchsorted), _INDEX_DTYPE),
+    "searchsorted": native(
+        with_numpy_operands(manipulation.searchsorted),
+        f"{_INDEX_DTYPE} It rounds integers beside floats.",
+    ),
     "sort": native(manipulation.sort, "It only ascends."),
     "isin": _portable_binary(sets.isin),
     "nonzero": _portable(sets.nonzero, _ABSENT),
@@ -122,17 +149,13 @@ TABLE = {
     "unique_counts": _portable(sets.unique_counts, _ABSENT),
     "unique_inverse": _portable(sets.unique_inverse, _ABSENT),
     "unique_values": _portable(sets.unique_values, _ABSENT),
-    "cumulative_prod": native(
-        partial(reductions.cumulative, xp, statistics.cumprod, 1), _SMALL_INTEGERS
-    ),
+    "cumulative_prod": native(partial(reductions.cumulative, xp, statistics.cumprod, 1), _PRODUCT),
     "cumulative_sum": native(
         partial(reductions.cumulative, xp, statistics.cumsum, 0), f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"
     ),
-    "prod": native(statistics.prod, _SMALL_INTEGERS),
+    "prod": native(statistics.prod, _PRODUCT),
     "sum": native(statistics.sum, f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"),
-    "mean": _portable(reductions.mean, _ONE_BY_ONE),
-    "std": _portable(reductions.std, _ONE_BY_ONE),
-    "var": _portable(reductions.var, _ONE_BY_ONE),
+    **{name: composed(getattr(moments, name), _OVERFLOWS) for name in ("mean", "std", "var")},
     "linalg.cholesky": native(linalg.cholesky, _CPU_ONLY),
     "linalg.det": native(linalg.det, _COFACTORS),
     "linalg.slogdet": native(linalg.slogdet, _COFACTORS),
@@ -154,7 +177,7 @@ TABLE = {
         for name in ("cross", "matrix_norm", "matrix_power", "outer", "trace")
     },
     "linalg.matrix_transpose": native(mx.matrix_transpose, "It is only in the main namespace."),
-    "linalg.vector_norm": _portable(reductions.vector_norm, _ARGUMENTS),
+    "linalg.vector_norm": composed(moments.vector_norm, f"{_ARGUMENTS} {_OVERFLOWS}"),
     **{
         f"fft.{name}": native(partial(fft.along_axis, getattr(mx.fft, name)), _FFT)
         for name in ("fft", "ifft", "rfft", "irfft")
