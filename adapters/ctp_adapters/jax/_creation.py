@@ -60,9 +60,9 @@ def arange(
         return ranges.exact_arange(jnp, count_to, start, stop, step, dtype, device)
     if type(start) is type(step) is int and (stop is None or type(stop) is int):
         values = range(0, start, step) if stop is None else range(start, stop, step)
-        if values and not (0 <= values[0] < 128 and 0 <= values[-1] < 128):
-            ends = [values[0], values[-1]]
-            limits.check_fits(ends, jax.dtypes.canonicalize_dtype(int if dtype is None else dtype))
+        if values and (dtype is not None or max(abs(values[0]), abs(values[-1])) >= 2**31):
+            wanted = jax.dtypes.canonicalize_dtype(int if dtype is None else dtype)
+            limits.check_fits([values[0], values[-1]], wanted)
     step = None if type(step) is int and step == 1 else step
     if isinstance(device, jax.Device) and not kwargs:
         # JAX goes by way of a sharding, which takes half as long again, and only a trace needs.

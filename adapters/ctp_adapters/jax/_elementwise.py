@@ -8,13 +8,11 @@ import numpy as np
 
 from ctp._adapter_api import Array
 from ctp_adapters.common import elementwise, limits
-from ctp_adapters.jax._operands import has_kind, readable, widened
-from ctp_adapters.jax._tracing import if_any, with_derivatives_of
+from ctp_adapters.jax._operands import has_kind, is_half, readable, widened
+from ctp_adapters.jax._tracing import with_derivatives_of
 
 _FLOATING = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
 _COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
-#: JAX's integer power reads only so many bits of the exponent.
-_EXPONENT_BITS = 6
 
 
 def is_complex(x: Any) -> bool:
@@ -45,6 +43,8 @@ def divide(x1: Array, x2: Array, /) -> Array:
 
 @jax.jit  # type: ignore[untyped-decorator]
 def floor_divide(x1: Array, x2: Array, /) -> Array:
+    if is_half(dtype := jnp.result_type(x1, x2)):
+        return floor_divide(*(widened(x.astype(dtype)) for x in (x1, x2))).astype(dtype)
     result = jnp.floor_divide(*_with_invertible_divisor(x1, x2))
     if jnp.issubdtype(result.dtype, jnp.floating):
         return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
@@ -59,35 +59,19 @@ def hypot(x1: Array, x2: Array, /) -> Array:
 
 
 def pow(x1: Array, x2: Array, /) -> Array:
-    if type(x2) is int:  # JAX multiplies as often as that takes.
-        return jnp.pow(x1, x2)
+    # A Python exponent needs no check: JAX multiplies as often as that takes.
     if type(x1) is int:
         limits.beyond_dtype(jnp, "pow", x1, x2)
-        x1 = readable(x1, x2)
-    if has_kind(x2, jnp.integer) and (x2.ndim or isinstance(x2, jax.core.Tracer)):
-        return _integer_power(x1, x2)
-    return jnp.pow(x1, x2)
-
-
-@jax.jit  # type: ignore[untyped-decorator]
-def _integer_power(x1: Array, x2: Array) -> Array:
-    dtype = jnp.result_type(x1, x2)
-    if not jnp.issubdtype(dtype, jnp.integer):
-        return jnp.pow(x1, x2)
-
-    def in_digits() -> Array:
-        result, base = jnp.pow(x1, x2 & (2**_EXPONENT_BITS - 1)), x1.astype(dtype)
-        for shift in range(_EXPONENT_BITS, jnp.iinfo(x2.dtype).bits, _EXPONENT_BITS):
-            base = base ** (2**_EXPONENT_BITS)
-            result *= jnp.pow(base, (x2 >> shift) & (2**_EXPONENT_BITS - 1))
-        return result
-
-    return if_any(x2 >= 2**_EXPONENT_BITS, in_digits, lambda: jnp.pow(x1, x2))
+    return jnp.pow(readable(x1, x2), x2)
 
 
 @jax.jit  # type: ignore[untyped-decorator]
 def sign(x: Array, /) -> Array:
     result = jnp.sign(x)
+    if is_complex(x):
+        regular = jnp.isfinite(x) & (x != 0)
+        z = jnp.where(regular, x, 1)
+        result = with_derivatives_of(z / jnp.abs(z).astype(z.dtype), result)
     return jnp.where(x == 0, jnp.zeros_like(result), result)
 
 

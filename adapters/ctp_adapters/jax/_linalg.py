@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from ctp._adapter_api import Array
 from ctp_adapters.common import linalg
+from ctp_adapters.common.reductions import safe_scale
 from ctp_adapters.jax._adapter import xp
 from ctp_adapters.jax._operands import as_array, is_half, widened
 from ctp_adapters.jax._tracing import if_any
@@ -69,7 +70,11 @@ def _independent_columns(x: Array, count: int) -> tuple[Array, Array]:
 @partial(jax.jit, static_argnames="method")
 def slogdet(x: Array, /, *, method: str | None = None) -> Any:
     linalg.check_square(x)
-    result = linalg.pivoted(jnp, partial(jnp.linalg.slogdet, method=method), widened(x))
+    own, wide = partial(jnp.linalg.slogdet, method=method), widened(x)
+    result = own(wide)
+    if x.shape[-1] == 2:
+        extreme = safe_scale(jnp, jnp.abs(jax.lax.stop_gradient(wide))) != 1
+        result = if_any(extreme, lambda: linalg.pivoted(jnp, own, wide), lambda: own(wide))
     return result._make(part.astype(x.dtype) for part in result) if is_half(x.dtype) else result
 
 

@@ -40,6 +40,21 @@ def _out_of_range(root: Array) -> Array:
     return ~((root > float(info.smallest_normal) ** 0.25) & (root <= info.max))
 
 
+def _if_doubtful(flags: Array, x: Array, axis: Axes, careful: Function, quick: Function) -> Any:
+    """Choose as `if_any` does, but spare rows of zeros, which are common, the careful way."""
+
+    def look_closer() -> Any:
+        return if_any(flags & (jnp.sum(jnp.abs(x), axis, keepdims=True) != 0), careful, quick)
+
+    return if_any(flags, look_closer, quick)
+
+
+def _above_least(x: Array, axis: Axes, where: Array) -> Array:
+    """Return the differences from the least integer, which floats hold better than the integers."""
+    least = jnp.min(x, axis, keepdims=True, initial=jnp.iinfo(x.dtype).max, where=where)
+    return (x - least).astype(f"uint{8 * x.dtype.itemsize}")
+
+
 def _like(native_result: Array, result: Array, axis: Axes) -> Array:
     """Give a result whose axes were kept the shape and dtype of JAX's own."""
     if result.ndim != native_result.ndim:
@@ -142,7 +157,7 @@ def _mean(x: Array, axis: Axes, dtype: DType, out: None, keepdims: bool, where: 
         scaled = average(widened(fixed) * 2.0**-48, dtype=dtype) * 2.0**48
         return jnp.where(jnp.isfinite(quick), quick, scaled.astype(quick.dtype))
 
-    return with_derivatives_of(result, if_any(~jnp.isfinite(quick), careful, lambda: quick))
+    return with_derivatives_of(result, if_any(~jnp.isfinite(quick.sum()), careful, lambda: quick))
 
 
 def spread(
@@ -184,13 +199,9 @@ def _spread(
     own = native(x, dtype=dtype, out=out, keepdims=keepdims, mean=mean, **options)
     if x.size == 0 or not has_kind(own, jnp.inexact):
         return own
-    if mean is None and has_kind(x, jnp.integer) and x.dtype.itemsize >= 4:
-        # Floats may not hold the integers, though they hold their differences.
-        least = jnp.min(x, axis, keepdims=True, initial=jnp.iinfo(x.dtype).max, where=where)
-        x = (x - least).astype(f"uint{8 * x.dtype.itemsize}")
-    x = widened(
-        x if dtype is None else x.astype(np.promote_types(widened(x).dtype, widened(own).dtype))
-    )
+    integers = x if mean is None and has_kind(x, jnp.integer) else None
+    x = widened(x)
+    x = x if dtype is None else x.astype(np.promote_types(x.dtype, widened(own).dtype))
     if mean is not None:
         x, options["mean"] = x - mean.astype(x.dtype), jnp.zeros_like(x, shape=(1,) * x.ndim)
 
@@ -203,9 +214,10 @@ def _spread(
         return result if native is jnp.std else result * (1 / scale)
 
     def careful() -> tuple[Array, Array, Array]:
-        scale = _scale(fixed, axis, where)
-        shift = centre(_times(fixed, scale))
-        return from_centre(fixed, scale, shift), scale, shift
+        data = fixed if integers is None else _above_least(integers, axis, where).astype(x.dtype)
+        scale = _scale(data, axis, where)
+        shift = centre(_times(data, scale))
+        return from_centre(data, scale, shift), scale, shift
 
     fixed = stop_gradient(x)
     quick, middle = native(fixed, keepdims=True, **options), centre(fixed)
@@ -213,8 +225,12 @@ def _spread(
     # The square of the error in the mean adds to the variance.
     doubtful = jnp.abs(middle) * math.sqrt(8 * jnp.finfo(x.dtype).eps) > deviation
     doubtful |= _out_of_range(deviation) if native is jnp.std else ~jnp.isfinite(quick)
-    value, scale, shift = if_any(
-        doubtful, careful, lambda: (quick, jnp.ones_like(quick), jnp.zeros_like(middle))
+    value, scale, shift = _if_doubtful(
+        doubtful,
+        fixed,
+        axis,
+        careful,
+        lambda: (quick, jnp.ones_like(quick), jnp.zeros_like(middle)),
     )
     if native is jnp.var:  # Its derivatives need no scale, whose square is out of range.
         scale, shift = jnp.ones_like(scale), _times(shift, 1 / scale)
@@ -242,7 +258,9 @@ def _vector_norm(x: Array, axis: Axes, keepdims: bool, order: float) -> Array:
             return norm(_times(fixed, scale)) * (1 / scale), scale
 
         quick = norm(fixed)
-        value, scale = if_any(_out_of_range(quick), careful, lambda: (quick, jnp.ones_like(quick)))
+        value, scale = _if_doubtful(
+            _out_of_range(quick), fixed, axis, careful, lambda: (quick, jnp.ones_like(quick))
+        )
         result = with_derivatives_of(norm(_times(x, scale)) * (1 / scale), value)
     elif math.isinf(order):
         result = dominant(jnp.abs(x))

@@ -88,19 +88,21 @@ TABLE = {
     "clip": native(elementwise.clip, "It lets the bounds widen the result."),
     "divide": _binary("divide", elementwise.divide, "It gives 0 for a huge, broadcast divisor."),
     "floor_divide": _binary(
-        "floor_divide", elementwise.floor_divide, "It gives a zero the wrong sign."
+        "floor_divide",
+        elementwise.floor_divide,
+        "It gives a zero the wrong sign, and is off by one in half precision.",
     ),
     "hypot": _binary(
         "hypot", elementwise.hypot, "Its derivatives are wrong for equal or tiny operands."
     ),
     "logaddexp": _binary("logaddexp", jnp.logaddexp, _LARGE_INTEGER),
-    "pow": native(elementwise.pow, "It reads only six bits of an integer exponent."),
+    "pow": native(elementwise.pow, limits.WRAPS),
     "remainder": _binary(
         "remainder",
         jax.jit(partial(common_elementwise.remainder, xp, jnp.remainder)),
         common_elementwise.ZERO_REMAINDER,
     ),
-    "sign": native(elementwise.sign, "It keeps the sign of a zero."),
+    "sign": native(elementwise.sign, "It keeps the sign of a zero, and has no complex derivative."),
     "broadcast_arrays": native(functions.broadcast_arrays, _LIST),
     "expand_dims": native(functions.expand_dims, "It raises ValueError for an IndexError."),
     "permute_dims": native(functions.permute_dims, "It takes no negative axes."),
@@ -135,7 +137,7 @@ TABLE = {
         linalg.det,
         "Up to 3 x 3 its cofactors cancel. Beyond, its derivatives fail at a singular matrix.",
     ),
-    "linalg.slogdet": native(linalg.slogdet, "For 2 x 2 its products cancel and overflow."),
+    "linalg.slogdet": native(linalg.slogdet, "For 2 x 2 its products overflow or underflow."),
     "linalg.matrix_norm": composed(linalg.matrix_norm, _SQUARES),
     "linalg.vector_norm": native(statistics.vector_norm, _SQUARES),
     **{f"linalg.{name}": _nan_unless_finite(name) for name in common_linalg.ITERATIVE},

@@ -1,13 +1,125 @@
 """JAX's transformations."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from typing import Any
 
 import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import find_top_trace
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array
+from ctp._adapter_api import Array, Device, Flat
+
+with jax.core.eval_context():
+    _NO_TRACE = find_top_trace(())
+
+_READS_A_VALUE = (
+    jax.errors.ConcretizationTypeError,
+    jax.errors.NonConcreteBooleanIndexError,
+    jax.errors.TracerArrayConversionError,
+    jax.errors.TracerIntegerConversionError,
+)
+
+
+@cache
+def _compiler_options() -> dict[str, str] | None:
+    """Switch off the fusions that, on a CPU, give wrong sums of products or end the process."""
+    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+    if jax.__version_info__ >= (0, 12, 1):
+        return None
+    try:
+        with jax.core.eval_context():
+            jax.jit(lambda: 0, compiler_options=options).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return None  # This XLA does not have them.
+    return options
+
+
+def _is_outermost() -> bool:
+    return find_top_trace(()) is _NO_TRACE
+
+
+def _is_being_compiled() -> bool:
+    # Under autodiff or `vmap` alone, constants stay concrete.
+    return isinstance(jax.lax.neg(np.int32(0)), jax.core.Tracer)
+
+
+def _safely(loop: Callable[..., Any], *arguments: Any) -> Any:
+    """Run a loop, which XLA compiles. Only an outermost `jit` can be given options."""
+    return (jax.jit(loop, compiler_options=_compiler_options()) if _is_outermost() else loop)(
+        *arguments
+    )
+
+
+class _Loops:
+    def weak_scalar(self, x: Array) -> Array:
+        return x if x.dtype == bool else jax.lax.full_like(jnp.asarray(x.dtype.type(0).item()), x)
+
+    def while_loop(
+        self, condition: Callable[..., Array], body: Flat, state: Sequence[Array]
+    ) -> Sequence[Array] | None:
+        def loop(state: Sequence[Array]) -> Sequence[Array]:
+            return jax.lax.while_loop(
+                lambda now: jnp.asarray(condition(*now), bool), lambda now: body(*now), state
+            )
+
+        if not (_is_outermost() or _is_being_compiled()) and not isinstance(
+            condition(*state), jax.core.Tracer
+        ):
+            return None  # Autodiff is under way, which can follow only a Python loop.
+        return _safely(loop, list(state))
+
+    def scan(
+        self,
+        step: Callable[[Any, Any], Any],
+        state: Sequence[Array],
+        xs: Sequence[Array],
+        length: int,
+    ) -> tuple[Sequence[Array], Sequence[Array]]:
+        return _safely(
+            lambda state, xs: jax.lax.scan(step, state, xs, length), list(state), list(xs)
+        )
+
+
+class _Tracer:
+    def is_tracing(self, arrays: Sequence[Array]) -> bool:
+        return not _is_outermost()
+
+    def signature(self, arrays: Sequence[Array]) -> Hashable:
+        return jax.config.jax_enable_x64, *[x.aval for x in arrays]
+
+    def compile(self, function: Flat) -> Flat:
+        return jax.jit(function, compiler_options=_compiler_options())
+
+    def reads_a_value(self, error: Exception) -> bool:
+        return isinstance(error, _READS_A_VALUE)
+
+    def value_and_grad(
+        self, function: Callable[..., Array], arrays: Sequence[Array]
+    ) -> tuple[Array, Sequence[Array]]:
+        value, slopes = jax.value_and_grad(lambda arrays: function(*arrays))(list(arrays))
+        return value, [jnp.conj(x) if x.dtype.kind == "c" else x for x in slopes]
+
+    def stop_gradient(self, x: Array) -> Array:
+        return jax.lax.stop_gradient(x)
+
+    def note_move(self, x: Array) -> None:
+        """Moving any tracer is refused."""
+
+    def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
+        return jax.vmap(function)(*arrays)
+
+    def loops(self) -> api.Loops | None:
+        safe = _compiler_options() is None or _is_outermost() or _is_being_compiled()
+        return _Loops() if safe else None
+
+    @contextmanager
+    def lending(self, device: Device) -> Iterator[None]:
+        with jax.enable_x64(True), jax.default_device(device):
+            yield
 
 
 @cache
@@ -17,10 +129,15 @@ def _jit(function: Callable[..., Array], static: int) -> Callable[..., Array]:
 
 class JaxTransforms(api.Transforms):
     grad = staticmethod(jax.grad)
+    tracer = _Tracer()
     piece_size = 2**24
 
     def eagerly(self) -> AbstractContextManager[object]:
         return jax.core.eval_context()
+
+    def evaluate(self, arrays: list[Array]) -> Sequence[Array]:
+        jax.block_until_ready([x for x in arrays if not isinstance(x, jax.core.Tracer)])
+        return arrays
 
     def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
         return _jit(function, static)

@@ -90,11 +90,6 @@ class TestIntegers:
         rounded = array([2**24 + 1, 2**31 - 1], "int32")
         assert jx.isin(array([2**24, 2**31]), rounded).tolist() == [False, False]
 
-    def test_large_exponents_wrap(self, jx):
-        bases, exponents = [3, 2, 5, 7], [70, 64, 2**31 - 1, 2]
-        found = jx.pow(array(bases, "uint32"), array(exponents, "uint32"))
-        assert found.tolist() == [pow(b, e, 2**32) for b, e in zip(bases, exponents, strict=True)]
-
 
 class TestReductions:
     @pytest.mark.parametrize("name", ["var", "std"])
@@ -132,6 +127,7 @@ class TestReductions:
 
     def test_half_precision(self, jx):
         close(jx.std(array([0, 1000], "float16")), 500)
+        close(jx.floor_divide(array(514, "float16"), 0.5825), 882)
         close(jx.cumulative_sum(array([6e4, 6e4, -6e4], "float16"))[-1], 6e4)
         close(jx.sum(jx.full(50_000, 0.1), dtype=jx.bfloat16), 5000, rtol=0.01)
         close(jx.mean(jx.ones(70_000), dtype=jx.float16), 1)
@@ -191,6 +187,9 @@ class TestDerivatives:
         close(jax.grad(slope)(1.0, 1.0), 2**-1.5)
         close(jax.grad(slope)(0.0, 1.0), 1)
         close([slope(3e25, 4e25), slope(3e-25, 4e-25)], [0.6, 0.6])
+
+    def test_complex_sign(self, jx):
+        close(jax.grad(lambda x: jx.real(jx.sign(x + 4j)))(3.0), 16 / 125)
 
     def test_complex_acosh(self, jx):
         z = -0.25 + 0.5j

@@ -38,3 +38,17 @@ def test_promotion_to_a_missing_dtype(jx):
 @known_difference("`equal(int32([2**24 + 1]), float32([2**24]))`", "True", "False")
 def test_a_large_integer_beside_a_float(jx):
     assert not jx.equal(jx.asarray([2**24 + 1]), jx.asarray([2.0**24])).any()
+
+
+@known_difference(
+    "`pow(int32([3]), int32([70]))`: an array of exponents from 64 on",
+    "729",
+    "-102221863, the power modulo 2³²",
+)
+def test_a_large_integer_exponent(jx):
+    assert jx.pow(jx.asarray([3]), jx.asarray([70])).item() % 2**32 == pow(3, 70, 2**32)
+
+
+@known_difference("The operator in `float32([2e38, 2e38]) / 2e38`", "0", "1, as from `xp.divide`")
+def test_the_operator_with_a_huge_divisor(jx):
+    np.testing.assert_allclose(jx.full(2, 2e38) / 2e38, 1, rtol=1e-6)
