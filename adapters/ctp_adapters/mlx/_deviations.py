@@ -9,7 +9,7 @@ from ctp_adapters.common.deviations import (
 
 _REASON = "The result for float64 is complex128, which MLX does not have."
 
-DEVIATIONS = tuple(
+_NO_COMPLEX128 = tuple(
     Deviation(test, OPEN, _REASON, intermittent=True)
     for test in (
         "test_fft.py::test_ihfft",
@@ -18,6 +18,41 @@ DEVIATIONS = tuple(
         "test_linalg.py::test_eig",
         "test_linalg.py::test_eigvals",
     )
+)
+
+#: Each with the checks of tier H that ask for a derivative which MLX refuses.
+_WITHOUT_DERIVATIVES = (
+    *(
+        f"{name}[*derivatives*]"
+        for name in (
+            "cholesky",
+            "eig",
+            "eigh",
+            "eigvals",
+            "eigvalsh",
+            "inv",
+            "pinv",
+            "solve",
+            "svd",
+            "svdvals",
+        )
+    ),
+    *(f"{name}[complex derivatives]" for name in ("det", "slogdet")),
+    "matrix_norm[*derivatives*]",  # Those that need singular values.
+    "qr[derivatives]",
+)
+
+DEVIATIONS = (
+    *_NO_COMPLEX128,
+    *(
+        Deviation(f"hard::linalg.{check}", OPEN, "MLX refuses to differentiate the factorisation.")
+        for check in _WITHOUT_DERIVATIVES
+    ),
+    Deviation(
+        "hard::cumulative_prod[derivatives at zero]",
+        OPEN,
+        "MLX's rule divides by the elements, so the second derivative at a zero is NaN.",
+    ),
 )
 
 GAPS = (

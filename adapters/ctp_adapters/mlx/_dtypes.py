@@ -26,7 +26,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
     # A new array object is a copy: an update rebinds only the one that it is made on.
     if x.dtype == dtype:
         return mx.array(x) if copy else x
-    if dtype not in _FLOATS and x.dtype in _FLOATS:
+    if dtype not in _FLOATS and x.dtype not in INTEGERS:
         x = mx.stop_gradient(x)  # MLX fails if it is asked for the gradient of an index.
     return x.astype(dtype) if device is None else x.astype(dtype, stream=device)
 

@@ -11,6 +11,7 @@ from ctp_adapters.common.arguments import promoted
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._derivatives import batched
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
+from ctp_adapters.mlx._streams import on_cpu
 
 _SAME_WIDTH = {
     mx.float16: mx.int16,
@@ -143,7 +144,7 @@ def floor_divide(x1: Array, x2: Array, /) -> Array:
 def _floor_of_exact_quotient(x1: Array, x2: Array) -> Array:
     """MLX floors the rounded quotient, which is too large if it was rounded up to an integer."""
     x1, x2 = mx.stop_gradient(x1), mx.stop_gradient(x2)
-    if x1.dtype != mx.float64 and mx.default_device() == mx.cpu:
+    if x1.dtype != mx.float64 and on_cpu():
         # Three times as quick as a remainder, and as exact.
         return mx.floor(x1.astype(mx.float64) / x2).astype(x1.dtype)
     quotient = x1 / x2

@@ -83,13 +83,13 @@ def _determinant(name: str, x: Array) -> Any:
         return _PIVOTED[name](x)
     # Double precision also avoids the cancellation, and is quicker than pivoting.
     with mx.stream(mx.cpu):
-        result = _on_cpu(name, x.astype(mx.float64))
+        result = _native(name, x.astype(mx.float64))
         if isinstance(result, mx.array):
             return result.astype(x.dtype)
         return [part.astype(x.dtype) for part in result]
 
 
-def _on_cpu(name: str, x: Array) -> Any:
+def _native(name: str, x: Array) -> Any:
     result = getattr(mx.linalg, name)(x, stream=mx.cpu)
     return result if isinstance(result, mx.array) else list(result)
 
@@ -97,7 +97,7 @@ def _on_cpu(name: str, x: Array) -> Any:
 #: Pivoting has no derivatives, but MLX's expansion by cofactors has.
 _PIVOTED = {
     name: with_derivatives_of(
-        partial(_on_cpu, name), partial(linalg.pivoted, xp, partial(_on_cpu, name))
+        partial(_native, name), partial(linalg.pivoted, xp, partial(_native, name))
     )
     for name in ("det", "slogdet")
 }

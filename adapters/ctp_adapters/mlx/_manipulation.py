@@ -13,6 +13,7 @@ from ctp_adapters.common.limits import clamp_query
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._creation import asarray, fitting
 from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS, result_type
+from ctp_adapters.mlx._streams import on_cpu
 
 
 def reshape(x: Array, /, shape: Sequence[int], *, copy: bool | None = None) -> Array:
@@ -99,7 +100,7 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = N
     queries = _sortable(mx.stop_gradient(x2))
     if not sets.promotion_rounds(xp, table.dtype, queries.dtype):
         return mx.searchsorted(table, queries, side=side).astype(INDEX_DTYPE)
-    if max(table.itemsize, queries.itemsize) < 8 and mx.default_device() == mx.cpu:
+    if max(table.itemsize, queries.itemsize) < 8 and on_cpu():
         return searchsorted(table.astype(mx.float64), queries.astype(mx.float64), side=side)
     queries, raised, lowered = sets.nearest_in(xp, queries, table.dtype)
     left, right = (mx.searchsorted(table, queries, side=s) for s in ("left", "right"))

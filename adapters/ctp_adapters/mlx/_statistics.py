@@ -12,6 +12,7 @@ from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._derivatives import with_derivatives_of
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS
+from ctp_adapters.mlx._streams import on_cpu
 
 _ACCUMULATOR = {
     **dict.fromkeys((mx.bool_, mx.int8, mx.int16), mx.int32),
@@ -94,6 +95,6 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         dtype = mx.result_type(x1, x2)
         if not (x1.ndim and x2.ndim) or x1.shape[-1] != x2.shape[-min(2, x2.ndim)]:
             raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
-        floating = mx.float64 if mx.default_device() == mx.cpu else mx.float32
+        floating = mx.float64 if on_cpu() else mx.float32
         return integer_matmul(mx, x1.astype(dtype), x2.astype(dtype), floating)
     return mx.matmul(x1, x2)

@@ -14,6 +14,11 @@ DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), CPU)
 GPU_TYPE = "metal" if mx.metal.is_available() else "cuda"
 
 
+def on_cpu() -> bool:
+    """Tell whether operations now run on the CPU, and so can use float64."""
+    return mx.default_device() == mx.cpu
+
+
 def on_device(device: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run every step of `function` on `device`, unless the call names another."""
     named = kwargs.get("device")

@@ -1,0 +1,114 @@
+"""What is still wrong on MLX. Each test asserts the right value."""
+
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import known_difference
+
+import ctp
+
+mx = pytest.importorskip("mlx.core")
+
+
+@pytest.fixture
+def xp():
+    return ctp.namespace("mlx:cpu")
+
+
+def assert_near(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=1e-3)
+
+
+@known_difference("`exp(-88.)`", "0", "6.05e-39")
+def test_a_subnormal_exponential(xp):
+    assert_near(xp.exp(xp.full(67, -88.0)), math.exp(-88))
+
+
+@known_difference("`sin(-0.)`", "+0", "-0")
+def test_the_sine_of_a_negative_zero(xp):
+    assert np.signbit(xp.sin(xp.full(67, -0.0))).all()
+
+
+@known_difference("`matmul` of two vectors of 4 million, of 0.1 and of 1", "384,525", "400,000")
+def test_a_long_matrix_product(xp):
+    assert_near(xp.matmul(xp.full(4_000_000, 0.1), xp.ones(4_000_000)), 400_000)
+
+
+@known_difference(
+    "`mean(full((1000, 100), 1e36), axis=0)`; likewise large complex and float64 arrays",
+    "inf",
+    "1e36",
+)
+def test_the_means_of_large_columns(xp):
+    assert_near(xp.mean(xp.full((1000, 100), 1e36), axis=0), 1e36)
+
+
+@known_difference(
+    "`equal(int32([8193]), float16([8192]))`; likewise other comparisons, and uint64 with int64",
+    "True",
+    "False",
+)
+def test_a_comparison_of_an_integer_with_a_float(xp):
+    assert not xp.equal(xp.asarray(8193), xp.asarray(8192, dtype=xp.float16))
+
+
+@known_difference(
+    "The gradient of `inv`, and of most other factorisations", "an error", "the gradient"
+)
+def test_the_gradient_of_a_factorisation(xp):
+    assert_near(mx.grad(lambda a: xp.sum(xp.linalg.inv(a)))(xp.eye(2)), -np.ones((2, 2)))
+
+
+@known_difference(
+    "`solve` and real `qr` in `mx.vmap`; `searchsorted` and `isin` mapped over their table",
+    "an error",
+    "the values",
+)
+def test_mapping_what_has_no_rule(xp):
+    assert_near(mx.vmap(xp.linalg.solve)(xp.eye(2)[None], xp.ones((1, 2))), [[1, 1]])
+
+
+@known_difference("The second derivative of `cumulative_prod([t, t])[1]` at 0", "NaN", "2")
+def test_the_second_derivative_of_a_running_product_at_zero(xp):
+    second = mx.grad(mx.grad(lambda t: xp.cumulative_prod(xp.stack([t, t]))[1]))
+    assert_near(second(mx.array(0.0)), 2)
+
+
+@known_difference("The gradient of `pow(x, 0)` at 0", "NaN", "0")
+def test_the_gradient_of_a_zeroth_power(xp):
+    assert mx.grad(lambda x: xp.pow(x, 0))(mx.array(0.0)).item() == 0
+
+
+@known_difference(
+    "The gradient of `atan2(y, 4e25)` at 3e25; likewise other rules that square, as for `asinh`",
+    "0",
+    "1.6e-26",
+)
+def test_a_gradient_whose_rule_overflows(xp):
+    assert_near(mx.grad(lambda y: xp.atan2(y, 4e25))(mx.array(3e25)), 1.6e-26)
+
+
+FAILED_ALLOCATION = """
+import resource, mlx.core as mx, ctp
+
+xp = ctp.namespace("mlx:cpu")
+column = xp.ones((2**15, 1))
+mx.eval(column)
+with open("/proc/self/statm") as file:
+    used = int(file.read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**28,) * 2)
+try:
+    mx.eval(xp.add(column, column.T))
+except (MemoryError, RuntimeError):
+    pass
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
+@known_difference("A computation for which memory runs out", "the end of the process", "an error")
+def test_an_allocation_that_fails():
+    subprocess.run([sys.executable, "-c", FAILED_ALLOCATION], check=True, timeout=60)
