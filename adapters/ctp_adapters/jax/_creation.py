@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import (
+    MAX_RANK,
     Array,
     Device,
     DType,
@@ -15,6 +16,7 @@ from ctp._adapter_api import (
     check_python_data,
     find_adapter,
     is_foreign,
+    too_deep,
     transfer,
 )
 from ctp_adapters.common import limits, ranges
@@ -33,7 +35,7 @@ def asarray(
     **kwargs: Any,
 ) -> Array:
     if not hasattr(obj, "shape"):
-        check_python_data(obj)
+        _check_nesting(obj, MAX_RANK)
     if is_foreign(obj, adapter) and not hasattr(obj, "__jax_array__"):
         if find_adapter(obj) is None:
             obj = transfer(obj, numpy_adapter, None, None, False if copy is False else None)
@@ -42,6 +44,17 @@ def asarray(
         obj = transfer(obj, adapter, device, jax.dtypes.canonicalize_dtype(wanted), copy)
         dtype = device = copy = None
     return jnp.asarray(obj, dtype=dtype, device=device, copy=copy, **kwargs)
+
+
+def _check_nesting(data: Any, depth: int) -> None:
+    """Look at every list. After one that holds itself, JAX leaves Python unable to make a call."""
+    if depth == 0:
+        raise too_deep()
+    check_python_data(data)
+    if isinstance(data, list | tuple):
+        for item in data:
+            if type(item) is list or type(item) is tuple:
+                _check_nesting(item, depth - 1)
 
 
 def arange(

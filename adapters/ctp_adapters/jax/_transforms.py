@@ -128,7 +128,6 @@ def _jit(function: Callable[..., Array], static: int) -> Callable[..., Array]:
 
 
 class JaxTransforms(api.Transforms):
-    grad = staticmethod(jax.grad)
     tracer = _Tracer()
     piece_size = 2**24
 

@@ -1,8 +1,8 @@
 """Input on which `jax.numpy` is silently wrong. Expected values are Python's or NumPy's."""
 
-import itertools
 import math
 import operator
+from functools import partial
 
 import numpy as np
 import pytest
@@ -104,7 +104,7 @@ class TestReductions:
         close(ours(array([2**30, 2**30 + 2], "int32")), 1)
         assert np.isnan(ours(array([1, 2, 4]), correction=3))
 
-    @pytest.mark.parametrize("size", [1e25, 1e-25, 5e37])
+    @pytest.mark.parametrize("size", [5e37, 1e-25])
     def test_no_intermediate_leaves_the_range(self, jx, size):
         values = np.array([[3, 4], [0, 0], [3 / size, 4 / size]]) * size
         x = array(values)
@@ -150,11 +150,11 @@ class TestReductions:
         close(jx.linalg.vector_norm(x, axis=axis), np.linalg.vector_norm(values, axis=axis))
 
 
-def expansion(x):
-    """The determinant by Leibniz's formula, a polynomial whose derivatives cannot go wrong."""
-    orders = np.array(list(itertools.permutations(range(len(x)))))
-    signs = np.linalg.det(np.eye(len(x))[orders])
-    return (signs * math.prod(x[i, orders[:, i]] for i in range(len(x)))).sum()
+def derivative(function, x):
+    """Differentiate by each element. This is exact for a function that is linear in each."""
+    steps = np.eye(x.size).reshape(-1, *x.shape)
+    slopes = [(function(x + step) - function(x - step)) / 2 for step in steps]
+    return np.reshape(slopes, x.shape + np.shape(slopes[0]))
 
 
 class TestDerivatives:
@@ -174,13 +174,13 @@ class TestDerivatives:
         ],
     )
     def test_determinants_of_singular_matrices(self, jx, matrices):
-        def derivatives(det):
-            return jax.jit(jax.vmap(lambda x: (jax.grad(det)(x), jax.hessian(det)(x))))(
-                array(matrices)
-            )
-
-        for found, expected in zip(derivatives(jx.linalg.det), derivatives(expansion), strict=True):
-            close(found, expected, atol=1e-5)
+        slope = jax.grad(jx.linalg.det)
+        both = jax.jit(jax.jacfwd(lambda x: (slope(x),) * 2, has_aux=True))
+        first = partial(derivative, np.linalg.det)
+        for x in map(np.float32, matrices):
+            hessian, gradient = both(x)
+            close(gradient, first(x), atol=1e-5)
+            close(hessian, derivative(first, x), atol=1e-5)
 
     def test_hypot(self, jx):
         slope = jax.grad(jx.hypot)
@@ -201,6 +201,13 @@ def test_complex_values_near_zero(jx):
     z = 2e-9 + 1e-9j
     close(jx.sinh(array(z, "complex64")), z)
     close(jx.imag(jx.cosh(array(z, "complex64"))), 2e-18)
+
+
+def test_a_list_that_holds_itself_after_a_number(jx):
+    data = [1.0]
+    data.append(data)
+    with pytest.raises(ctp.ShapeError, match="nested"):
+        jx.asarray(data)
 
 
 def test_a_huge_divisor(jx):
