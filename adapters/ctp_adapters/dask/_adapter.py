@@ -17,6 +17,7 @@ from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Gap, Host, host_memory, transfer
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._deviations import DEVIATIONS, GAPS, UNPATCHED
+from ctp_adapters.dask._evaluation import evaluate
 from ctp_adapters.numpy import adapter as numpy_adapter
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
@@ -86,6 +87,8 @@ class _Memory(api.Memory):
 
 
 class _Transforms(api.Transforms):
+    evaluate = staticmethod(evaluate)
+
     def eagerly(self) -> AbstractContextManager[object]:
         # A probe is too small to send to a cluster.
         return dask.config.set(scheduler="synchronous")

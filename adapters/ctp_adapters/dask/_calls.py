@@ -13,12 +13,13 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ctp._adapter_api import FUNCTIONS, Array, Function
+from ctp._adapter_api import FUNCTIONS, SCALARS, Array, Function
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._alignment import broadcastable
 from ctp_adapters.dask._creation import check_lists, lazy
 from ctp_adapters.dask._fallbacks import keeping_native_calls
 
+_PLAIN = frozenset({*SCALARS, type(None)})
 _PARAMETERS = {name: tuple(inspect.signature(f).parameters)[1:] for name, f in FUNCTIONS.items()}
 #: These read no chunks, or have their own rule for when they return their argument.
 _UNTOUCHED = {
@@ -32,7 +33,7 @@ _BROADCASTING = {"clip", "linalg.cross", "where"} | {
 #: Dask's operators need that to combine the result with the operand.
 _CHUNK_BY_CHUNK = {
     *_BROADCASTING,
-    *("cumulative_prod", "cumulative_sum", "expand_dims", "isin", "moveaxis", "permute_dims"),
+    *("cumulative_prod", "cumulative_sum", "expand_dims", "moveaxis", "permute_dims"),
     *(name for name in FUNCTIONS if name.endswith("_like")),
     *(name for name, names in _PARAMETERS.items() if names == ("x",) or "keepdims" in names),
 }
@@ -74,8 +75,13 @@ def _arrays_in(values: Iterable[Any]) -> Iterator[Array]:
     for value in values:
         if isinstance(value, da.Array):
             yield value
-        elif check_lists(value):
+        elif not _is_plain(value) and check_lists(value):
             yield from (x for x in value if isinstance(x, da.Array))
+
+
+def _is_plain(value: Any) -> bool:
+    """Tell quickly whether this is a number, an axis or a shape, as most arguments are."""
+    return _PLAIN.issuperset(map(type, value)) if type(value) is tuple else type(value) in _PLAIN
 
 
 def _is_operand(value: Any) -> bool:

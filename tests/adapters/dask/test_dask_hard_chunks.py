@@ -60,6 +60,7 @@ def test_reversing_across_empty_chunks(sizes):
         lambda xp, x: xp.concat([x, xp.ones((1, 3))], axis=1),
         lambda xp, x: xp.diff(x, prepend=xp.ones((1, 1))),
         lambda xp, x: xp.squeeze(x, axis=0),
+        lambda xp, x: xp.isin(x, 3.0),
         lambda xp, x: xp.meshgrid(x[:, 0], xp.ones(2))[0],
         lambda xp, x: xp.linalg.diagonal(x),
         lambda xp, x: xp.linalg.outer(x[:, 0], xp.ones(2)),
