@@ -42,7 +42,7 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     return linalg.checked_cholesky(xp, lower, x, upper=upper)
 
 
-@batched  # type: ignore[untyped-decorator]
+@batched
 def _is_regular(x: Array) -> Array:
     lu, _ = mx.linalg.lu_factor(x, stream=mx.cpu)
     return mx.all(diagonal(lu) != 0, axis=-1)
@@ -171,7 +171,7 @@ def _qr_by_reflections(mode: str, x: Array) -> list[Array]:
 
 def _qr_on_host(mode: str, x: Array) -> list[Array]:
     try:
-        values = ctp.to_array(x)
+        values = ctp.to_array(mx.stop_gradient(x))
     except RefusedError:  # In `mx.compile` and `mx.vmap` there are no values.
         return _qr_by_reflections(mode, x)
     announce_host_trip(adapter, "linalg.qr")
