@@ -40,12 +40,13 @@ DEVIATIONS = (
     Deviation(
         "hard::linalg.eigh[complex derivatives]",
         OPEN,
-        "PyTorch raises for the second derivative of complex eigenvectors.",
+        "PyTorch raises for a second derivative through `abs` of the values, and the vectors.",
     ),
     Deviation(
         "hard::linalg.matrix_norm[derivatives at zero]",
         OPEN,
         "PyTorch's second derivative of singular values is NaN if one of them is zero.",
+        intermittent=True,
     ),
 )
 
@@ -62,7 +63,7 @@ _NO_UNSIGNED = (
         "argmin",
     ),
     *("mm", "matmul", "tensordot", "linalg.matmul", "linalg.tensordot", "linalg.cross"),
-    *("take_along_axis", "tril", "triu", "nonzero"),
+    *("tril", "triu", "nonzero"),
     *("data-dependent shapes", "__array_namespace_info__"),
 )
 GAPS = (

@@ -11,6 +11,7 @@ from ctp_adapters.common import elementwise
 from ctp_adapters.common.limits import check_fits
 from ctp_adapters.common.products import integer_matmul
 from ctp_adapters.torch._adapter import NAMES
+from ctp_adapters.torch._indexing import rearrange
 from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, into, is_beyond, promoted
 from ctp_adapters.torch._reading import seems_to_overflow
 
@@ -49,18 +50,13 @@ def pow(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
     return torch.pow(x1, x2, **kwargs) if kwargs else torch.pow(x1, x2)
 
 
-def without_early_overflow(native: Function) -> Function:
-    """Redo with the scalar kernel what overflowed on the way in the vectorised one."""
-
-    def function(x: Array, /, *others: Array, out: Array = None) -> Array:
-        result = native(x, *others)
-        if result.is_floating_point() and seems_to_overflow(result):
-            # Gaps between the elements rule out the vectorised kernel.
-            spaced = x.new_empty((*result.shape, 2), dtype=result.dtype)[..., 0]
-            result = native(spaced.copy_(x), *others)
-        return into(out, result)
-
-    return function
+def remainder(x1: Array, x2: Array, /) -> Array:
+    result = torch.remainder(x1, x2)
+    if result.is_floating_point() and seems_to_overflow(result):
+        # The vectorised kernel gives NaN if the quotient overflows. Gaps between the elements
+        # select the scalar one.
+        result = torch.remainder(result.new_empty((*result.shape, 2))[..., 0].copy_(x1), x2)
+    return result
 
 
 def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
@@ -149,9 +145,7 @@ def diff(
 
 
 def flip(x: Array, /, *, axis: Axes = None) -> Array:
-    if x.dtype in WIDE_UNSIGNED:
-        return compat.flip(x.view(WIDE_UNSIGNED[x.dtype]), axis=axis).view(x.dtype)
-    return compat.flip(x, axis=axis)
+    return rearrange(compat.flip, x, axis=axis)
 
 
 def roll(x: Array, /, shift: Any, *, axis: Axes = None) -> Array:

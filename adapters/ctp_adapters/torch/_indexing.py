@@ -2,14 +2,20 @@
 
 from typing import Any
 
-import array_api_compat.torch as compat
 import numpy as np
 import torch
 
-from ctp._adapter_api import Array, DType
+from ctp._adapter_api import Array, DType, Function
 from ctp_adapters.common.arguments import axes_of, only_axis
 from ctp_adapters.common.limits import clamp_query
 from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, is_beyond, result_type
+
+
+def rearrange(native: Function, x: Array, /, *args: Any, **kwargs: Any) -> Array:
+    """Call a function that only moves elements, and has no kernel for the wider unsigned dtypes."""
+    if x.dtype in WIDE_UNSIGNED:
+        return native(x.view(WIDE_UNSIGNED[x.dtype]), *args, **kwargs).view(x.dtype)
+    return native(x, *args, **kwargs)
 
 
 def _int64(indices: Array) -> Array:
@@ -30,9 +36,9 @@ def take(x: Array, indices: Array, /, *, axis: int | None = None, **kwargs: Any)
     if indices.dtype in RANGES and (indices.dtype is not torch.int32 or x.shape[axis] >= 2**31):
         indices = _int64(indices)
     indices = _from_start(indices, x.shape[axis])
-    if x.dtype in WIDE_UNSIGNED and not kwargs:
-        return torch.index_select(x.view(WIDE_UNSIGNED[x.dtype]), axis, indices).view(x.dtype)
-    return torch.index_select(x, axis, indices, **kwargs)
+    if kwargs:
+        return torch.index_select(x, axis, indices, **kwargs)
+    return rearrange(torch.index_select, x, axis, indices)
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
@@ -40,13 +46,13 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     pairs = enumerate(zip(x.shape, indices.shape, strict=True))
     sizes = [-1 if a == axis else n if m == 1 else m for a, (m, n) in pairs]
     indices = _from_start(_int64(indices), x.shape[axis])
-    return torch.gather(x.expand(sizes), axis, indices.expand(sizes))
+    return rearrange(torch.gather, x.expand(sizes), axis, indices.expand(sizes))
 
 
 def repeat(x: Array, repeats: Any, /, *, axis: int | None = None) -> Array:
     if isinstance(repeats, torch.Tensor) and repeats.dtype in RANGES:
         repeats = repeats.to(torch.int64)
-    return compat.repeat(x, repeats, axis=axis)
+    return rearrange(torch.repeat_interleave, x, repeats, axis)
 
 
 def _exact_type(x1: Any, x2: Any) -> DType:

@@ -1,5 +1,6 @@
 """Promotion: of dtypes, and of the operands of a function."""
 
+import operator
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
@@ -8,6 +9,7 @@ from typing import Any
 import array_api_compat.torch as compat
 import numpy as np
 import torch
+from torch import Tensor
 
 from ctp._adapter_api import SCALARS, Array, DType, DTypeError, Function
 from ctp._adapter_api import dtypes as _dtypes
@@ -40,7 +42,7 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     result: DType = None
     widest = -1
     for x in arrays_and_dtypes:
-        if type(x) is not torch.Tensor and isinstance(x, SCALARS):
+        if type(x) is not Tensor and isinstance(x, SCALARS):
             widest = max(widest, next(i for i, cls in enumerate(SCALARS) if isinstance(x, cls)))
         elif (dtype := getattr(x, "dtype", x)) is not result:
             result = dtype if result is None else _promote_types(result, dtype)
@@ -95,7 +97,7 @@ def into(out: Array, result: Array) -> Array:
 
 def is_beyond(value: Any, x: Any) -> bool:
     """Tell whether `value` is a Python integer that PyTorch would wrap, or refuse, beside `x`."""
-    if type(value) is not int or 0 <= value < 128 or not isinstance(x, torch.Tensor):
+    if type(value) is not int or 0 <= value < 128 or not isinstance(x, Tensor):
         return False
     low, high = RANGES.get(x.dtype) or RANGES[torch.int64]
     return not low <= value <= high
@@ -114,19 +116,19 @@ def binary(name: str, native: Function, *, takes_scalar: bool) -> Function:
     """Promote the operands as the standard does. `takes_scalar` is about the second one."""
 
     def function(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
-        if getattr(x1, "dtype", 1) is not getattr(x2, "dtype", 2):
+        if not (type(x1) is Tensor is type(x2) and x1.dtype is x2.dtype):
             x1, x2 = _python(x1), _python(x2)
             if type(x1) in SCALARS:
                 if is_beyond(x1, x2):
                     return _with_large_integer(name, function, x1, x2, kwargs)
-                if isinstance(x2, torch.Tensor):
+                if isinstance(x2, Tensor):
                     x1 = torch.asarray(x1, dtype=result_type(x1, x2), device=x2.device)
-            elif isinstance(x2, torch.Tensor):
-                if isinstance(x1, torch.Tensor) and _is_misread(x1, x2):
+            elif isinstance(x2, Tensor):
+                if isinstance(x1, Tensor) and _is_misread(x1, x2):
                     x1, x2 = promoted((x1, x2))
             elif is_beyond(x2, x1):
                 return _with_large_integer(name, function, x1, x2, kwargs)
-            elif not takes_scalar and isinstance(x1, torch.Tensor):
+            elif not takes_scalar and isinstance(x1, Tensor):
                 x2 = torch.asarray(x2, dtype=result_type(x1, x2), device=x1.device)
         return native(x1, x2, **kwargs) if kwargs else native(x1, x2)
 
@@ -143,18 +145,19 @@ def _with_large_integer(name: str, function: Function, x1: Any, x2: Any, kwargs:
     elif name == "bitwise_and" and x.dtype in RANGES and not x.dtype.is_signed:
         value &= RANGES[x.dtype][1]  # `x` has no higher bits, so a mask such as ~3 is exact.
     else:
-        x = x.to(result_type(x, value))
+        # `index` makes a constant of an integer that `torch.compile` holds as a symbol.
+        x, value = x.to(result_type(x, value)), operator.index(value)
         operands = (value, x) if type(x1) is int else (x, value)
         return into(kwargs.get("out"), beyond_dtype(compat, name, *operands))
     return function(value, x, **kwargs) if type(x1) is int else function(x, value, **kwargs)
 
 
 def where(condition: Array, x1: Array, x2: Array, /) -> Array:
-    if getattr(x1, "dtype", 1) is getattr(x2, "dtype", 2):
+    if type(x1) is Tensor is type(x2) and x1.dtype is x2.dtype:
         return torch.where(condition, x1, x2)
-    if not isinstance(x1, torch.Tensor):
+    if not isinstance(x1, Tensor):
         x1 = _choice(_python(x1), x2)
-    elif not isinstance(x2, torch.Tensor):
+    elif not isinstance(x2, Tensor):
         x2 = _choice(_python(x2), x1)
     elif _is_misread(x1, x2):
         x1, x2 = promoted((x1, x2))

@@ -47,7 +47,6 @@ _SPREAD = (
 )
 _TOTAL = "It gives int64 for uint64, and has no kernel for a wider unsigned `dtype`."
 _NORM = "Its powers leave the range. On the CPU it adds one by one: 2% off at 20 million elements."
-_EARLY_OVERFLOW = "Its vectorised kernel overflows on the way to a result that is in range."
 _UNIQUE = "It cannot sort complex numbers, and miscounts NaNs."
 
 
@@ -66,7 +65,7 @@ def _unique(function: Function, portable: Function) -> Row:
     return composed(partial(statistics.unique, function, portable), _UNIQUE)
 
 
-_REMAINDER = _binary("remainder", functions.without_early_overflow(torch.remainder)).function
+_REMAINDER = _binary("remainder", functions.remainder).function
 
 TABLE = {
     "arange": native(
@@ -96,8 +95,6 @@ TABLE = {
         promotion.binary("pow", functions.pow, takes_scalar=True),
         f"{_PROMOTION} Its complex 0 ** 0 is NaN.",
     ),
-    "cosh": native(functions.without_early_overflow(torch.cosh), _EARLY_OVERFLOW),
-    "sinh": native(functions.without_early_overflow(torch.sinh), _EARLY_OVERFLOW),
     "floor_divide": _binary("floor_divide", functions.floor_divide),
     "remainder": native(
         partial(
@@ -106,7 +103,7 @@ TABLE = {
             xp,
             _REMAINDER,
         ),
-        f"{elementwise.ZERO_REMAINDER} {_EARLY_OVERFLOW}",
+        f"{elementwise.ZERO_REMAINDER} It gives NaN if the quotient overflows.",
     ),
     "clip": native(
         functions.clip, "It wraps a negative bound for uint8, and lets an array widen the result."

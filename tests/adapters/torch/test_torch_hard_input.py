@@ -30,12 +30,14 @@ def close(actual, expected, rtol=1e-5):
     np.testing.assert_allclose(actual.tolist(), expected, rtol=rtol)
 
 
-def compiled(function):
+def compiled(function, **options):
     def call(*args):
         with warnings.catch_warnings():  # PyTorch warns about itself as its compiler loads.
             warnings.simplefilter("ignore", DeprecationWarning)
             torch.compiler.reset()
-            return torch.compile(lambda *a: function(*a), fullgraph=True, backend="eager")(*args)
+            return torch.compile(
+                lambda *a: function(*a), fullgraph=True, backend="eager", **options
+            )(*args)
 
     return call
 
@@ -123,6 +125,10 @@ class TestPythonIntegers:
     def test_a_comparison_traces(self, mode):
         assert mode(lambda x: xp.less(x, 300))(tensor([100], "int8")).tolist() == [True]
 
+    def test_an_integer_that_the_compiler_holds_as_a_symbol(self):
+        less = compiled(xp.less, dynamic=True)
+        assert [less(tensor([100], "int8"), n).item() for n in (50, 300)] == [False, True]
+
     @pytest.mark.parametrize(
         "call",
         [
@@ -157,6 +163,13 @@ class TestIndices:
         assert xp.take(x, tensor([index], dtype)).tolist() == [index % 300]
         assert xp.repeat(x[:2], tensor([127, 127], dtype)).shape == (254,)
         assert xp.searchsorted(tensor([5, 1]), 3, sorter=tensor([1, 0], dtype)).item() == 1
+
+    @pytest.mark.parametrize("dtype", ["uint16", "uint32", "uint64"])
+    def test_wide_unsigned_elements(self, dtype):
+        top, index = np.iinfo(dtype).max, tensor([-1], "int64")
+        x = tensor([1, top], dtype)
+        assert xp.take(x, index).tolist() == xp.take_along_axis(x, index).tolist() == [top]
+        assert xp.repeat(x, tensor([0, 2], "int64")).tolist() == [top, top]
 
     @pytest.mark.parametrize("name", ["take", "take_along_axis"])
     def test_a_huge_index_does_not_count_from_the_end(self, name):
@@ -267,8 +280,6 @@ class TestElementwise:
         close(xp.remainder(x, 0.1), [1 % tenth] * 67)
 
     def test_the_edge_of_the_range(self):
-        close(xp.sinh(long(-89.25)), [math.sinh(-89.25)] * 67)
-        close(xp.cosh(long(710.25, "float64")), [math.cosh(710.25)] * 67)
         x, y = (float(np.float32(v)) for v in (2e37, 0.003))
         close(xp.remainder(long(x), y), [x % y] * 67)
         close(xp.remainder(x, long(y)), [x % y] * 67)

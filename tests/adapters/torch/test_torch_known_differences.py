@@ -24,9 +24,9 @@ def test_a_traced_mean_of_large_values():
     assert torch.vmap(xp.mean)(torch.full((1, 1000), 1e36)).item() == pytest.approx(1e36, rel=1e-5)
 
 
-@known_difference("`sinh` or `cosh` of 67 float32 values of 89.25, when traced", "inf", "2.88e38")
-def test_a_traced_sinh_at_the_edge_of_the_range():
-    result = torch.vmap(xp.sinh)(torch.full((67,), 89.25))
+@known_difference("`sinh` or `cosh` of 67 float32 values of 89.25", "inf", "2.88e38")
+def test_sinh_at_the_edge_of_the_range():
+    result = xp.sinh(torch.full((67,), 89.25))
     assert result.tolist() == pytest.approx([math.sinh(89.25)] * 67, rel=1e-5)
 
 
@@ -40,6 +40,11 @@ def test_a_traced_remainder_whose_quotient_overflows():
 def test_a_determinant_whose_partial_product_overflows():
     x = torch.diag(torch.tensor([1e30, 1e30, 1e-30, 1e-30]))
     assert xp.linalg.det(x).item() == pytest.approx(1, rel=1e-4)
+
+
+@known_difference("`sign` of complex64 `3e38 + 3e38j`", "0", "0.707 + 0.707j")
+def test_the_sign_of_a_number_whose_magnitude_overflows():
+    assert xp.sign(torch.tensor(3e38 + 3e38j)).item() == pytest.approx((1 + 1j) / 2**0.5)
 
 
 @known_difference("`equal(int32([8193]), float16([8192]))`", "True", "False")
@@ -60,14 +65,16 @@ def test_the_second_derivative_of_a_singular_matrixs_norm():
 
 
 @known_difference(
-    "The second derivative of complex `eigh`, through both results", "an error", "a number"
+    "The second derivative of complex `eigh`, through the vectors and `abs` of the values",
+    "an error",
+    "a number",
 )
 def test_the_second_derivative_of_complex_eigenvectors():
     x, step = torch.tensor([[1 + 0j, 0], [0, 3]]), torch.tensor([[0, 1j], [-1j, 0]])
 
     def function(t):
         values, vectors = xp.linalg.eigh(x + t * step)
-        return values[1] + xp.sum(xp.real(vectors * xp.conj(vectors)))
+        return xp.abs(values)[1] + xp.sum(xp.real(vectors * xp.conj(vectors)))
 
     # The eigenvalue is 2 + sqrt(1 + t ** 2), and the vectors have length 1.
     assert second_derivative(function) == pytest.approx(1, rel=1e-4)
