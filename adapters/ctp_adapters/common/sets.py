@@ -134,7 +134,7 @@ def nearest_in(xp: XP, x: Array, dtype: DType) -> tuple[Array, Array, Array]:
 
 def isin(xp: XP, x1: Array, x2: Array, /, *, invert: bool = False) -> Array:
     """Whether each element of `x1` is in `x2`."""
-    x1, x2 = _whole_beside(xp, x1, x2), _whole_beside(xp, x2, x1)
+    x1, x2 = _beside_integers(xp, x1, x2), _beside_integers(xp, x2, x1)
     if hasattr(x1, "dtype") and hasattr(x2, "dtype") and promotion_rounds(xp, x1.dtype, x2.dtype):
         x1, raised, lowered = nearest_in(xp, x1, x2.dtype)
         found = isin(xp, x1, x2) & ~(raised | lowered)
@@ -148,9 +148,13 @@ def isin(xp: XP, x1: Array, x2: Array, /, *, invert: bool = False) -> Array:
     return xp.reshape(nearest != flat if invert else nearest == flat, tuple(x1.shape))
 
 
-def _whole_beside(xp: XP, value: Array, other: Array) -> Array:
-    """Beside integers, replace a Python float by the equal integer, or by NaN if there is none."""
-    if type(value) is float and hasattr(other, "dtype") and xp.isdtype(other.dtype, "integral"):
+def _beside_integers(xp: XP, value: Array, other: Array) -> Array:
+    """Beside integers, simplify a Python float or a complex array. NaN is what equals none."""
+    if not (hasattr(other, "dtype") and xp.isdtype(other.dtype, "integral")):
+        return value
+    if type(value) is float:
         info = xp.iinfo(other.dtype)
         return int(value) if value.is_integer() and info.min <= value <= info.max else math.nan
+    if hasattr(value, "dtype") and is_complex(xp, value):
+        return xp.where(xp.imag(value) == 0, xp.real(value), math.nan)
     return value

@@ -29,7 +29,7 @@ from ctp_adapters.mlx._dtypes import HALVES, INTEGERS, astype, result_type
 from ctp_adapters.mlx._streams import DEVICES, GPU_TYPE
 
 _SURELY_FITS = 2**24
-_ROWS = (list, tuple)
+_ROWS = (list, tuple, range)
 _SCALARS = frozenset(SCALARS)
 _array = mx.array  # Looking it up in MLX each time shows in the timing of `asarray`.
 
@@ -48,7 +48,7 @@ def asarray(
         return transfer(obj, adapter, device, _native(dtype), copy)
     if copy is False:
         raise CopyError("copy=False, but Python data is always copied. Pass copy=None.")
-    if isinstance(obj, _ROWS) and _holds_arrays(obj):
+    if isinstance(obj, list | tuple) and _holds_arrays(obj):
         # One element of each type and dtype.
         samples = {(type(x), getattr(x, "dtype", None)): x for x in _elements(obj, MAX_RANK)}
         if any(cls is _array for cls, _ in samples):

@@ -14,7 +14,7 @@ from ctp_adapters.common import reductions
 from ctp_adapters.common.arguments import along, axes_of
 from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._dtypes import REAL_FLOATS
+from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
 from ctp_adapters.mlx._streams import on_cpu
 
 #: Below this many elements, the number of operations matters more than their passes over memory.
@@ -83,7 +83,8 @@ def _parts(x: Array, axes: tuple[int, ...]) -> tuple[list[Array], Array | None]:
     if x.size == 0:
         return [part.astype(wide) for part in parts], mx.array(1, wide)
     # A scale takes many small operations, for each result. Doubles take twice the memory.
-    if wide == mx.float32 and (x.size < _CACHED or _count(x, axes) < 64) and on_cpu():
+    widen = x.size < _CACHED or _count(x, axes) < 64 or x.dtype in INTEGERS
+    if widen and wide == mx.float32 and on_cpu():
         return [part.astype(mx.float64) for part in parts], None
     long = _foldable(x, axes)
     parts = [(part if long is None else mx.contiguous(part)).astype(wide) for part in parts]

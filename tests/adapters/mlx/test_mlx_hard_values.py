@@ -77,6 +77,15 @@ def test_floor_division_agrees_with_the_remainder(either_device, dtype):
         assert_same(either_device.floor_divide(mx.array(a, getattr(mx, dtype)), b), expected)
 
 
+def test_variance_of_large_integers(xp):
+    assert xp.var(xp.arange(200_000) % 2 + 2**30).item() == 0.25
+
+
+def test_isin_compares_integers_with_complex_numbers_exactly(xp):
+    found = xp.isin(xp.asarray([1, 2, 2**24 + 1]), xp.asarray([1 + 0j, 2 + 1j, 2**24]))
+    assert found.tolist() == [True, False, False]
+
+
 def test_floor_division_of_integers_by_a_float(xp):
     assert_same(xp.floor_divide(xp.asarray([1, 7]), 0.1), np.float32([9, 69]))
 
@@ -129,6 +138,7 @@ def test_searches_compare_a_python_float_with_integers_exactly(xp, value):
         ([np.float64(0.1)], "float64"),
         ([[1, 2], (0.1, np.float64(0.1))], "float64"),
         ([np.array([0.1]), [1]], "float64"),
+        ([range(1), [np.float64(0.1)]], "float64"),
         ([np.int64(2**40), 1], "int64"),
         ([np.uint64(2**63), 1], "uint64"),
         ([np.int8(1)], "int8"),
