@@ -20,7 +20,8 @@ _NO_COMPLEX128 = tuple(
     )
 )
 
-#: Each with the checks of tier H that ask for a derivative which MLX refuses.
+_NO_RULE = "MLX refuses to differentiate the factorisation."
+#: The checks of tier H that ask it to.
 _WITHOUT_DERIVATIVES = (
     *(
         f"{name}[*derivatives*]"
@@ -44,10 +45,9 @@ _WITHOUT_DERIVATIVES = (
 
 DEVIATIONS = (
     *_NO_COMPLEX128,
-    *(
-        Deviation(f"hard::linalg.{check}", OPEN, "MLX refuses to differentiate the factorisation.")
-        for check in _WITHOUT_DERIVATIVES
-    ),
+    *(Deviation(f"hard::linalg.{check}", OPEN, _NO_RULE) for check in _WITHOUT_DERIVATIVES),
+    # Intermittent, as QR has no derivative to check at a singular matrix.
+    Deviation("hard::linalg.qr[derivatives at zero]", OPEN, _NO_RULE, intermittent=True),
     Deviation(
         "hard::cumulative_prod[derivatives at zero]",
         OPEN,
