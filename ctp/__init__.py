@@ -36,6 +36,10 @@ from ctp._generics.functions import (
     transpose,
 )
 from ctp._transfer.moves import to_backend
+from ctp._transforms.batching import vmap
+from ctp._transforms.compiling import jit
+from ctp._transforms.gradients import grad, stop_gradient, value_and_grad
+from ctp._transforms.loops import evaluate, scan, while_loop
 
 __all__ = [
     "Backend",
@@ -55,7 +59,10 @@ __all__ = [
     "default_backend",
     "device",
     "dtype",
+    "evaluate",
     "find_backend",
+    "grad",
+    "jit",
     "missing_capabilities",
     "mm",
     "mul",
@@ -66,14 +73,19 @@ __all__ = [
     "register_backend",
     "require_capabilities",
     "reshape",
+    "scan",
     "shape",
     "size",
     "slice",
+    "stop_gradient",
     "supports",
     "tensor",
     "to_array",
     "to_backend",
     "transpose",
+    "value_and_grad",
+    "vmap",
+    "while_loop",
 ]
 
 Backend._evidence = _evidence_capabilities

@@ -12,6 +12,8 @@ from ctp._base.errors import (
     RefusedError,
     ShapeError,
     SizeError,
+    TraceError,
+    TracerMoveError,
     summary,
 )
 from ctp._base.sizes import MAX_RANK, check_memory, check_python_data, too_deep
@@ -37,6 +39,7 @@ from ctp._seam.standard import (
     UniqueInverseResult,
 )
 from ctp._seam.table import Function, Row, composed, native, through_host
+from ctp._seam.tracer import CannotCompile, Flat, Loops
 from ctp._seam.transforms import Transforms
 from ctp._transfer.moves import is_foreign, transfer
 

@@ -8,6 +8,7 @@ import array_api_strict as strict
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, DType, Place, build, is_foreign, native, transfer
 from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.common.deviations import NO_AUTODIFF
 
 _INFO = strict.__array_namespace_info__()
 _DEVICES = list(_INFO.devices())
@@ -35,7 +36,10 @@ class _Library(api.Library):
 
     def gaps(self, device: Device) -> Sequence[api.Gap]:
         absent = set(_dtypes.ALL) - set(_DTYPES[self.adapter.devices.place(device)[1]])
-        return [api.Gap(("*",), absent, "The standard, or this fake device, does not have it.")]
+        return [
+            api.Gap(("*",), absent, "The standard, or this fake device, does not have it."),
+            NO_AUTODIFF,
+        ]
 
 
 class _Devices(api.Devices):

@@ -15,7 +15,7 @@ from ctp._cli.terminal import progress, table
 from ctp._evidence.manifest import TIERS
 from ctp_conformance import _checkout, _report
 from ctp_conformance._job import Job
-from ctp_conformance._report import HARD, OFFICIAL, OWN, UNPLACED, Report
+from ctp_conformance._report import HARD, OFFICIAL, OWN, OWN_TIERS, UNPLACED, Report
 from ctp_conformance._supervisor import Supervisor
 
 _SUITE_NEEDS = {
@@ -52,8 +52,11 @@ def run(options: argparse.Namespace, console: Console) -> int:
     report = Report.start(backend, tiers, abs(options.seed))
     if options.json and (options.json.is_dir() or not os.access(options.json.parent, os.W_OK)):
         raise ctp.Error(f"Cannot write the report to {options.json}.")
-    # The official suite has no test in tier H.
-    suite = None if tiers == HARD else _checkout.find_suite(options.suite, offline=options.offline)
+    suite = (
+        None
+        if set(tiers) <= OWN_TIERS
+        else _checkout.find_suite(options.suite, offline=options.offline)
+    )
     absent = [name for module, name in _SUITE_NEEDS.items() if not importlib.util.find_spec(module)]
     if suite and absent:
         raise ctp.Error(f"The official suite needs more. Run: pip install {' '.join(absent)}")
@@ -101,7 +104,7 @@ def _show_findings(report: Report, options: argparse.Namespace, console: Console
     for failure in report.failures:
         console.print(f"FAILED {failure.test}", style="bold red", soft_wrap=True)
         selection = [] if failure.test == "start-up" else ["--only", failure.test]
-        selection += ["--tiers", HARD] if failure.tier == HARD else []
+        selection += ["--tiers", failure.tier] if failure.tier in OWN_TIERS else []
         for line in [*failure.detail.splitlines(), f"Repeat: {shlex.join(command + selection)}"]:
             console.print(f"  {line}", soft_wrap=True)
     for result in report.results:
@@ -127,7 +130,7 @@ def _show_summary(report: Report, console: Console) -> None:
         for tier in report.tiers + UNPLACED:
             count = report.count(part, tier)
             count[_report.PASSED] += count[_report.UNEXPECTED_PASS]
-            if (part, tier) == (OFFICIAL, HARD):
+            if part == OFFICIAL and tier in OWN_TIERS:
                 continue
             if part == OFFICIAL and report.suite["status"] != "run" and tier != UNPLACED:
                 rows.add_row(tier, part, "not run")
@@ -137,7 +140,11 @@ def _show_summary(report: Report, console: Console) -> None:
     version = report.versions[report.backend]
     console.print(f"{report.backend} {version} on {report.device}, seed {report.seed}.")
     if report.suite["status"] != "run":
-        why = "it has no tier H" if report.tiers == HARD else "there is no checkout, and --offline"
+        why = (
+            "it has no such tier"
+            if set(report.tiers) <= OWN_TIERS
+            else "there is no checkout, and --offline"
+        )
         console.print(f"The official suite was not run: {why}.")
     elif report.suite["commit"] != _checkout.COMMIT:
         console.print(f"The suite is at {report.suite['commit']}, not the pinned commit.")

@@ -8,8 +8,8 @@ from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import BackendKey
 from ctp._evidence import manifest, probing
-from ctp_conformance import _hard
-from ctp_conformance._checks import CHECKS, Case, describe, require
+from ctp_conformance import _checks, _hard, _transform_checks
+from ctp_conformance._checks import Case, describe, require
 from ctp_conformance._claims import claims, judge
 from ctp_conformance._report import (
     FAILED,
@@ -22,6 +22,8 @@ from ctp_conformance._report import (
     Result,
     parse_tiers,
 )
+
+CHECKS = _checks.CHECKS | _transform_checks.CHECKS
 
 
 class Check(NamedTuple):
@@ -72,8 +74,7 @@ def plan(backend: ctp.Backend, tiers: str) -> Iterator[Check]:
 
 def run_check(backend: ctp.Backend, check: Check, seed: int) -> Result:
     try:
-        # Computing eagerly may switch autodiff off.
-        with probing.quietly(backend, eagerly="derivatives" not in (check.variation or "")):
+        with probing.quietly(backend):
             outcome, detail = _perform(backend, check, seed)
     except Exception as error:
         outcome, detail = FAILED, describe(error)

@@ -19,6 +19,8 @@ OWN, OFFICIAL = "ctp", "array-api-tests"
 #: The tier of an official test that fits none. Such a test is always run.
 UNPLACED = "?"
 HARD = "H"
+#: The official suite has no test in these.
+OWN_TIERS = frozenset("GH")
 
 PASSED, FAILED = "passed", "failed"
 #: It failed, as the adapter's table says it does.

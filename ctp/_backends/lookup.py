@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copyreg
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
 from ctp._backends import registry
@@ -25,6 +27,8 @@ ADAPTERS: dict[type, Adapter] = registry.derived_table()
 _NAMESPACES: dict[type, XP] = registry.derived_table()
 #: Classes that no backend claims.
 _UNCLAIMED: dict[type, None] = registry.derived_table()
+#: By thread and adapter: the one whose namespace stands in for it.
+_redirections: dict[tuple[int, Adapter], Adapter] = {}
 
 
 def namespace(*backend_or_arrays: Any, api_version: str | None = None) -> Namespace:
@@ -65,6 +69,8 @@ def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
                 if isinstance(x, _PLAIN_DATA) or hasattr(type(x), "__array__"):
                     continue
                 raise not_an_array(x)
+        if _redirections:
+            adapter = _redirections.get((get_ident(), adapter), adapter)
         if found is not None and adapter is not found:
             raise mixed(found.name, adapter.name)
         found = adapter
@@ -77,6 +83,29 @@ def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
         arrays = [x for x in arguments if hasattr(x, "__array_namespace__")]
         return arrays[0].__array_namespace__(api_version=api_version) if arrays else found.xp
     return found.xp
+
+
+@contextmanager
+def redirecting(owner: Adapter, lender: Adapter) -> Iterator[None]:
+    """In this thread, give the owner's arrays the lender's namespace.
+
+    A function that runs on a borrowed engine can then still use arrays that it closes over.
+    """
+    key = get_ident(), owner
+    if key in _redirections:
+        yield
+        return
+    _redirections[key] = lender
+    # The hot path knows nothing of threads, so it must not answer meanwhile.
+    classes = [cls for cls, adapter in ADAPTERS.copy().items() if adapter is owner]
+    for cls in classes:
+        _NAMESPACES.pop(cls, None)
+    try:
+        yield
+    finally:
+        del _redirections[key]
+        if not _redirections:
+            _NAMESPACES.update({cls: adapter.xp for cls, adapter in ADAPTERS.copy().items()})
 
 
 @untraced
@@ -103,7 +132,8 @@ def find_adapter(x: object) -> Adapter | None:
         adapter = _classify(cls)
         if adapter is not None:
             ADAPTERS[cls] = adapter
-            _NAMESPACES[cls] = adapter.xp
+            if not _redirections:
+                _NAMESPACES[cls] = adapter.xp
             return adapter
         _UNCLAIMED[cls] = None
     if hasattr(cls, "__array_namespace__"):

@@ -51,6 +51,18 @@ class RefusedError(BackendError, TypeError):
     """An array, or its class, that is unusable. Callers of `array_namespace` catch `TypeError`."""
 
 
+class TraceError(RefusedError):
+    """An array's value was read where a transformation traces it, and it has none."""
+
+
+class TracerMoveError(TraceError):
+    """A tracer was to be moved. Inside one of ctp's transformations, that explains it instead."""
+
+
+class ConstantError(Error, TypeError):
+    """An argument of a compiled function that is neither an array nor immutable."""
+
+
 class CopyError(BackendError, ValueError, BufferError):
     """`copy=False` cannot be met. The standard names `ValueError` or `BufferError` for this."""
 

@@ -62,9 +62,17 @@ def host_fallback_allowed() -> bool:
     return _choice("CTP_HOST_FALLBACK", ("allow", "error"), "allow") == "allow"
 
 
-def cache_disabled() -> bool:
+def _flag(variable: str, default: str) -> bool:
     yes, no = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
-    return _choice("CTP_CACHE_DISABLE", yes + no, "0") in yes
+    return _choice(variable, yes + no, default) in yes
+
+
+def jit_enabled() -> bool:
+    return "CTP_JIT" not in os.environ or _flag("CTP_JIT", "on")
+
+
+def cache_disabled() -> bool:
+    return _flag("CTP_CACHE_DISABLE", "off")
 
 
 def cache_directory() -> str:

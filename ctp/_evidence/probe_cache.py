@@ -21,7 +21,7 @@ from ctp._evidence.probing import Problem, Question
 #: The files that are kept, each of about 100 kB at most.
 MAX_ENTRIES = 32
 #: Besides the backend's own library, these take part in probes.
-_DEPENDENCIES = ("numpy", "array-api-compat", "ml_dtypes", "scipy", "jaxlib")
+_DEPENDENCIES = ("numpy", "array-api-compat", "ml_dtypes", "scipy", "jaxlib", "torch")
 
 #: For each set of answers in memory, by its id: how many of them the disk has.
 _stored: dict[Hashable, int] = {}

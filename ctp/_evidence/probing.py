@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ctp._base.types import Array
 from ctp._evidence import manifest
 from ctp._evidence.manifest import DEVICE, DTYPE, Index, Mask, Operation, Sample
 from ctp._generics import rules
+from ctp._transforms.operands import outside_transformations
 
 #: For a question that names no dtype: the first of these that the backend holds.
 _USUAL_DTYPES = ("float32", "float64", "int32", "int64", "bool", "complex64", "complex128")
@@ -83,13 +84,14 @@ def by_preference(capability: str) -> list[str]:
 
 
 @contextmanager
-def quietly(backend: Backend, *, eagerly: bool = True) -> Iterator[None]:
+def quietly(backend: Backend) -> Iterator[None]:
     adapter = backend._adapter
     with (
         _lock,
         warnings.catch_warnings(),
         np.errstate(all="ignore"),
-        adapter.transforms.eagerly() if eagerly else nullcontext(),
+        outside_transformations(),
+        adapter.transforms.eagerly(),
         adapter.devices.computing_on(backend._device),
     ):
         warnings.simplefilter("ignore")

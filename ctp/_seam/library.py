@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from ctp._base.types import Device
+from ctp._base.types import Array, Device
 from ctp._seam.part import Part
 
 #: The standard allows what the library does.
@@ -55,6 +55,10 @@ class Library(Part):
     def refusal(self, cls: type) -> str | None:
         """Say why instances of `cls` are refused, though they look like arrays."""
         return None
+
+    def is_scalar(self, x: Array) -> bool:
+        """Tell whether `x` is one of the library's scalars, which also pass for numbers."""
+        return False
 
     def state(self) -> Hashable:
         """Return the library's settings that change what probes find."""

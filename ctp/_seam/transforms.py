@@ -1,20 +1,30 @@
 """When a library computes: at once, compiled, or piece by piece."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.sizes import check_memory
 from ctp._base.types import Array, Device
 from ctp._seam.part import Part
+from ctp._seam.tracer import Tracer
 
 
 class Transforms(Part):
     #: How many elements `tabulate` makes at a time on a CPU, so that temporaries stay in cache.
     piece_size = 2**17
-    #: The library's own `grad(function)`, if it has one.
-    grad: Callable[[Callable[..., Array]], Callable[..., Array]] | None = None
+    #: The library's own transformations, if it has them.
+    tracer: Tracer | None = None
+
+    @property
+    def borrows(self) -> bool:
+        """Whether the library's arrays can use another library's tracer, through DLPack."""
+        return self.adapter.name in ("numpy", "cupy") and self.adapter.built_in
+
+    def evaluate(self, arrays: list[Array]) -> Sequence[Array]:
+        """Return the arrays with their values computed, in one pass. Leave tracers as they are."""
+        return arrays
 
     def eagerly(self) -> AbstractContextManager[object]:
         """Return a context in which calls compute at once, even inside a transformation."""

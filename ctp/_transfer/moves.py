@@ -6,6 +6,7 @@ from typing import Any
 
 from ctp._backends.lookup import ADAPTERS, find_adapter
 from ctp._backends.selection import resolve
+from ctp._base import trees
 from ctp._base.errors import ArgumentError, BackendError, Error, RefusedError, summary
 from ctp._base.types import Array, BackendKey, Device, DType
 from ctp._seam.adapter import Adapter
@@ -21,7 +22,17 @@ def to_backend(
     `x` is any backend's array, or any object with `__dlpack__`, a buffer or `__array__`.
     `dtype` converts on purpose. `copy=None` shares memory where that is possible and safe,
     `copy=False` shares or raises, and `copy=True` returns an independent array.
+
+    `x` may also be a tree. Then each of its arrays is moved, and its other values are left alone.
     """
+    if trees.is_container(x):
+        leaves, structure = trees.flatten(x)
+        if any(map(_is_array, leaves)):
+            moved = [
+                to_backend(v, backend, dtype=dtype, copy=copy) if _is_array(v) else v
+                for v in leaves
+            ]
+            return trees.unflatten(structure, moved)
     target = resolve(backend)
     adapter, device = target._adapter, target._device
     if backend is target and device is None and adapter.devices.several:
@@ -34,6 +45,12 @@ def to_backend(
         ):
             device = target.device
     return transfer(x, adapter, device, dtype, copy)
+
+
+def _is_array(leaf: Any) -> bool:
+    if isinstance(leaf, str | bytes):  # Also NumPy's, which are its scalars.
+        return False
+    return find_adapter(leaf) is not None or hasattr(leaf, "__dlpack__")
 
 
 def is_foreign(obj: object, adapter: Adapter) -> bool:
@@ -72,6 +89,8 @@ def transfer(
             return within_library(x, target, device, name, copy)
         if source is None:
             return _from_outside(x, target, device, name, copy)
+        if source.transforms.tracer is not None:
+            source.transforms.tracer.note_move(x)
         place = source.exchange.place_of(x)
         if place is not None and reaches(target, device, place):
             return on_accelerator(x, source, target, device, name, copy)

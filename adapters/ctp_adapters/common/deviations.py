@@ -1,5 +1,7 @@
 """Deviations and gaps that several libraries have."""
 
+from importlib.util import find_spec
+
 from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation, Gap
 from ctp._adapter_api import dtypes as _dtypes
 
@@ -38,3 +40,13 @@ FACTORISATIONS = tuple(f"linalg.{name}" for name in _FACTORISATIONS.split())
 HALF_FACTORISATIONS = Gap(FACTORISATIONS, _dtypes.HALF, "LAPACK has no half precision.")
 REAL_TRANSFORMS = ("fft.ihfft", "fft.rfft", "fft.rfftn")
 HALF_TRANSFORMS = Gap(REAL_TRANSFORMS, _dtypes.HALF, "The transform refuses half precision.")
+NO_AUTODIFF = Gap(("grad",), _dtypes.ALL, "It has no autodiff, and cannot borrow one.")
+
+
+_NO_ENGINE = NO_AUTODIFF._replace(
+    reason="It borrows from JAX or PyTorch, and neither is installed."
+)
+
+
+def with_borrowed_autodiff(gaps: tuple[Gap, ...]) -> tuple[Gap, ...]:
+    return gaps if find_spec("jax") or find_spec("torch") else (*gaps, _NO_ENGINE)

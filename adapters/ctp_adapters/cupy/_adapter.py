@@ -10,6 +10,7 @@ import cupy as cp
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, BackendError, Device, Gap, Host, Place, host_memory, summary
 from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.common.deviations import with_borrowed_autodiff
 from ctp_adapters.cupy._deviations import DEVIATIONS, GAPS
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
@@ -29,7 +30,7 @@ class _Library(api.Library):
         return DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
-        return GAPS
+        return with_borrowed_autodiff(GAPS)
 
     def check(self) -> None:
         # CuPy imports, and names a default device, with no driver at all.

@@ -99,7 +99,7 @@ def _check_readable(x: Array) -> None:
 
 def _check_exportable(x: Array) -> None:
     if isinstance(x, jax.core.Tracer):
-        raise RefusedError(
+        raise api.TracerMoveError(
             "A JAX tracer has no values to move. Move the array outside jit, grad or vmap, "
             "or use jax.pure_callback."
         )

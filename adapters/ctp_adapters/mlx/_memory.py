@@ -6,7 +6,7 @@ import mlx.core as mx
 import numpy as np
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, Host, RefusedError, host_memory
+from ctp._adapter_api import Array, Device, Host, host_memory
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.mlx._streams import CPU, DEVICES
 
@@ -26,7 +26,7 @@ class MlxMemory(api.Memory):
         except ValueError as error:
             if "function transformations" not in str(error):
                 raise
-            raise RefusedError(
+            raise api.TracerMoveError(
                 "An MLX tracer has no values to move. Move the array outside mx.compile or mx.vmap."
             ) from error
 

@@ -1,9 +1,146 @@
 """MLX's transformations."""
 
+import io
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
 import mlx.core as mx
 
+import ctp
 from ctp import _adapter_api as api
+from ctp._adapter_api import Array, Device, Flat
+
+#: Operations, and which of their operands are mapped. The bitwise ones read past the end of the
+#: other operand, and `NotEqual` loses the mapped axis.
+_WRONG_RULES = {
+    **dict.fromkeys(
+        ("BitwiseAnd", "BitwiseOr", "BitwiseXor", "LeftShift", "RightShift"),
+        ((True, False), (False, True)),
+    ),
+    "NotEqual": ((False, True),),
+}
+
+
+def _has_no_values(error: Exception) -> bool:
+    return "function transformations" in str(error) or "without a primitive" in str(error)
+
+
+class _Moves(threading.local):
+    def __init__(self) -> None:
+        #: For each gradient that is under way, the floating arrays that were moved out of MLX.
+        self.levels: list[list[Array]] = []
+
+
+_moves = _Moves()
+
+
+@mx.custom_function  # type: ignore[untyped-decorator]
+def _zero_unless_differentiated(x: Array) -> Array:
+    return mx.zeros(())
+
+
+@_zero_unless_differentiated.vjp  # type: ignore[untyped-decorator]
+def _refuse(*_: Any) -> None:
+    raise api.TraceError(
+        "An array was moved out of MLX inside ctp.grad, which drops its gradient. "
+        "Stay on MLX, or move ctp.stop_gradient(x)."
+    )
+
+
+def _is_batched_wrongly(slices: Sequence[Array], results: Sequence[Array]) -> bool:
+    """Tell whether the graph has an operation that `mx.vmap` gets wrong.
+
+    The graph's drawing lists them in order, with an arrow from each operand and to each result.
+    """
+    drawing = io.StringIO()
+    inputs = {f"mapped_{i}": x for i, x in enumerate(slices)}
+    mx.export_to_dot(drawing, *results, **inputs)
+    mapped = set(inputs)
+    for operation in drawing.getvalue().split('[label ="')[1:]:
+        operands = tuple([name in mapped for name in re.findall(r'"(\w+)" -> ', operation)])
+        if operands in _WRONG_RULES.get(operation.partition('"')[0], ()):
+            return True
+        if True in operands:
+            mapped.update(re.findall(r'-> "(\w+)"', operation))
+    return False
+
+
+class _Tracer:
+    def is_tracing(self, arrays: Sequence[Array]) -> bool:
+        return False  # `mx.compile` itself calls the function when it is given a tracer.
+
+    def signature(self, arrays: Sequence[Array]) -> Hashable:
+        return tuple([(x.shape, x.dtype) for x in arrays])
+
+    def compile(self, function: Flat) -> Flat:
+        # MLX would fail only when the result is evaluated.
+        if mx.default_device() == mx.cpu and sys.platform == "linux" and not shutil.which("g++"):
+            raise api.CannotCompile("there is no g++.")
+        return mx.compile(function)
+
+    def reads_a_value(self, error: Exception) -> bool:
+        return isinstance(error, ValueError | RuntimeError) and _has_no_values(error)
+
+    def value_and_grad(
+        self, function: Callable[..., Array], arrays: Sequence[Array]
+    ) -> tuple[Array, Sequence[Array]]:
+        def watched(arrays: list[Array]) -> Array:
+            _moves.levels.append([])
+            try:
+                value = function(*arrays)
+            finally:
+                moved = _moves.levels.pop()
+            # MLX does not tell which arrays depend on the variables, but its backward pass does.
+            for x in moved:
+                value = value + _zero_unless_differentiated(x).astype(value.dtype)
+            return value
+
+        return mx.value_and_grad(watched)(list(arrays))
+
+    def stop_gradient(self, x: Array) -> Array:
+        return mx.stop_gradient(x)
+
+    def note_move(self, x: Array) -> None:
+        for moved in _moves.levels:
+            if mx.issubdtype(x.dtype, mx.inexact):
+                moved.append(x)
+
+    def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
+        dependable = True
+
+        def watched(*slices: Array) -> list[Array]:
+            nonlocal dependable
+            results = function(*slices)
+            dependable = not _is_batched_wrongly(slices, results)
+            return results
+
+        try:
+            results = mx.vmap(watched)(*arrays)
+        except (RuntimeError, ValueError) as error:
+            if "vmap" not in str(error) or isinstance(error, ctp.Error):
+                raise
+            return None  # Some operations have no rule for it.
+        return results if dependable else None
+
+    def loops(self) -> api.Loops | None:
+        return None
+
+    def lending(self, device: Device) -> AbstractContextManager[object]:
+        return mx.stream(device)
 
 
 class MlxTransforms(api.Transforms):
-    grad = staticmethod(mx.grad)
+    tracer = _Tracer()
+
+    def evaluate(self, arrays: list[Array]) -> Sequence[Array]:
+        try:
+            mx.eval(arrays)
+        except (RuntimeError, ValueError) as error:
+            if not _has_no_values(error):
+                raise
+        return arrays

@@ -9,6 +9,7 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, DType, Gap, Host, host_memory
 from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.common.deviations import with_borrowed_autodiff
 from ctp_adapters.numpy._deviations import DEVIATIONS, GAPS
 
 # By package and class name, so that recognising one imports nothing.
@@ -65,6 +66,9 @@ class _Arrays(NumPyLikeArrays):
 class _Library(api.Library):
     array_types = (np.ndarray, np.generic)
 
+    def is_scalar(self, x: Array) -> bool:
+        return isinstance(x, np.generic)
+
     def refusal(self, cls: type) -> str | None:
         keys = ((base.__module__.partition(".")[0], base.__name__) for base in cls.__mro__)
         return next(filter(None, map(_REFUSED.get, keys)), None)
@@ -73,7 +77,7 @@ class _Library(api.Library):
         return DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
-        return GAPS
+        return with_borrowed_autodiff(GAPS)
 
 
 class _Memory(api.Memory):

@@ -30,7 +30,7 @@ class ValueRead(RuntimeError):
     pass
 
 
-class _Watch(TorchFunctionMode):
+class _Watch(TorchFunctionMode):  # type: ignore[misc]
     """Refuses to read the value of an input, and notes what a graph does not record."""
 
     #: Whether `no_grad` or a custom `autograd.Function` was used.
@@ -46,7 +46,11 @@ class _Watch(TorchFunctionMode):
         ):
             raise ValueRead(function.__name__)
         self.overrides_autograd |= not torch.is_grad_enabled()
-        return function(*args, **kwargs or {})
+        result = function(*args, **kwargs or {})
+        first = result[0] if isinstance(result, tuple) and result else result
+        if isinstance(first, torch.Tensor) and any(type(n) is not int for n in first.shape):
+            raise ValueRead(f"{function.__name__} has a shape that depends on the values")
+        return result
 
 
 class Compiled:

@@ -77,7 +77,7 @@ def _check_exportable(x: Array) -> None:
     if torch._C._functorch.is_functorch_wrapped_tensor(x) or torch._subclasses.fake_tensor.is_fake(
         x
     ):
-        raise RefusedError(
+        raise api.TracerMoveError(
             "A PyTorch tracer has no values to move. Move the tensor outside the "
             "torch.compile, torch.vmap or torch.func transformation."
         )

@@ -1,22 +1,86 @@
 """PyTorch's transformations."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
+from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
 from torch.utils._python_dispatch import _disable_current_modes
 
 from ctp import _adapter_api as api
+from ctp._adapter_api import Array, Device, Flat
+from ctp_adapters.torch._compiler import Compiled, ValueRead
+
+_READS_A_VALUE = (
+    "DataDependentOutputException",
+    "DynamicOutputShapeException",
+    "GuardOnDataDependentSymNode",
+)
+_READS_A_BATCH = (
+    "data-dependent control flow",
+    ".item()",
+    "dynamic shape",
+    "aten::nonzero",
+    "doesn't have storage",
+)
+
+
+class _Tracer:
+    def is_tracing(self, arrays: Sequence[Array]) -> bool:
+        return (
+            torch.compiler.is_compiling()
+            or torch._C._are_functorch_transforms_active()
+            or torch._C._len_torch_dispatch_stack() > 0
+            or torch.jit.is_tracing()
+        )
+
+    def signature(self, arrays: Sequence[Array]) -> Hashable:
+        settings = torch.get_default_dtype(), torch._C._is_any_autocast_enabled()
+        return settings, *[(x.shape, x.stride(), x.dtype, x.device, x.is_conj()) for x in arrays]
+
+    def compile(self, function: Flat) -> Flat:
+        return Compiled(function)
+
+    def reads_a_value(self, error: Exception) -> bool:
+        if isinstance(error, ValueRead) or type(error).__name__ in _READS_A_VALUE:
+            return True
+        return type(error) is RuntimeError and any(text in str(error) for text in _READS_A_BATCH)
+
+    def value_and_grad(
+        self, function: Callable[..., Array], arrays: Sequence[Array]
+    ) -> tuple[Array, Sequence[Array]]:
+        slopes, value = torch.func.grad_and_value(lambda arrays: function(*arrays))(list(arrays))
+        return value, slopes
+
+    def stop_gradient(self, x: Array) -> Array:
+        return x.detach()
+
+    def note_move(self, x: Array) -> None:
+        """Moving any tracer is refused."""
+
+    def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
+        try:
+            return torch.vmap(function)(*arrays)
+        except RuntimeError as error:
+            if "Batching rule not implemented" not in str(error):
+                raise
+            return None
+
+    def loops(self) -> api.Loops | None:
+        return None  # PyTorch's are prototypes, which compile at each call.
+
+    def lending(self, device: Device) -> AbstractContextManager[object]:
+        return nullcontext() if device == torch.get_default_device() else device
 
 
 class TorchTransforms(api.Transforms):
-    grad = staticmethod(torch.func.grad)
+    tracer = _Tracer()
 
     @contextmanager
     def eagerly(self) -> Iterator[None]:
         with (
             _disable_current_modes(),
-            torch._C._DisableFuncTorch(),
+            temporarily_clear_interpreter_stack(),
             torch._C._DisableAutocast(),
             torch.no_grad(),
         ):

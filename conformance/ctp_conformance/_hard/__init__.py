@@ -31,7 +31,7 @@ def plan(backend: ctp.Backend) -> Iterator[tuple[str, str]]:
     adapter = backend._adapter
     for name, operation in manifest.FUNCTIONS.items():
         for title, variation in VARIATIONS.items():
-            if variation.derivatives and not (adapter.transforms.grad and name in adapter.table):
+            if variation.derivatives and not (adapter.transforms.tracer and name in adapter.table):
                 continue
             if variation.chunks and not hasattr(backend._xp, "rechunk"):
                 continue

@@ -82,10 +82,9 @@ def check(
     expected = _differences(reference, size)
     if expected is None:
         return False
-    grad, derivative = backend._adapter.transforms.grad, own
-    assert grad is not None
+    derivative = own
     for order, wanted in enumerate(expected[: variation.derivatives], 1):
-        derivative = grad(derivative)
+        derivative = ctp.grad(derivative)
         got = float(derivative(on_backend(backend, np.zeros((), "float32"))))
         if not abs(got - wanted) <= _TOLERANCE * (abs(wanted) + size):
             raise AssertionError(f"got {got:.6g} for derivative {order}, expected {wanted:.6g}")

@@ -42,6 +42,7 @@ TIERS = {
     "D": "data type functions",
     "E": "the rest of the standard",
     "F": "linalg and fft",
+    "G": "jit, grad, vmap, loops",
     "H": "hard input",
 }
 

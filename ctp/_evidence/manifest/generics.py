@@ -4,10 +4,14 @@ from contextlib import suppress
 from typing import Any
 
 from ctp._backends.backend import Backend
-from ctp._base.dtypes import ALL, NUMERIC, STANDARD
+from ctp._backends.lookup import namespace
+from ctp._base.dtypes import ALL, FLOATING, NUMERIC, STANDARD
 from ctp._base.types import Array
 from ctp._evidence.manifest.model import Mask, Operation, define
 from ctp._generics import rules
+from ctp._transforms.batching import vmap
+from ctp._transforms.compiling import jit
+from ctp._transforms.gradients import grad
 
 M = [[1, 0, 3], [4, 5, 0]]
 
@@ -70,7 +74,28 @@ GENERICS = (
     define("as_dtype", "D", ALL, ([1, 0, 1],), [1, 0, 1], call=_as_dtype),
 )
 
+
+def _jit(backend: Backend, dtype: str, x: Array) -> Array:
+    # A slice needs no kernel, which would take a C++ compiler seconds.
+    return jit(lambda x, start: x[start:])(x, 1)
+
+
+def _grad(backend: Backend, dtype: str, x: Array) -> Array:
+    return grad(lambda x: namespace(x).real(x[0] * x[1]))(x)
+
+
 FEATURES = (
+    define("jit", "G", ALL, ([1, 0, 3],), [0, 3], degree=1, call=_jit),
+    define("grad", "G", FLOATING, ([2, 3, 4],), [3, 2, 0], degree=3, call=_grad),
+    define(
+        "vmap",
+        "G",
+        ALL,
+        (M,),
+        [3, 0],
+        degree=1,
+        call=lambda _, dtype, x: vmap(lambda row: row[2])(x),
+    ),
     define("dlpack", "A", STANDARD, (M,), M, degree=1, call=_dlpack),
     define("mutation", "B", ALL, ([1, 0, 3],), [0, 0, 3], degree=1, call=_mutation),
     define(

@@ -1,0 +1,69 @@
+"""A library's own compiler, autodiff, batching and loops."""
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from ctp._base.types import Array, Device
+
+#: All of a function's arrays, in and out. The core keeps the trees and the other values.
+Flat = Callable[..., list[Array]]
+
+
+class CannotCompile(Exception):
+    """The compiler is unusable on this machine, for the reason given."""
+
+
+class Tracer(Protocol):
+    """What a library that traces Python functions provides."""
+
+    def is_tracing(self, arrays: Sequence[Array]) -> bool:
+        """Tell whether a transformation of the library's is under way, so `compile` must not be."""
+
+    def signature(self, arrays: Sequence[Array]) -> Hashable:
+        """Return all about the arrays, and the library's settings, that a trace depends on."""
+
+    def compile(self, function: Flat) -> Flat:
+        """Compile for one signature. The first call traces, and may raise `CannotCompile`."""
+
+    def reads_a_value(self, error: Exception) -> bool:
+        """Tell whether this is the library's error for asking a tracer for its value."""
+
+    def value_and_grad(
+        self, function: Callable[..., Array], arrays: Sequence[Array]
+    ) -> tuple[Array, Sequence[Array]]:
+        """The gradient for a complex array is that for its real part plus i times the other."""
+
+    def stop_gradient(self, x: Array) -> Array: ...
+
+    def note_move(self, x: Array) -> None:
+        """Under `value_and_grad`, see to an error if moving `x` away drops a gradient."""
+
+    def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
+        """Map over the first axis of each array, or return `None` to leave it to a loop."""
+
+    def loops(self) -> "Loops | None":
+        """Return the library's loops, if it has dependable ones for the present situation."""
+
+    def lending(self, device: Device) -> AbstractContextManager[object]:
+        """Return a context, for this thread, in which to compute for NumPy or CuPy on `device`."""
+
+
+class Loops(Protocol):
+    """Loops that are traced once. A while loop cannot be differentiated."""
+
+    def weak_scalar(self, x: Array) -> Array:
+        """Return an array of rank 0 that takes the dtype of what it is combined with."""
+
+    def while_loop(
+        self, condition: Callable[..., Array], body: Flat, state: Sequence[Array]
+    ) -> Sequence[Array] | None:
+        """Return `None` to leave it to a Python loop."""
+
+    def scan(
+        self,
+        step: Callable[[Any, Any], Any],
+        state: Sequence[Array],
+        xs: Sequence[Array],
+        length: int,
+    ) -> tuple[Sequence[Array], Sequence[Array]]: ...

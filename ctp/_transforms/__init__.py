@@ -1,0 +1,1 @@
+"""Compiling, differentiating, batching and looping, by each library's own means."""

@@ -1,0 +1,201 @@
+"""`jit`."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial, update_wrapper
+from types import MethodType
+from typing import Any, TypeVar, overload
+
+from ctp._base import settings as _settings
+from ctp._base.errors import RefusedError
+from ctp._base.types import Array
+from ctp._seam.adapter import Adapter
+from ctp._seam.tracer import CannotCompile, Flat
+from ctp._transforms.constants import key_of
+from ctp._transforms.engines import borrowing, check_engine
+from ctp._transforms.operands import NeedsValues, Operands, active, traced
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+#: How many compilations of one function are kept, and after how many it warns.
+CACHE_SIZE, MANY = 32, 12
+
+_without_compiler: set[str] = set()
+
+
+@overload
+def jit(function: F, /, *, engine: str | None = None) -> F: ...
+@overload
+def jit(function: None = None, /, *, engine: str | None = None) -> Callable[[F], F]: ...
+def jit(function: F | None = None, /, *, engine: str | None = None) -> Any:
+    """Compile a function with the compiler of the arrays that it is called with.
+
+    That is `jax.jit`, `torch.compile` or `mx.compile`. On other backends the function is called
+    as it is. `jit` is also a decorator, with or without arguments.
+
+    Parameters
+    ----------
+    function : callable
+        It takes and returns trees. Their arrays are traced, so it cannot read their values. Any
+        other argument is a constant, which must be immutable.
+    engine : {"jax", "torch"}, optional
+        Run NumPy's or CuPy's arrays through this library's compiler.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> @ctp.jit
+    ... def softplus(x):
+    ...     xp = ctp.namespace(x)
+    ...     return xp.logaddexp(x, 0.0)
+    >>> round(float(softplus(ctp.tensor("numpy", 0.0))), 4)
+    0.6931
+    """
+    engine = check_engine(engine)
+    return partial(jit, engine=engine) if function is None else Compiled(function, engine)
+
+
+class Transformed:
+    """A function with a transformation, which keeps its name and pickles."""
+
+    def __init__(self, function: Callable[..., Any], again: partial[Any]) -> None:
+        if not callable(function):
+            raise RefusedError(f"Expected a function, not {function!r:.60}.")
+        update_wrapper(self, function, updated=())
+        self.__name__ = getattr(function, "__name__", type(function).__name__)
+        self._function = function
+        #: A public transformation with its options, and the function to which it was applied.
+        self._recipe = again, function
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        path = getattr(self, "__qualname__", "")
+        found: Any = sys.modules.get(self.__module__)
+        for name in path.split("."):
+            found = getattr(found, name, None)
+        # As a decorator it has taken the function's name, and only that name can be stored.
+        return path if found is self else (self._recipe[0], self._recipe[1:])
+
+    def __repr__(self) -> str:
+        return f"<ctp.{self._recipe[0].func.__name__} of {self._recipe[1]!r}>"
+
+
+class Compiled(Transformed):
+    def __init__(self, function: Callable[..., Any], engine: str | None) -> None:
+        super().__init__(function, partial(jit, engine=engine))
+        self._engine = engine
+        self._cache: dict[Hashable, _Compilation] = {}
+        self._compilations = 0
+        self._lock = threading.RLock()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        call = Operands((args, kwargs))
+        adapter, arrays = call.adapter, call.arrays
+        tracer = adapter.transforms.tracer if adapter else None
+        constants = (
+            tuple([None if i in call.places else key_of(v) for i, v in enumerate(call.leaves)])
+            if len(arrays) < len(call.leaves)
+            else ()
+        )
+        # Inside another transformation, the outer one traces the function.
+        if (
+            adapter is None
+            or active.kinds
+            or (tracer and tracer.is_tracing(arrays))
+            or not _settings.jit_enabled()
+        ):
+            return self._function(*args, **kwargs)
+        if tracer is None:
+            if self._engine is not None and adapter.transforms.borrows:
+                return borrowing(self._engine, self, call)
+            return self._function(*args, **kwargs)
+
+        key = adapter, call.structure, constants, tracer.signature(arrays)
+        compilation = self._cache.get(key)
+        if compilation is None:
+            with self._lock:
+                if (compilation := self._cache.get(key)) is None:
+                    compilation = _Compilation(self._function, adapter, call)
+                    result = compilation.first(arrays)
+                    self._remember(key, compilation)
+                    return result
+        compilation.used = True
+        return compilation.run(arrays)
+
+    def _remember(self, key: Hashable, compilation: _Compilation) -> None:
+        while len(self._cache) >= CACHE_SIZE:
+            # The oldest goes, unless it was used since its last turn.
+            oldest = next(iter(self._cache))
+            candidate = self._cache.pop(oldest)
+            if candidate.used:
+                candidate.used, self._cache[oldest] = False, candidate
+        self._cache[key] = compilation
+        self._compilations += 1
+        if self._compilations == MANY + 1:
+            warnings.warn(
+                f"{self.__name__} keeps recompiling: once for each shape, dtype and constant. Pass "
+                "a number that varies as an array, and define a function that you pass only once.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+
+
+class _Compilation:
+    """A function, compiled for one structure of arguments, their constants and their signature."""
+
+    def __init__(self, function: Callable[..., Any], adapter: Adapter, call: Operands) -> None:
+        call.drop_arrays()
+        self._function, self._adapter, self._call = function, adapter, call
+        self._compiled: Flat | None = None
+        self.used = False
+
+    def first(self, arrays: Sequence[Array]) -> Any:
+        adapter, tracer = self._adapter, self._adapter.transforms.tracer
+        assert tracer is not None
+        try:
+            self._compiled = tracer.compile(self._flat)
+            return self.run(arrays)
+        except NeedsValues:
+            pass  # It has a loop that this library cannot trace.
+        except CannotCompile as error:
+            if adapter.name not in _without_compiler:
+                _without_compiler.add(adapter.name)
+                message = f"ctp.jit runs eagerly, as {adapter.name} cannot compile here: {error}"
+                warnings.warn(message, RuntimeWarning, stacklevel=3)
+        self._compiled = None
+        return self.run(arrays)
+
+    def run(self, arrays: Sequence[Array]) -> Any:
+        if self._compiled is None:
+            args, kwargs = self._call.with_arrays(arrays)
+            return self._function(*args, **kwargs)
+        results = self._compiled(*arrays)
+        return self._result.with_arrays(results)
+
+    def _flat(self, *arrays: Array) -> list[Array]:
+        args, kwargs = self._call.with_arrays(arrays)
+        result = Operands(
+            traced("jit", self._adapter, self._function, *args, **kwargs), self._adapter
+        )
+        results = result.drop_arrays()
+        self._result = result
+        return results
+
+
+def around_compiled(transform: Callable[[Any], Transformed], function: Any) -> Transformed:
+    """Apply `transform` inside `jit`, if `function` is compiled, so that all of it is."""
+    if not isinstance(function, Compiled):
+        return transform(function)
+    inner = transform(function._function)
+    outer = Compiled(inner, function._engine)
+    outer._recipe = inner._recipe[0], function
+    return outer

@@ -1,0 +1,141 @@
+"""What all transformations need: the arrays in a tree, and which transformations are under way."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ctp._backends.lookup import find_adapter, mixed
+from ctp._base import dtypes as _dtypes
+from ctp._base import trees
+from ctp._base.errors import TraceError, TracerMoveError
+from ctp._base.types import Array
+from ctp._generics import literals, rules
+from ctp._seam.adapter import Adapter
+
+
+class Operands:
+    """A tree, taken apart into the arrays of one backend and all the rest."""
+
+    def __init__(self, tree: Any, adapter: Adapter | None = None) -> None:
+        self.leaves, self.structure = trees.flatten(tree)
+        places, scalars = [], []
+        for place, leaf in enumerate(self.leaves):
+            owner = find_adapter(leaf)
+            if owner is None:
+                continue
+            if owner.library.is_scalar(leaf):
+                scalars.append((place, owner))
+                continue
+            if adapter is None:
+                adapter = owner
+            elif owner is not adapter:
+                raise mixed(adapter.name, owner.name)
+            places.append(place)
+        # One of NumPy's scalars is an array among NumPy's arrays, and a number among others.
+        for place, owner in scalars:
+            if (adapter is None or adapter is owner) and self.leaves[place].dtype.kind in "biufc":
+                adapter, places = owner, sorted([*places, place])
+        self.adapter = adapter
+        #: Which leaves are arrays.
+        self.places = places
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [self.leaves[place] for place in self.places]
+
+    def with_arrays(self, arrays: Sequence[Array], places: Sequence[int] | None = None) -> Any:
+        """Return the tree with other arrays, in the places of all its arrays or in those given."""
+        leaves = list(self.leaves)
+        for place, x in zip(self.places if places is None else places, arrays, strict=True):
+            leaves[place] = x
+        return trees.unflatten(self.structure, leaves)
+
+    def drop_arrays(self) -> list[Array]:
+        """Return the arrays, and keep only the rest, so that a cache holds no tracer or memory."""
+        arrays = self.arrays
+        for place in self.places:
+            self.leaves[place] = None
+        return arrays
+
+    def convert_numbers(self, adapter: Adapter, like: Sequence[Array]) -> list[int]:
+        """Make an array of each Python number, and return their places."""
+        numbers = [
+            place for place, leaf in enumerate(self.leaves) if type(leaf) in literals.SCALARS
+        ]
+        for place in numbers:
+            self.leaves[place] = from_number(adapter, self.leaves[place], like)
+        self.adapter, self.places = adapter, sorted(self.places + numbers)
+        return numbers
+
+
+def from_number(adapter: Adapter, value: complex, like: Sequence[Array]) -> Array:
+    """Make an array on the device of `like`. A float takes the precision of the floats there."""
+    dtype = None
+    if type(value) is float:
+        names = [_dtypes.REAL_PART.get(adapter.dtypes.name(x.dtype)) for x in like]
+        for name in filter(None, names):
+            dtype = _dtypes.promote(dtype or name, name)
+    device = adapter.devices.of(like[0]) if like and adapter.devices.several else None
+    # A sharding fits only the shape that it was made for.
+    device = device if device is None or adapter.devices.first(device) is device else None
+    return rules.tensor_from(adapter, value, dtype, device)
+
+
+class NeedsValues(BaseException):
+    """A loop asks the transformation around it to run again without tracing.
+
+    It is no `Exception`, so that a handler in the user's function does not swallow it.
+    """
+
+
+class _Active(threading.local):
+    def __init__(self) -> None:
+        #: The transformations of ctp's that are tracing in this thread, outermost first.
+        self.kinds: tuple[str, ...] = ()
+
+
+active = _Active()
+
+
+@contextmanager
+def outside_transformations() -> Iterator[None]:
+    outer, active.kinds = active.kinds, ()
+    try:
+        yield
+    finally:
+        active.kinds = outer
+
+
+def hides_values() -> bool:
+    """Tell whether one of ctp's transformations is under way in which arrays have no values."""
+    return any(kind != "grad" for kind in active.kinds)
+
+
+def traced(
+    kind: str, adapter: Adapter, function: Callable[..., Any], *args: Any, **kwargs: Any
+) -> Any:
+    """Call the user's function on behalf of a transformation that traces it."""
+    outer, tracer = active.kinds, adapter.transforms.tracer
+    active.kinds = (*outer, kind)
+    try:
+        return function(*args, **kwargs)
+    except Exception as error:
+        if isinstance(error, TracerMoveError) or (tracer and tracer.reads_a_value(error)):
+            raise no_value(f"ctp.{kind}") from error
+        raise
+    finally:
+        active.kinds = outer
+
+
+def no_value(where: str) -> TraceError:
+    if where == "ctp.grad":
+        return TraceError(
+            "An array was read or moved inside ctp.grad, which would drop its gradient. "
+            "Compute with the functions of ctp.namespace, or do this outside."
+        )
+    return TraceError(
+        f"An array's value was read inside {where}, which traces arrays without their values. "
+        "`if`, `float`, a mask as an index and `ctp.to_array` all read values. Use xp.where or "
+        "ctp.while_loop, pass a Python number, or read it outside. CTP_JIT=off helps to debug."
+    )
