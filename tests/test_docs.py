@@ -1,6 +1,7 @@
 """The manual: its examples run, its links lead somewhere, and its tables are current."""
 
 import ast
+import doctest
 import re
 import runpy
 import shlex
@@ -91,3 +92,23 @@ def test_the_generated_tables_are_current():
     assert sorted(rows) == sorted(manifest.CAPABILITIES)
     if all(map(find_spec, ("torch", "jax", "mlx", "cupy"))) and not ACOSH_STRAYS:
         assert (heading + rest).startswith(generate["replacements"]())
+        page = generate["with_part"]("known-differences.md", generate["known_differences"]())
+        assert page == (ROOT / "docs" / "known-differences.md").read_text()
+
+
+@needs("jax")
+def test_the_examples_in_docstrings_run():
+    runner = doctest.DocTestRunner()
+    for name in (
+        "jit",
+        "grad",
+        "value_and_grad",
+        "vmap",
+        "stop_gradient",
+        "while_loop",
+        "scan",
+        "evaluate",
+    ):
+        example = doctest.DocTestParser().get_doctest(getattr(ctp, name).__doc__, {}, name, None, 0)
+        failed, attempted = runner.run(example)
+        assert attempted and not failed, name

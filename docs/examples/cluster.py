@@ -13,7 +13,7 @@ from contextlib import contextmanager
 import dask
 import dask.array as da
 import numpy as np
-from digits import PCA, KMeans, RidgeClassifier, StandardScaler, analyse, load, settle
+from digits import PCA, KMeans, RidgeClassifier, StandardScaler, analyse, load
 from distributed import Client, LocalCluster
 
 import ctp
@@ -46,7 +46,7 @@ def connect(address=None, **options):
 def generate(backend, rows, chunk_rows=32_768):
     """Return mixtures of ten patterns, and the strongest in each. On Dask, nothing is made yet."""
     xp, rng = ctp.namespace(backend), ctp.random.Generator(backend, seed=0)
-    patterns = settle(rng.normal((CLASSES, FEATURES)))
+    patterns = ctp.evaluate(rng.normal((CLASSES, FEATURES)))
     with dask.config.set({"array.chunk-size": chunk_rows * CLASSES * 4}):
         weights = rng.uniform((rows, CLASSES))
     return weights @ patterns, xp.argmax(weights, axis=1)

@@ -20,20 +20,12 @@ def one_hot(labels, count, like):
     return xp.astype(labels[:, None] == classes, like.dtype)
 
 
-def settle(x):
-    """Compute a small result now.
-
-    Otherwise a lazy backend redoes its history at each use, and keeps the data in memory from one
-    reduction over it to the next.
-    """
-    return ctp.to_backend(ctp.to_array(x), ctp.backend_of(x))
-
-
 class StandardScaler:
     def fit(self, X):
         xp = ctp.namespace(X)
-        self.mean_ = settle(xp.mean(X, axis=0))
-        deviation = settle(xp.std(X, axis=0))
+        # Otherwise a lazy backend would read all the data again at each use of these.
+        self.mean_ = ctp.evaluate(xp.mean(X, axis=0))
+        deviation = ctp.evaluate(xp.std(X, axis=0))
         self.scale_ = xp.where(deviation == 0, 1.0, deviation)
         return self
 
@@ -47,9 +39,9 @@ class PCA:
 
     def fit(self, X):
         xp = ctp.namespace(X)
-        self.mean_ = settle(xp.mean(X, axis=0))
+        self.mean_ = ctp.evaluate(xp.mean(X, axis=0))
         centred = X - self.mean_
-        variances, vectors = xp.linalg.eigh(settle(centred.T @ centred / (X.shape[0] - 1)))
+        variances, vectors = xp.linalg.eigh(ctp.evaluate(centred.T @ centred / (X.shape[0] - 1)))
         self.explained_variance_ = xp.flip(variances)[: self.n_components]
         components = xp.flip(vectors, axis=1)[:, : self.n_components].T
         # An eigenvector's sign is arbitrary: make its largest entry positive.
@@ -71,12 +63,12 @@ class KMeans:
         xp = ctp.namespace(X)
         rng = ctp.random.Generator(ctp.backend_of(X), self.seed)
         rows = rng.integers(self.n_clusters, high=X.shape[0])
-        self.initial_centers_ = self.cluster_centers_ = settle(xp.take(X, rows, axis=0))
+        self.initial_centers_ = self.cluster_centers_ = ctp.evaluate(xp.take(X, rows, axis=0))
         for _ in range(self.n_iter):
             members = one_hot(self.predict(X), self.n_clusters, like=X)
-            counts = settle(xp.sum(members, axis=0))[:, None]
+            counts = ctp.evaluate(xp.sum(members, axis=0))[:, None]
             means = members.T @ X / xp.maximum(counts, 1.0)
-            self.cluster_centers_ = settle(xp.where(counts > 0, means, self.cluster_centers_))
+            self.cluster_centers_ = ctp.evaluate(xp.where(counts > 0, means, self.cluster_centers_))
         return self
 
     def predict(self, X):
@@ -93,11 +85,14 @@ class RidgeClassifier:
     def fit(self, X, y):
         xp = ctp.namespace(X, y)
         targets = 2 * one_hot(y, self.n_classes, like=X) - 1
-        X_mean, target_mean = settle(xp.mean(X, axis=0)), settle(xp.mean(targets, axis=0))
+        X_mean, target_mean = (
+            ctp.evaluate(xp.mean(X, axis=0)),
+            ctp.evaluate(xp.mean(targets, axis=0)),
+        )
         centred = X - X_mean
         penalty = self.alpha * xp.eye(X.shape[1], dtype=X.dtype, device=ctp.device(X))
-        gram = settle(centred.T @ centred) + penalty
-        self.coef_ = settle(xp.linalg.solve(gram, centred.T @ (targets - target_mean)))
+        gram = ctp.evaluate(centred.T @ centred) + penalty
+        self.coef_ = ctp.evaluate(xp.linalg.solve(gram, centred.T @ (targets - target_mean)))
         self.intercept_ = target_mean - X_mean @ self.coef_
         return self
 

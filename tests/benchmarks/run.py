@@ -6,6 +6,7 @@ import os
 import warnings
 
 import large
+import programs
 import small
 import targets
 import transfers
@@ -36,6 +37,8 @@ SECTIONS = {
     "copying": transfers.copying,
     "random": for_each(large.random_numbers),
     "digits": for_each(large.digits),
+    "programs": for_each(programs.compiled, skip=["dask", "cupy"]),
+    "warm call": for_each(programs.warm_call, skip=["numpy", "dask", "cupy"]),
 }
 
 
@@ -111,6 +114,8 @@ def main():
     means = targets.geometric_means(rows)
     for (backend, variant), (mean, count) in means.items():
         print(f"{backend:<6}{variant:<18}{mean:.2f}x native over {count} small calls")
+    for (backend, variant), (mean, count) in targets.geometric_means(rows, "programs").items():
+        print(f"{backend:<6}{variant:<18}{1 / mean:.2f}x as fast as eager over {count} programs")
     print()
     targets.report(rows)
     with open(options.csv, "w", newline="") as file:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 PEER = "array-api-compat"
 SMALL_CALLS = {"numpy": 1.25, "torch": 1.25, "jax": 1.15, "mlx": 1.25, "dask": 1.25}
+SPEED_UPS = {"numpy": 2, "torch": 3, "jax": 3, "mlx": 2}
 #: Large workloads in which ctp does more than pass the call on, so that 5% does not apply.
 CORRECTED = {
     "numpy": {"sort"},
@@ -28,11 +29,11 @@ class Finding(NamedTuple):
         return self.value <= self.at_most
 
 
-def geometric_means(rows):
-    """Return the mean ratio of the small calls and their number, by backend and variant."""
+def geometric_means(rows, section="small"):
+    """Return the mean ratio of a section's cases and their number, by backend and variant."""
     ratios = defaultdict(list)
     for row in rows:
-        if row.section == "small" and row.variant != "native":
+        if row.section == section and row.variant not in ("native", "eager"):
             ratios[row.backend, row.variant].append(row.ratio)
     return {key: (statistics.geometric_mean(r), len(r)) for key, r in ratios.items()}
 
@@ -49,6 +50,10 @@ def judge(rows):
         if variant == "ctp" and backend in SMALL_CALLS:
             target = "small calls over native, geometric mean"
             yield Finding(target, backend, "", mean, SMALL_CALLS[backend])
+    for (backend, variant), (mean, _) in geometric_means(rows, "programs").items():
+        if variant == "ctp.jit":
+            target = "compiled programs over eager, geometric mean"
+            yield Finding(target, backend, "", mean, 1 / SPEED_UPS[backend])
 
 
 def _figures(section, backend, case, variants):
@@ -69,6 +74,12 @@ def _figures(section, backend, case, variants):
                 yield "memory at 10 times the size", memory, 10**1.5
         case "shared":
             yield "a shared move less from_dlpack, in us", 1e6 * (t["ctp"] - t["direct"]), 5
+        case "warm call":
+            yield (
+                "a warm call less the bare compiler's, in us",
+                1e6 * (t["ctp.jit"] - t["bare"]),
+                20,
+            )
         case "look-up":
             yield f"namespace over {PEER}'s", t["ctp"] / t[PEER], 1 / 7
         case "import" | "digits" if PEER in t:

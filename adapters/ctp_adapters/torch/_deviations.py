@@ -38,11 +38,6 @@ DEVIATIONS = (
         intermittent=True,
     ),
     Deviation(
-        "hard::linalg.eigh[complex derivatives]",
-        OPEN,
-        "PyTorch raises for a second derivative through `abs` of the values, and the vectors.",
-    ),
-    Deviation(
         "hard::linalg.matrix_norm[derivatives at zero]",
         OPEN,
         "PyTorch's second derivative of singular values is NaN if one of them is zero.",
@@ -53,15 +48,8 @@ DEVIATIONS = (
 _NO_UNSIGNED = (
     *("add", "subtract", "negative", "abs", "square", "sign", "pow", "floor_divide", "remainder"),
     *("greater", "greater_equal", "less", "less_equal", "maximum", "minimum", "clip", "diff"),
-    *(
-        "bitwise_invert",
-        "bitwise_left_shift",
-        "bitwise_right_shift",
-        "max",
-        "min",
-        "argmax",
-        "argmin",
-    ),
+    *("bitwise_invert", "bitwise_left_shift", "bitwise_right_shift"),
+    *("max", "min", "argmax", "argmin"),
     *("mm", "matmul", "tensordot", "linalg.matmul", "linalg.tensordot", "linalg.cross"),
     *("tril", "triu", "nonzero"),
     *("data-dependent shapes", "__array_namespace_info__"),

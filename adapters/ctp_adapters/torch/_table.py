@@ -97,12 +97,7 @@ TABLE = {
     ),
     "floor_divide": _binary("floor_divide", functions.floor_divide),
     "remainder": native(
-        partial(
-            functions.with_out,
-            elementwise.remainder,
-            xp,
-            _REMAINDER,
-        ),
+        partial(functions.with_out, elementwise.remainder, xp, _REMAINDER),
         f"{elementwise.ZERO_REMAINDER} It gives NaN if the quotient overflows.",
     ),
     "clip": native(
@@ -124,6 +119,7 @@ TABLE = {
     "concat": native(functions.concat, f"{_UNSIGNED} {_SLOW}"),
     "diff": native(functions.diff, _UNSIGNED),
     "stack": native(functions.stack, _UNSIGNED),
+    "moveaxis": native(torch.movedim, "`torch.vmap` has no rule for it."),
     "repeat": native(indexing.repeat, _INDEX_DTYPES),
     "roll": native(functions.roll, "It does not use one shift for several axes."),
     "take": native(indexing.take, _INDEX_DTYPES),

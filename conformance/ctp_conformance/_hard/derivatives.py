@@ -42,6 +42,8 @@ def check(
         or name == "nextafter"
     ):
         return False
+    if name == "copysign" and not call.args[1].all():
+        return False  # It is linear along each line through the origin, yet has no derivative.
     size = 1.0 if variation.derivatives > 1 else float(np.abs(operands[0]).max())
     directions = {id(x): _direction(name, x, random) * x.dtype.type(size) for x in operands}
     weights = [random.uniform(0.5, 1.5, x.shape).astype("float32") for x in results]
@@ -52,7 +54,7 @@ def check(
             if name in _UNORDERED:
                 return xp.sum(xp.real(x * x))
             if expected:
-                x = xp.abs(x) if name in _FACTORS else x
+                x = xp.abs(x) if name in _FACTORS and x.ndim > 1 else x
                 if xp.isdtype(x.dtype, "complex floating"):
                     x = xp.real(x) + 2 * xp.imag(x)
                 terms.append(xp.sum(x * convert(weight)))

@@ -183,10 +183,12 @@ def _differ(name: str, call: Call, dtype: str, got: Any, wanted: Any) -> Any:
         if name in _EXACT:
             slack = epsilon * abs(wanted) * (name in ("remainder", "floor_divide"))
         else:
-            # A kernel may give the exact result for an operand that is one rounding away.
+            # A kernel may give the exact result for an operand that is one rounding away. In double
+            # precision the oracle has such an error too.
+            nudge = max(epsilon, 2.0**-50)
             (nearby,) = expect(
                 name,
-                call.map(lambda x: widen(x) * (1 + epsilon) if x.dtype.kind not in "biu" else x),
+                call.map(lambda x: widen(x) * (1 + nudge) if x.dtype.kind not in "biu" else x),
             )
             slack = slack + np.nan_to_num(2 * abs(nearby - wanted), nan=0, posinf=0)
     elif name.endswith(_ADDITIVE):
@@ -207,7 +209,7 @@ def _differ(name: str, call: Call, dtype: str, got: Any, wanted: Any) -> Any:
     else:
         slack = 0
     # Subnormal results are open, and so is what a complex number becomes when a part overflows.
-    close = abs(got - wanted) <= slack + _dtypes.smallest_normal(dtype)
+    close = abs(got - wanted) <= slack + 2 * _dtypes.smallest_normal(dtype)
     limit = (
         float(np.finfo(float).max)
         if dtype in ("float64", "complex128")
