@@ -1,4 +1,4 @@
-"""Determinants and matrix norms."""
+"""Linear algebra."""
 
 from functools import partial
 from typing import Any
@@ -76,6 +76,34 @@ def slogdet(x: Array, /, *, method: str | None = None) -> Any:
         extreme = safe_scale(jnp, jnp.abs(jax.lax.stop_gradient(wide))) != 1
         result = if_any(extreme, lambda: linalg.pivoted(jnp, own, wide), lambda: own(wide))
     return result._make(part.astype(x.dtype) for part in result) if is_half(x.dtype) else result
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def eig(x: Array, /) -> Any:
+    scale = _moderating_scale(x)
+    result = jnp.linalg.eig(x * scale[..., None])
+    return result._replace(eigenvalues=result.eigenvalues * (1 / scale))
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def eigvals(x: Array, /) -> Array:
+    scale = _moderating_scale(x)
+    return jnp.linalg.eigvals(x * scale[..., None]) * (1 / scale)
+
+
+def _moderating_scale(x: Array) -> Array:
+    """Return a power of two for each matrix that LAPACK would scale, and then not scale back."""
+    linalg.check_square(x)
+    largest = jnp.abs(widened(jax.lax.stop_gradient(x))).max((-2, -1), initial=0)[..., None]
+    exponent, limit = jnp.frexp(largest)[1], jnp.finfo(largest.dtype).maxexp - 4
+    exponent = jnp.where(jnp.abs(exponent) < 30, 0, exponent.clip(-limit, limit))
+    return jnp.ldexp(jnp.ones_like(largest), -exponent)
+
+
+def matrix_rank(x: Array, /, *args: Any, **kwargs: Any) -> Array:
+    if x.ndim >= 2 and 0 in x.shape[-2:]:
+        return jnp.zeros_like(x, int, shape=x.shape[:-2])
+    return jnp.linalg.matrix_rank(x, *args, **kwargs)
 
 
 def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Array:

@@ -25,6 +25,7 @@ _COUNTS_IN_HALF = "It counts in half precision, which rounds and overflows."
 _SPREAD = "Its squares overflow, and it is inaccurate for data far from zero."
 _SQUARES = "Its powers overflow or underflow, and it overlooks a NaN."
 _CANCELS = "Complex values cancel near zero."
+_UNSCALED = "The eigenvalues of a large or small matrix have the wrong scale."
 _LARGE_INTEGER = "It refuses a Python integer beyond int32."
 _ARITHMETIC = (
     "add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign "
@@ -54,9 +55,9 @@ def _with_complex_limits(name: str, for_complex: Function | None = None, fault: 
     return native(function, f"{complex_limits.REASON} {fault}".strip())
 
 
-def _nan_unless_finite(name: str) -> Row:
-    function = common_linalg.nan_unless_finite(xp, getattr(jnp.linalg, name), jax.jit)
-    return native(function, common_linalg.NOT_FINITE)
+def _nan_unless_finite(function: Function, fault: str = "") -> Row:
+    guarded = common_linalg.nan_unless_finite(xp, function, jax.jit)
+    return native(guarded, f"{common_linalg.NOT_FINITE} {fault}".strip())
 
 
 TABLE = {
@@ -140,7 +141,13 @@ TABLE = {
     "linalg.slogdet": native(linalg.slogdet, "For 2 x 2 its products overflow or underflow."),
     "linalg.matrix_norm": composed(linalg.matrix_norm, _SQUARES),
     "linalg.vector_norm": native(statistics.vector_norm, _SQUARES),
-    **{f"linalg.{name}": _nan_unless_finite(name) for name in common_linalg.ITERATIVE},
+    **{
+        f"linalg.{name}": _nan_unless_finite(getattr(jnp.linalg, name))
+        for name in common_linalg.ITERATIVE
+    },
+    "linalg.eig": _nan_unless_finite(linalg.eig, _UNSCALED),
+    "linalg.eigvals": _nan_unless_finite(linalg.eigvals, _UNSCALED),
+    "linalg.matrix_rank": _nan_unless_finite(linalg.matrix_rank, "It refuses an empty matrix."),
 }
 
 build(adapter, TABLE)

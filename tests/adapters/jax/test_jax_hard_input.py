@@ -210,6 +210,17 @@ def test_a_list_that_holds_itself_after_a_number(jx):
         jx.asarray(data)
 
 
+@pytest.mark.parametrize("size", [1e25, 1e-25])
+def test_eigenvalues_of_large_and_small_matrices(jx, size):
+    x = array(np.array([[2, 1], [1, 2]]) * size)
+    close(np.sort(jx.linalg.eigvals(x)), [size, 3 * size])
+    close(np.sort(jx.linalg.eig(x).eigenvalues), [size, 3 * size])
+
+
+def test_the_rank_of_empty_matrices(jx):
+    assert jx.linalg.matrix_rank(jx.zeros((2, 3, 0))).tolist() == [0, 0]
+
+
 def test_a_huge_divisor(jx):
     x = array([2e38, 3e38])
     close(jx.divide(x, x[:1]), [1, 1.5])

@@ -52,3 +52,10 @@ def test_a_large_integer_exponent(jx):
 @known_difference("The operator in `float32([2e38, 2e38]) / 2e38`", "0", "1, as from `xp.divide`")
 def test_the_operator_with_a_huge_divisor(jx):
     np.testing.assert_allclose(jx.full(2, 2e38) / 2e38, 1, rtol=1e-6)
+
+
+@known_difference(
+    "A derivative of `linalg.eig`, or the second of `eigvals`", "an error", "its value"
+)
+def test_derivatives_of_eig(jx):
+    assert jax.grad(lambda t: jx.linalg.eig(t * jx.eye(1))[0].real.sum())(2.0) == 1
