@@ -64,7 +64,8 @@ def prepared(name: str, function: Function) -> Function:
         result = function(*values[: len(args)], **keywords, **out)
         return result if out.get("out") is not None else _distinct(result, arrays)
 
-    if isinstance(function, FunctionType):
+    # Without a signature of its own, a function gets the standard's from the builder.
+    if isinstance(function, FunctionType) and "args" not in inspect.signature(function).parameters:
         return update_wrapper(call, function)
     if hasattr(function, "outer"):  # Of a ufunc's members, Dask has only this one.
         vars(call)["outer"] = function.outer

@@ -6,6 +6,7 @@ from ctp_adapters.common.deviations import (
     FACTORISATIONS,
     FLOOR_DIVISION,
     HALF_FACTORISATIONS,
+    NO_AUTODIFF,
 )
 
 _UNKNOWN_SIZE = "The size of the result is unknown until it is computed."
@@ -39,6 +40,7 @@ DEVIATIONS = (
 )
 
 GAPS = (
+    NO_AUTODIFF,
     HALF_FACTORISATIONS._replace(capabilities=set(FACTORISATIONS) - {"linalg.matrix_rank"}),
     HALF_FACTORISATIONS._replace(dtypes=("float16",)),
     Gap(("data-dependent shapes",), _dtypes.ALL, _UNKNOWN_SIZE),
