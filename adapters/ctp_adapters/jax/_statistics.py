@@ -12,7 +12,7 @@ import numpy as np
 from jax.lax import stop_gradient
 
 from ctp._adapter_api import Array, Axes, DType, Function
-from ctp_adapters.common.reductions import safe_scale
+from ctp_adapters.common.reductions import root, safe_scale
 from ctp_adapters.jax._elementwise import divide, is_complex
 from ctp_adapters.jax._operands import as_array, has_kind, is_half, widened
 from ctp_adapters.jax._tracing import if_any, with_derivatives_of
@@ -34,10 +34,10 @@ def _times(x: Array, factor: Array) -> Array:
     return jax.lax.complex(x.real * factor, x.imag * factor) if is_complex(x) else x * factor
 
 
-def _out_of_range(root: Array) -> Array:
+def _out_of_range(length: Array) -> Array:
     """Tell where the squares under a root may have overflowed or underflowed."""
-    info = jnp.finfo(root.dtype)
-    return ~((root > float(info.smallest_normal) ** 0.25) & (root <= info.max))
+    info = jnp.finfo(length.dtype)
+    return ~((length > float(info.smallest_normal) ** 0.25) & (length <= info.max))
 
 
 def _if_doubtful(flags: Array, x: Array, axis: Axes, careful: Function, quick: Function) -> Any:
@@ -210,8 +210,8 @@ def _spread(
         return average if mean is None else jnp.zeros_like(average)
 
     def from_centre(x: Array, scale: Array, shift: Array) -> Array:
-        result = native(_times(x, scale) - shift, keepdims=True, **options) * (1 / scale)
-        return result if native is jnp.std else result * (1 / scale)
+        variance = jnp.var(_times(x, scale) - shift, keepdims=True, **options)
+        return (root(jnp, variance) if native is jnp.std else variance * (1 / scale)) * (1 / scale)
 
     def careful() -> tuple[Array, Array, Array]:
         data = fixed if integers is None else _above_least(integers, axis, where).astype(x.dtype)

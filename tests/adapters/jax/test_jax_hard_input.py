@@ -182,6 +182,9 @@ class TestDerivatives:
             close(gradient, first(x), atol=1e-5)
             close(hessian, derivative(first, x), atol=1e-5)
 
+    def test_the_deviation_of_a_constant(self, jx):
+        close(jax.grad(jx.std)(jx.ones(2)), [0, 0])
+
     def test_hypot(self, jx):
         slope = jax.grad(jx.hypot)
         close(jax.grad(slope)(1.0, 1.0), 2**-1.5)
