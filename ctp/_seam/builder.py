@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from inspect import CO_VARARGS
-from types import FunctionType, MethodType
+from inspect import CO_VARARGS, unwrap
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from ctp._base.types import XP, Device
@@ -86,14 +86,27 @@ def _publish(function: Any, key: str, name: str, doc: str | None) -> Function:
         vars(published).update(vars(function))
     else:
         published = _calling(function)
-    if published.__code__.co_flags & CO_VARARGS and not hasattr(published, "__wrapped__"):
+    if _hides_parameters(published, FUNCTIONS[name]):
         # `inspect.signature` follows this, and leaves out the `self` of a bound method.
+        vars(published).pop("__signature__", None)
         published.__wrapped__ = MethodType(FUNCTIONS[name], key)
     published.__name__ = name.rpartition(".")[2]
     published.__doc__ = doc
     # Pickle finds a function by these two. `ctp.Namespace` resolves the part in brackets.
     published.__module__, published.__qualname__ = "ctp", f"Namespace.<{key}>.{name}"
     return published
+
+
+def _hides_parameters(function: Any, standard: Any) -> bool:
+    """Tell whether `*args` or `**kwargs` stand for what the standard's signature names."""
+    own = getattr(unwrap(function), "__code__", None)
+    if own is None or own.co_flags & CO_VARARGS:
+        return True
+    return not set(_keywords(standard.__code__)) - {"self"} <= set(_keywords(own))
+
+
+def _keywords(code: CodeType) -> tuple[str, ...]:
+    return code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
 
 
 def _calling(function: Any) -> Function:

@@ -34,7 +34,9 @@ class Operands:
             places.append(place)
         # One of NumPy's scalars is an array among NumPy's arrays, and a number among others.
         for place, owner in scalars:
-            if (adapter is None or adapter is owner) and self.leaves[place].dtype.kind in "biufc":
+            if (adapter is None or adapter is owner) and self.leaves[
+                place
+            ].dtype.name in _dtypes.BITS:
                 adapter, places = owner, sorted([*places, place])
         self.adapter = adapter
         #: Which leaves are arrays.

@@ -31,6 +31,7 @@ def test_every_function_is_there_and_takes_the_standards_arguments(library):
         standard = inspect.signature(operation.function(array_api_strict)).parameters.values()
         positional = [p for p in standard if p.kind == p.POSITIONAL_ONLY]
         keywords = [p for p in standard if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+        problems += [f"{name} hides {p.name}" for p in keywords if p.name not in ours.parameters]
         try:
             ours.bind(*positional, **{p.name: p for p in keywords})
         except TypeError as error:
@@ -60,15 +61,6 @@ def test_every_function_has_help(library):
             assert name not in adapter.table or adapter.table[name].reason in function.__doc__
         else:
             assert library == "numpy" and function.__name__, name
-
-
-@needs("mlx")
-def test_no_signature_on_mlx_hides_the_standards_keywords():
-    for name, operation in FUNCTIONS.items():
-        standard = inspect.signature(operation.function(array_api_strict)).parameters.values()
-        keywords = {p.name for p in standard if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
-        ours = inspect.signature(operation.function(ctp.namespace("mlx"))).parameters
-        assert keywords <= set(ours), name
 
 
 @pytest.mark.parametrize("device", ["", ":cpu"])

@@ -80,6 +80,11 @@ def test_one_function_serves_each_backend_and_layout():
         assert_same(flat(x.T), np.float32([1, 3]))
 
 
+def test_a_draw_inside_is_the_generators(xp):
+    drawn = ctp.jit(lambda x: (x[1:], ctp.random.Generator(xp, 0).uniform(3)))(make(xp, [1, 2]))
+    assert_same(drawn[1], ctp.random.Generator("numpy", 0).uniform(3))
+
+
 @dataclasses.dataclass(frozen=True)
 class Frozen:
     alpha: object

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Flat
@@ -28,6 +28,11 @@ _READERS = frozenset(
 
 class ValueRead(RuntimeError):
     pass
+
+
+def is_recording() -> bool:
+    """Tell whether this thread is tracing a function for `Compiled`."""
+    return any(isinstance(mode, _Watch) for mode in _get_current_function_mode_stack())
 
 
 class _Watch(TorchFunctionMode):  # type: ignore[misc]

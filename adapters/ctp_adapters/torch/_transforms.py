@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
-from ctp_adapters.torch._compiler import Compiled, ValueRead
+from ctp_adapters.torch._compiler import Compiled, ValueRead, is_recording
 
 _READS_A_VALUE = (
     "DataDependentOutputException",
@@ -85,3 +85,14 @@ class TorchTransforms(api.Transforms):
             torch.no_grad(),
         ):
             yield
+
+    def tabulate(
+        self, elements: Callable[..., Array], shape: tuple[int, ...], dtype: str, device: Device
+    ) -> Array:
+        # In a graph these are constants anyway, and a cipher's rounds stall the compiler.
+        with (
+            self.eagerly()
+            if not torch.compiler.is_compiling() and is_recording()
+            else nullcontext()
+        ):
+            return super().tabulate(elements, shape, dtype, device)
