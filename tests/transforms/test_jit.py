@@ -329,3 +329,39 @@ def test_pytorchs_autograd_passes_through_as_it_would_eagerly():
         value.backward()
         assert_close(x.grad, [3, 6])
         assert (value.item(), weight.grad.item()) == (15, 5)
+
+
+@pytest.mark.parametrize("library", each(*TRACING))
+def test_compiling_keeps_the_namespaces_corrections(library):
+    xp = ctp.namespace(library)
+
+    @ctp.jit
+    def function(x, z):
+        return xp.sum(x, axis=0), xp.mean(x), xp.std(x[:2] * 1e25), xp.sign(z)
+
+    values = np.full((1_000_000, 2), [0.1, 0.3], "float32")
+    results = function(ctp.to_backend(values, xp), make(xp, [3 + 4j], "complex64"))
+    for result, expected in zip(results, ([1e5, 3e5], 0.2, 1e24, [0.6 + 0.8j]), strict=True):
+        assert_close(result, expected, rtol=1e-5)
+
+
+@needs("torch")
+def test_a_bad_index_in_a_compiled_kernel_is_an_error_and_the_process_lives():
+    python(
+        """
+        import pytest, torch, ctp
+        xp = ctp.namespace("torch")
+
+        @ctp.jit
+        def function(x, i, j, k):
+            y = x.clone()
+            y[k] = 5.0
+            return xp.take(x, i) * 2 + x[j] + xp.take_along_axis(y, i)
+
+        x, good = torch.tensor([1.0, 2.0, 3.0]), torch.full((100_000,), -1)
+        for place in range(3):
+            with pytest.raises(IndexError, match="out of range"):
+                function(x, *(good + 4 if n == place else good for n in range(3)))
+        assert function(x, good, good, good).unique().tolist() == [14]
+        """
+    )

@@ -4,6 +4,7 @@
 each call. So the function is first run once on fake tensors, and the graph of that is compiled.
 """
 
+import logging
 import threading
 import warnings
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Flat
+from ctp_adapters.torch._graph import correct
 
 # Tracing sets flags of the whole process.
 _lock = threading.RLock()
@@ -61,7 +63,7 @@ class _Watch(TorchFunctionMode):  # type: ignore[misc]
 class Compiled:
     def __init__(self, function: Flat) -> None:
         self._function = function
-        self._compiled: Flat | None = None
+        self._compiled: Any = None
         self._overrides_autograd = False
         self._constants: list[Array] = []
 
@@ -74,7 +76,6 @@ class Compiled:
         return self._run(arrays)
 
     def _run(self, arrays: Sequence[Array]) -> list[Array]:
-        assert self._compiled is not None
         if (
             self._overrides_autograd
             and torch.is_grad_enabled()
@@ -82,15 +83,18 @@ class Compiled:
         ):
             return self._function(*arrays)
         try:
-            return self._compiled(*arrays)
+            results, flags = self._compiled(*arrays)
         except RuntimeError as error:
             if "symbolically trace" not in str(error):
                 raise
-        with _lock:  # Another thread was tracing.
-            return self._compiled(*arrays)
+            with _lock:  # Another thread was tracing.
+                results, flags = self._compiled(*arrays)
+        if not all(flags):
+            raise IndexError("An index in a compiled function is out of range.")
+        return results
 
     def _compile(self, arrays: Sequence[Array]) -> list[Array]:
-        from torch._dynamo.exc import BackendCompilerFailed
+        from torch._dynamo.exc import TorchDynamoException
         from torch.fx.experimental.proxy_tensor import make_fx
 
         watch = _Watch()
@@ -101,14 +105,22 @@ class Compiled:
 
         # Detached, so that a tensor that is passed twice gets two inputs.
         trace = make_fx(watched, tracing_mode="fake", _allow_non_fake_inputs=True)
-        graph = trace(*[x.detach() for x in arrays])
+        # PyTorch would log each error of the function's, as well as raise it.
+        logger = logging.getLogger("torch._subclasses.fake_tensor")
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            graph = trace(*[x.detach() for x in arrays])
+        finally:
+            logger.disabled = was_disabled
+        correct(graph.graph)
+        graph.recompile()
         names = [node.target for node in graph.graph.nodes if node.op == "get_attr"]
         self._constants = [
             x for name in names if isinstance(x := getattr(graph, name), torch.Tensor)
         ]
         self._overrides_autograd = watch.overrides_autograd
-        self._compiled = torch.compile(graph, fullgraph=True, dynamic=False)
+        self._compiled = torch.compile(graph.forward, fullgraph=True, dynamic=False)
         try:
             return self._run(arrays)
-        except BackendCompilerFailed as error:
+        except TorchDynamoException as error:
             raise api.CannotCompile(api.summary(error)) from error
