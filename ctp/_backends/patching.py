@@ -65,7 +65,7 @@ def _immutable(adapter: Adapter, cls: type) -> RefusedError:
 
 
 def patch(backend: BackendKey) -> Patch:
-    """Complete the backend's array class, for the whole process and at once.
+    """Complete and correct the backend's array class, for the whole process and at once.
 
     Leave the returned context manager, or call its `undo()`, to revert. Patches nest, and a
     backend that needs none is left as it is.

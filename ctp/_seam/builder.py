@@ -43,6 +43,9 @@ def build(
         if not keep(function):
             doc = _docstring(name, row, inherited)
             function = _publish(function, adapter.name, name, doc)
+            if hasattr(inherited, "nin"):
+                # A ufunc that is replaced still has its `at`, `outer` and the like.
+                vars(function).update(_members(inherited) | vars(function))
         setattr(module, member, function)
 
 
@@ -114,10 +117,12 @@ def _calling(function: Any) -> Function:
         return function(*args, **kwargs)
 
     if not isinstance(function, partial | type):
-        # A ufunc keeps its `reduce`, `at` and the like.
-        members = [member for member in dir(function) if not member.startswith("_")]
-        vars(call).update({member: getattr(function, member, None) for member in members})
+        vars(call).update(_members(function))
     return call
+
+
+def _members(function: Any) -> dict[str, Any]:
+    return {name: getattr(function, name, None) for name in dir(function) if name[0] != "_"}
 
 
 def _docstring(name: str, row: Row | None, inherited: Any) -> str:

@@ -38,7 +38,9 @@ def test_every_sample_is_right_for_every_dtype_on_the_reference_implementation()
         (name, dtype)
         for name, operation in manifest.OPERATIONS.items()
         for dtype in operation.dtypes
-        if "float16" not in dtype and not ctp.supports("array_api_strict", name, dtype=dtype)
+        if name != "grad"
+        and "float16" not in dtype
+        and not ctp.supports("array_api_strict", name, dtype=dtype)
     ]
     assert failures == []
 

@@ -42,7 +42,7 @@ DEVIATIONS = (
 GAPS = (
     NO_AUTODIFF,
     HALF_FACTORISATIONS._replace(capabilities=set(FACTORISATIONS) - {"linalg.matrix_rank"}),
-    HALF_FACTORISATIONS._replace(dtypes=("float16",)),
+    HALF_FACTORISATIONS._replace(capabilities=["linalg.matrix_rank"], dtypes=["float16"]),
     Gap(("data-dependent shapes",), _dtypes.ALL, _UNKNOWN_SIZE),
 )
 UNPATCHED = Gap(("dlpack",), _dtypes.ALL, 'It needs ctp.patch("dask").')

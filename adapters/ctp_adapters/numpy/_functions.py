@@ -64,15 +64,15 @@ def where(condition: Array, /, *operands: Any) -> Array:
     return _where(condition, *operands)
 
 
-def searchsorted(x1: Array, x2: Any, /, side: Any = "left", sorter: Array = None) -> Array:
-    x2, side = limits.clamp_query(x1, x2, side)
-    if type(x2) is int and getattr(x1, "dtype", None) == np.uint64:
-        x2 = np.uint64(x2)  # As int64 it would meet the table in float64.
-    return np.searchsorted(x1, x2, side, _signed(sorter))
+def searchsorted(a: Array, v: Any, side: Any = "left", sorter: Array = None) -> Array:
+    v, side = limits.clamp_query(a, v, side)
+    if type(v) is int and getattr(a, "dtype", None) == np.uint64:
+        v = np.uint64(v)  # As int64 it would meet the table in float64.
+    return np.searchsorted(a, v, side, _signed(sorter))
 
 
-def repeat(x: Array, /, repeats: Any, axis: int | None = None) -> Array:
-    return np.repeat(x, _signed(repeats), axis)
+def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
+    return np.repeat(a, _signed(repeats), axis)
 
 
 def _signed(indices: Any) -> Any:
