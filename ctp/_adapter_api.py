@@ -39,7 +39,7 @@ from ctp._seam.standard import (
     UniqueInverseResult,
 )
 from ctp._seam.table import Function, Row, composed, native, through_host
-from ctp._seam.tracer import CannotCompile, Flat, Loops
+from ctp._seam.tracer import CannotCompile, Flat
 from ctp._seam.transforms import Transforms
 from ctp._transfer.moves import is_foreign, transfer
 

@@ -17,6 +17,10 @@ class CannotCompile(Exception):
 class Tracer(Protocol):
     """What a library that traces Python functions provides."""
 
+    @property
+    def loops(self) -> "Loops | None":
+        """The library's loops, if it has dependable ones."""
+
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         """Tell whether a transformation of the library's is under way, so `compile` must not be."""
 
@@ -42,15 +46,12 @@ class Tracer(Protocol):
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
         """Map over the first axis of each array, or return `None` to leave it to a loop."""
 
-    def loops(self) -> "Loops | None":
-        """Return the library's loops, if it has dependable ones for the present situation."""
-
     def lending(self, device: Device) -> AbstractContextManager[object]:
         """Return a context, for this thread, in which to compute for NumPy or CuPy on `device`."""
 
 
 class Loops(Protocol):
-    """Loops that are traced once. A while loop cannot be differentiated."""
+    """Loops that are traced once. Each returns `None` to leave it to a Python loop."""
 
     def weak_scalar(self, x: Array) -> Array:
         """Return an array of rank 0 that takes the dtype of what it is combined with."""
@@ -58,7 +59,7 @@ class Loops(Protocol):
     def while_loop(
         self, condition: Callable[..., Array], body: Flat, state: Sequence[Array]
     ) -> Sequence[Array] | None:
-        """Return `None` to leave it to a Python loop."""
+        """It is not asked under `ctp.grad`, since such a loop cannot be differentiated."""
 
     def scan(
         self,
@@ -66,4 +67,4 @@ class Loops(Protocol):
         state: Sequence[Array],
         xs: Sequence[Array],
         length: int,
-    ) -> tuple[Sequence[Array], Sequence[Array]]: ...
+    ) -> tuple[Sequence[Array], Sequence[Array]] | None: ...

@@ -11,7 +11,7 @@ from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
 from ctp._transforms.compiling import Transformed, around_compiled
-from ctp._transforms.operands import NeedsValues, Operands, traced
+from ctp._transforms.operands import NeedsValues, Operands, refuse_to_unroll, traced
 
 
 def vmap(
@@ -74,6 +74,7 @@ class _Mapped(Transformed):
         except NeedsValues:
             stacked = None  # It has a loop whose length differs between the slices.
         if stacked is None:
+            refuse_to_unroll(length)
             items = [apply(*slices) for slices in slices_of(adapter, arrays, length)]
             result = Operands(stack(adapter, items, length, arrays, "A result of vmap"), adapter)
             stacked = result.arrays

@@ -196,6 +196,6 @@ def around_compiled(transform: Callable[[Any], Transformed], function: Any) -> T
     if not isinstance(function, Compiled):
         return transform(function)
     inner = transform(function._function)
-    outer = Compiled(inner, function._engine)
+    outer = Compiled(inner, function._engine or getattr(inner, "_engine", None))
     outer._recipe = inner._recipe[0], function
     return outer

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from ctp._backends.lookup import find_adapter
@@ -13,12 +14,18 @@ from ctp._generics.literals import SCALARS
 from ctp._seam.adapter import Adapter
 from ctp._seam.tracer import Loops
 from ctp._transforms.batching import common_length, slices_of, stack
-from ctp._transforms.operands import NeedsValues, Operands, active, hides_values, no_value, traced
+from ctp._transforms.operands import (
+    SHORT,
+    NeedsValues,
+    Operands,
+    active,
+    hides_values,
+    no_value,
+    refuse_to_unroll,
+    traced,
+)
 
 T = TypeVar("T")
-
-#: So many steps of a scan may be unrolled in a compilation, or stay unevaluated.
-SHORT = 16
 
 
 def evaluate(tree: T, /) -> T:
@@ -65,15 +72,16 @@ def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], stat
     carried = _State(state, Operands(state))
     adapter, loops, arrays = carried.adapter, carried.loops(), carried.arrays
     if adapter is not None and loops is not None and "grad" not in active.kinds:
-        result = loops.while_loop(
-            lambda *now: _scalar(traced("while_loop", adapter, condition, carried.tree(now))),
-            lambda *now: carried.checked(
-                traced("while_loop", adapter, body, carried.tree(now)), now
-            ),
-            carried.weak_arrays(loops),
-        )
-        if result is not None:
-            return carried.tree(result)
+        with suppress(NeedsValues):  # It may have a loop inside that must run in Python.
+            result = loops.while_loop(
+                lambda *now: _scalar(traced("while_loop", adapter, condition, carried.tree(now))),
+                lambda *now: carried.checked(
+                    traced("while_loop", adapter, body, carried.tree(now)), now
+                ),
+                carried.weak_arrays(loops),
+            )
+            if result is not None:
+                return carried.tree(result)
     if hides_values():
         raise NeedsValues
     while _read(_scalar(condition(carried.tree(arrays)))):
@@ -141,13 +149,10 @@ def scan(
             outputs[-1].convert_numbers(adapter, everything.arrays)
             return after, outputs[-1].arrays
 
-        try:
-            last, stacked = loops.scan(flat, carried.weak_arrays(loops), inputs.arrays, count)
-            return carried.tree(last), outputs[-1].with_arrays(stacked)
-        except NeedsValues:
-            pass  # It has a loop inside that must run in Python.
-    if count > SHORT and "jit" in active.kinds:
-        raise NeedsValues
+        with suppress(NeedsValues):
+            if result := loops.scan(flat, carried.weak_arrays(loops), inputs.arrays, count):
+                return carried.tree(result[0]), outputs[-1].with_arrays(result[1])
+    refuse_to_unroll(count)
     ys: list[Any] = []
     start = arrays
     for slices in slices_of(adapter, inputs.arrays, count) if adapter else [()] * max(count, 1):
@@ -195,7 +200,7 @@ class _State:
 
     def loops(self) -> Loops | None:
         tracer = self.adapter and self.adapter.transforms.tracer
-        return tracer.loops() if tracer and (active.kinds or _settings.jit_enabled()) else None
+        return tracer.loops if tracer and (active.kinds or _settings.jit_enabled()) else None
 
     def weak_arrays(self, loops: Loops) -> list[Array]:
         pairs = zip(self._first.places, self.arrays, strict=True)

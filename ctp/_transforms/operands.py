@@ -13,6 +13,9 @@ from ctp._base.types import Array
 from ctp._generics import literals, rules
 from ctp._seam.adapter import Adapter
 
+#: So many steps of a loop may be unrolled in a compilation, or stay unevaluated.
+SHORT = 16
+
 
 class Operands:
     """A tree, taken apart into the arrays of one backend and all the rest."""
@@ -112,6 +115,12 @@ def outside_transformations() -> Iterator[None]:
 def hides_values() -> bool:
     """Tell whether one of ctp's transformations is under way in which arrays have no values."""
     return any(kind != "grad" for kind in active.kinds)
+
+
+def refuse_to_unroll(steps: int) -> None:
+    """Before a Python loop: if it is long, have a compiled function around it run uncompiled."""
+    if steps > SHORT and "jit" in active.kinds:
+        raise NeedsValues
 
 
 def traced(

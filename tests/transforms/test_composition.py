@@ -88,6 +88,17 @@ def test_with_the_librarys_own(library):
         ]:
             assert_close(function(x), 3 * POINTS**2, rtol=1e-5)
     assert_close(grad(halving)(x[1]), 27.0)
+    assert_close(grad(lambda w: ctp.jit(lambda x: x * w * w)(x)[1])(x[0]), 3.0)
+    if library == "jax":
+        assert_close(vmap(halving)(x), POINTS**3)
+
+
+@pytest.mark.parametrize("library", TRACING)
+def test_a_gradient_through_a_loop_inside_another_loop(library):
+    def body(state):
+        return state[0] + 1, ctp.grad(halving)(state[1])
+
+    assert_close(ctp.while_loop(lambda s: s[0] < 2, body, (0, ctp.tensor(library, 2.0)))[1], 432.0)
 
 
 @pytest.mark.filterwarnings("ignore:.*performance")

@@ -48,10 +48,15 @@ def _is_being_compiled() -> bool:
 
 
 def _safely(loop: Callable[..., Any], *arguments: Any) -> Any:
-    """Run a loop, which XLA compiles. Only an outermost `jit` can be given options."""
-    return (jax.jit(loop, compiler_options=_compiler_options()) if _is_outermost() else loop)(
-        *arguments
-    )
+    """Run a loop, which XLA compiles; or return `None` if it cannot be given the options."""
+    if _is_being_compiled():
+        return loop(*arguments)
+    try:
+        return jax.jit(loop, compiler_options=_compiler_options())(*arguments)
+    except ValueError as error:
+        if "compiler_options" not in str(error):
+            raise
+        return None  # Autodiff is under way.
 
 
 class _Loops:
@@ -78,13 +83,15 @@ class _Loops:
         state: Sequence[Array],
         xs: Sequence[Array],
         length: int,
-    ) -> tuple[Sequence[Array], Sequence[Array]]:
+    ) -> tuple[Sequence[Array], Sequence[Array]] | None:
         return _safely(
             lambda state, xs: jax.lax.scan(step, state, xs, length), list(state), list(xs)
         )
 
 
 class _Tracer:
+    loops = _Loops()
+
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return not _is_outermost()
 
@@ -111,10 +118,6 @@ class _Tracer:
 
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
         return jax.vmap(function)(*arrays)
-
-    def loops(self) -> api.Loops | None:
-        safe = _compiler_options() is None or _is_outermost() or _is_being_compiled()
-        return _Loops() if safe else None
 
     @contextmanager
     def lending(self, device: Device) -> Iterator[None]:

@@ -71,6 +71,8 @@ def _is_batched_wrongly(slices: Sequence[Array], results: Sequence[Array]) -> bo
 
 
 class _Tracer:
+    loops = None
+
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return False  # `mx.compile` itself calls the function when it is given a tracer.
 
@@ -81,7 +83,17 @@ class _Tracer:
         # MLX would fail only when the result is evaluated.
         if mx.default_device() == mx.cpu and sys.platform == "linux" and not shutil.which("g++"):
             raise api.CannotCompile("there is no g++.")
-        return mx.compile(function)
+        compiled = mx.compile(function)
+
+        def call(*arrays: Array) -> list[Array]:
+            try:
+                return compiled(*arrays)
+            except ValueError as error:
+                if "uncaptured inputs" not in str(error):
+                    raise
+            return function(*arrays)  # It closes over a tracer of MLX's own transformation.
+
+        return call
 
     def reads_a_value(self, error: Exception) -> bool:
         return isinstance(error, ValueError | RuntimeError) and _has_no_values(error)
@@ -126,9 +138,6 @@ class _Tracer:
                 raise
             return None  # Some operations have no rule for it.
         return results if dependable else None
-
-    def loops(self) -> api.Loops | None:
-        return None
 
     def lending(self, device: Device) -> AbstractContextManager[object]:
         return mx.stream(device)

@@ -26,6 +26,8 @@ _READS_A_BATCH = (
 
 
 class _Tracer:
+    loops = None  # PyTorch's are prototypes, which compile at each call.
+
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return (
             torch.compiler.is_compiling()
@@ -35,8 +37,14 @@ class _Tracer:
         )
 
     def signature(self, arrays: Sequence[Array]) -> Hashable:
-        settings = torch.get_default_dtype(), torch._C._is_any_autocast_enabled()
-        return settings, *[(x.shape, x.stride(), x.dtype, x.device, x.is_conj()) for x in arrays]
+        settings = (
+            torch.get_default_dtype(),
+            torch.is_grad_enabled(),
+            torch._C._is_any_autocast_enabled(),
+        )
+        return settings, *[
+            (x.shape, x.stride(), x.dtype, x.device, x.is_conj(), x.requires_grad) for x in arrays
+        ]
 
     def compile(self, function: Flat) -> Flat:
         return Compiled(function)
@@ -65,9 +73,6 @@ class _Tracer:
             if "Batching rule not implemented" not in str(error):
                 raise
             return None
-
-    def loops(self) -> api.Loops | None:
-        return None  # PyTorch's are prototypes, which compile at each call.
 
     def lending(self, device: Device) -> AbstractContextManager[object]:
         return nullcontext() if device == torch.get_default_device() else device
