@@ -1,9 +1,14 @@
 """What the supervisor and its worker process tell each other."""
 
 import json
+import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+#: A library that compiles for every new shape grows without end. A new worker then takes over.
+_MEMORY_LIMIT = 3 * 2**30
 
 
 @dataclass
@@ -35,6 +40,12 @@ class Journal:
         with self._path.open("a") as file:
             file.write(json.dumps([event, value]) + "\n")
 
+    def retire_if_large(self) -> None:
+        """Between two tests, end a worker that has grown too large."""
+        if _peak_memory() > _MEMORY_LIMIT:
+            self.write("retired")
+            os._exit(0)
+
     def read(self) -> list[tuple[str, Any]]:
         """Return the whole lines that are new since the last call."""
         with self._path.open("rb") as file:
@@ -42,3 +53,12 @@ class Journal:
             lines = [line for line in file if line.endswith(b"\n")]
         self._position += sum(map(len, lines))
         return [tuple(json.loads(line)) for line in lines]
+
+
+def _peak_memory() -> int:
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024

@@ -20,8 +20,6 @@ from ctp_conformance._report import OFFICIAL, UNPLACED, Result
 from ctp_conformance._tiers import place
 
 _NAMESPACE_MODULE = "ctp_namespace_under_test"
-#: A library that compiles for every new shape grows without end. A new worker then takes over.
-_MEMORY_LIMIT = 3 * 2**30
 _NOT_CLAIMED = "not claimed: "
 
 
@@ -56,15 +54,6 @@ def run_suite(backend: ctp.Backend, job: Job, journal: Journal) -> None:
         pytest.ExitCode.NO_TESTS_COLLECTED,
     ):
         sys.exit(status)
-
-
-def _peak_memory() -> int:
-    if sys.platform == "win32":
-        return 0
-    import resource
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak if sys.platform == "darwin" else peak * 1024
 
 
 def _name(nodeid: str) -> str:
@@ -121,9 +110,7 @@ class _Plugin:
         self._journal.write(
             "result", Result(OFFICIAL, tier, name, *judge(self._backend, name, *self._outcome))
         )
-        if _peak_memory() > _MEMORY_LIMIT:
-            self._journal.write("retired")
-            os._exit(0)
+        self._journal.retire_if_large()
         return result
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:

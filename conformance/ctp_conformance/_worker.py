@@ -20,6 +20,7 @@ def main(directory: Path) -> None:
         for check in checks:
             journal.write("started", [check.tier, check.name])
             journal.write("result", _own.run_check(backend, check, job.seed))
+            journal.retire_if_large()
     else:
         from ctp_conformance._official import run_suite
 
