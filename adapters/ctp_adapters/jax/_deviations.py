@@ -23,6 +23,12 @@ DEVIATIONS = (
         for variation in ("derivatives", "derivatives at zero", "complex derivatives")
     ),
     Deviation(
+        "hard::linalg.matrix_norm[derivatives at zero]",
+        OPEN,
+        "JAX's second derivative of singular values is NaN if one of them is zero.",
+        intermittent=True,
+    ),
+    Deviation(
         "test_creation_functions.py::test_asarray_arrays",
         PERMITTED,
         "The test writes to an array, and JAX's are immutable.",

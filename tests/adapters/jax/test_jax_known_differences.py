@@ -59,3 +59,13 @@ def test_the_operator_with_a_huge_divisor(jx):
 )
 def test_derivatives_of_eig(jx):
     assert jax.grad(lambda t: jx.linalg.eig(t * jx.eye(1))[0].real.sum())(2.0) == 1
+
+
+@known_difference(
+    "The second derivative of `matrix_norm(ord=2)` if a singular value is 0", "NaN", "a number"
+)
+def test_the_second_derivative_of_a_singular_matrixs_norm(jx):
+    x, step = jx.asarray([[2.0, 0], [0, 0], [0, 0]]), jx.asarray([[0, 1.0], [0, 0], [0, 0]])
+    # The norm is the square root of 4 + t ** 2.
+    found = jax.grad(jax.grad(lambda t: jx.linalg.matrix_norm(x + t * step, ord=2)))(0.0)
+    assert found == pytest.approx(0.5)
