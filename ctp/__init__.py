@@ -36,10 +36,16 @@ from ctp._generics.functions import (
     transpose,
 )
 from ctp._transfer.moves import to_backend
-from ctp._transforms.batching import vmap
-from ctp._transforms.compiling import jit
-from ctp._transforms.gradients import grad, stop_gradient, value_and_grad
-from ctp._transforms.loops import evaluate, scan, while_loop
+from ctp._transforms.functions import (
+    evaluate,
+    grad,
+    jit,
+    scan,
+    stop_gradient,
+    value_and_grad,
+    vmap,
+    while_loop,
+)
 
 __all__ = [
     "Backend",

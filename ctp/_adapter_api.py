@@ -23,9 +23,10 @@ from ctp._generics.rules import integers, tensor_from
 from ctp._seam.adapter import Adapter
 from ctp._seam.arrays import USUAL_SCALARS, Arrays
 from ctp._seam.builder import bind_to_device, build
+from ctp._seam.deviations import OPEN, OUT_OF_REACH, PERMITTED, Deviation, Gap
 from ctp._seam.devices import Devices, OneCpu
 from ctp._seam.dtypes import DTypes
-from ctp._seam.library import OPEN, OUT_OF_REACH, PERMITTED, Deviation, Gap, Library
+from ctp._seam.library import Library
 from ctp._seam.memory import Exchange, Host, Memory
 from ctp._seam.namespace import API_VERSION, NamespaceModule
 from ctp._seam.standard import (

@@ -5,7 +5,7 @@ import re
 import ctp
 from ctp._base import dtypes as _dtypes
 from ctp._evidence import manifest, probing
-from ctp._seam.library import Deviation
+from ctp._seam.deviations import Deviation
 from ctp_conformance._report import DEVIATION, FAILED, PASSED, UNEXPECTED_PASS
 
 

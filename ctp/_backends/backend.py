@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from ctp._base import errors
 from ctp._base.errors import ArgumentError
 from ctp._base.types import XP, Device, DType, Place
-from ctp._seam.adapter import Adapter
 
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
 
-class Evidence(Protocol):
-    """What a backend asks about itself. The answers take probes, which are in a higher layer."""
+    class Evidence(Protocol):
+        """What a backend asks about itself. The answers take probes, from a later layer."""
 
-    def supports(self, backend: Backend, capability: str, *, dtype: DType = None) -> bool: ...
-    def capabilities(self, backend: Backend) -> frozenset[str]: ...
-    def capability_names(self, names: Iterable[str]) -> list[str]: ...
-    def default_backend(self, *, prefer: str) -> Backend: ...
+        def supports(self, backend: Backend, capability: str, *, dtype: DType = None) -> bool: ...
+        def capabilities(self, backend: Backend) -> frozenset[str]: ...
+        def capability_names(self, names: Iterable[str]) -> list[str]: ...
+        def default_backend(self, *, prefer: str) -> Backend: ...
 
 
 class Backend:
@@ -38,6 +39,8 @@ class Backend:
         device_type: str = "cpu",
         capabilities: Iterable[str] | None = None,
     ) -> None:
+        from ctp._seam.adapter import Adapter  # Here, to keep `import ctp` quick.
+
         name, device_type = _word(name, "name"), _word(device_type, "device_type")
         adapter = Adapter(name, namespace, built_in=False, device_type=device_type)
         declared = None

@@ -1,11 +1,16 @@
 """Which accelerators this machine may have, and which of them the user lets ctp offer."""
 
+from __future__ import annotations
+
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from ctp._base import settings as _settings
 from ctp._base.types import Device
-from ctp._seam.adapter import Adapter
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
 
 _DRIVER_FILES = {
     # Linux, Jetson, WSL and Windows.

@@ -14,10 +14,10 @@ from ctp._backends.selection import choose, external_backends, is_key, resolve
 from ctp._base.errors import ArgumentError, RefusedError
 from ctp._base.tracing import untraced
 from ctp._base.types import XP, Array, Device
-from ctp._seam.adapter import Adapter
 from ctp._seam.namespace import NamespaceModule
 
 if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
     from ctp._seam.standard import Namespace
 
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")

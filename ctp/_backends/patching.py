@@ -1,19 +1,23 @@
 """`patch`: give a library's own classes the members that the standard asks for."""
 
+from __future__ import annotations
+
 import sys
 import threading
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ctp._backends.selection import resolve
 from ctp._base.errors import RefusedError
 from ctp._base.types import BackendKey
-from ctp._seam.adapter import Adapter
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
 
 _ABSENT = object()
 _IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE, which nothing in Python's API can take back.
 _lock = threading.RLock()
 #: For each patched library: the patches in force, and the members that they replaced.
-_active: dict[Adapter, tuple[set["Patch"], list[tuple[type, str, object]]]] = {}
+_active: dict[Adapter, tuple[set[Patch], list[tuple[type, str, object]]]] = {}
 
 
 class Patch:

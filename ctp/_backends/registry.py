@@ -4,6 +4,8 @@ No lock is held while a library or plugin is imported, since that import may cal
 from another thread. Every step here can be repeated harmlessly instead.
 """
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -11,10 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctp._backends.backend import Backend, backend_on
 from ctp._base.errors import BackendError, RefusedError, summary
-from ctp._seam.adapter import Adapter
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
+
+    from ctp._seam.adapter import Adapter
 
 #: What a plugin's module states as `CTP_INTERFACE`. It rises only if plugins must change.
 INTERFACE_VERSION = 1
@@ -161,7 +164,7 @@ def _read_plugins() -> None:
         _plugins_read = True
 
 
-def _load_plugin(point: "EntryPoint") -> Backend:
+def _load_plugin(point: EntryPoint) -> Backend:
     version = getattr(import_module(point.module), "CTP_INTERFACE", 1)
     if version != INTERFACE_VERSION:
         raise BackendError(

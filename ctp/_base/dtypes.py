@@ -1,5 +1,7 @@
 """Dtypes as names, and the rules between them. No array library is involved."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from ctp._base.errors import DTypeError, suggestion

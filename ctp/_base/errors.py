@@ -1,5 +1,7 @@
 """The exceptions. Those that `ctp` does not export are caught by their bases."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Iterable
 from typing import Any

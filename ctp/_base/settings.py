@@ -1,5 +1,7 @@
 """Every environment variable that ctp reads. Each is read when it is needed, never at import."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 

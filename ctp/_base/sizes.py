@@ -1,5 +1,7 @@
 """Refusing at once what could never fit in memory, and would only hang or kill the process."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Sequence

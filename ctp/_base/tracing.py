@@ -4,6 +4,8 @@ Such a compiler cannot follow imports, locks or caches, yet the first call to ct
 happen inside it. It does run a marked function for real, and takes the result as a constant.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 

@@ -1,5 +1,7 @@
 """Trees: dicts, lists, tuples and named tuples, nested. Anything else in them is a leaf."""
 
+from __future__ import annotations
+
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
@@ -9,6 +11,7 @@ from ctp._base.sizes import MAX_RANK, too_deep
 
 #: `None` for a leaf; else the class, a dict's keys, and the children's structures. It is hashable.
 Structure: TypeAlias = "tuple[type, tuple[Any, ...] | None, tuple[Structure, ...]] | None"
+_CLASSES = (tuple, list, dict)
 
 
 def is_container(obj: Any) -> bool:
@@ -21,18 +24,24 @@ def is_container(obj: Any) -> bool:
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     """Return the leaves in order, and what `unflatten` needs to put them together again."""
+    if not is_container(tree):
+        return [tree], None
     leaves: list[Any] = []
     return leaves, _flatten(tree, leaves, 0)
 
 
 def _flatten(tree: Any, leaves: list[Any], depth: int) -> Structure:
-    if not is_container(tree):
-        leaves.append(tree)
-        return None
     if depth == MAX_RANK:
         raise too_deep()
-    keys, children = (tuple(tree), tree.values()) if isinstance(tree, dict) else (None, tree)
-    return type(tree), keys, tuple([_flatten(child, leaves, depth + 1) for child in children])
+    children: list[Structure] = []
+    keys = tuple(tree) if isinstance(tree, dict) else None
+    for child in tree if keys is None else tree.values():
+        if isinstance(child, _CLASSES) and is_container(child):
+            children.append(_flatten(child, leaves, depth + 1))
+        else:
+            leaves.append(child)
+            children.append(None)
+    return type(tree), keys, tuple(children)
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
@@ -44,7 +53,7 @@ def _unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
         return next(leaves)
     cls: Any
     cls, keys, children = structure
-    items = [_unflatten(child, leaves) for child in children]
+    items = [next(leaves) if child is None else _unflatten(child, leaves) for child in children]
     if keys is not None:
         return cls(zip(keys, items, strict=True))
     return cls._make(items) if hasattr(cls, "_make") else cls(items)

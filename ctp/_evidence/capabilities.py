@@ -3,6 +3,8 @@
 The manifest and the probes are imported on first use, which keeps `import ctp` quick.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from ctp._backends.backend import Backend, lacking

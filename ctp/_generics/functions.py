@@ -1,8 +1,10 @@
 """The public generics: find the operands' backend, apply the rule, translate its errors."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ctp._backends.backend import Backend, backend_on, lacking
 from ctp._backends.lookup import adapter_of, find_adapter, mixed
@@ -11,8 +13,10 @@ from ctp._base.errors import ArgumentError, BackendError, Error, RefusedError, S
 from ctp._base.types import Array, BackendKey, DType
 from ctp._generics import rules
 from ctp._generics.literals import ROWS, SCALARS
-from ctp._seam.adapter import Adapter
 from ctp._transfer.moves import is_array_like, to_backend
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
 
 
 def run(generic: Callable[..., Any], adapter: Adapter, *arguments: Any) -> Any:

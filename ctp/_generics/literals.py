@@ -1,5 +1,7 @@
 """Python scalars and nested sequences, checked here so that every backend reads them alike."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -4,11 +4,13 @@ Whatever libraries disagree on is settled here, before the native call. Native e
 `functions` translates them.
 """
 
+from __future__ import annotations
+
 import builtins
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
@@ -16,8 +18,10 @@ from ctp._base.errors import BackendError, CopyError, DTypeError, ShapeError
 from ctp._base.types import Array, Device, DType
 from ctp._generics import literals
 from ctp._generics.literals import SCALARS
-from ctp._seam.adapter import Adapter
 from ctp._transfer.moves import check_copy, is_array_like, transfer
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
 
 
 def tensor_from(

@@ -1,7 +1,9 @@
 """`Adapter`: all that the core knows of one array library."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctp._base.types import XP, Place
 from ctp._seam.arrays import Arrays
@@ -9,8 +11,10 @@ from ctp._seam.devices import Devices
 from ctp._seam.dtypes import DTypes
 from ctp._seam.library import Library
 from ctp._seam.memory import Exchange, Memory
-from ctp._seam.table import Row
 from ctp._seam.transforms import Transforms
+
+if TYPE_CHECKING:
+    from ctp._seam.table import Row
 
 
 class Adapter:

@@ -1,5 +1,7 @@
 """The steps of the generics that are no plain call to the namespace."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from ctp._base import dtypes as _dtypes

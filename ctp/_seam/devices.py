@@ -1,5 +1,7 @@
 """A library's devices, and where its arrays are."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 

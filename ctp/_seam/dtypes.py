@@ -1,5 +1,7 @@
 """From ctp's names for dtypes to a library's own objects, and back."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from ctp._base import dtypes as _dtypes

@@ -1,39 +1,17 @@
-"""The library as a whole: its version, its classes, and where it departs from the standard."""
+"""The library as a whole: its version, its classes, its settings and its known faults."""
+
+from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ctp._base.types import Array, Device
 from ctp._seam.part import Part
 
-#: The standard allows what the library does.
-PERMITTED: Literal["permitted"] = "permitted"
-#: It concerns a member of the array class, which a namespace cannot change.
-OUT_OF_REACH: Literal["out of reach"] = "out of reach"
-#: It could be fixed, or has no good fix yet.
-OPEN: Literal["open"] = "open"
-
-
-class Deviation(NamedTuple):
-    """An official test, or a check of tier H, that a backend is known to fail."""
-
-    #: The end of the test's id, such as "test_linalg.py::test_svd". `*` matches anything.
-    test: str
-    kind: Literal["permitted", "out of reach", "open"]
-    reason: str
-    #: Whether it fails only on some examples, so that a pass says nothing.
-    intermittent: bool = False
-
-
-class Gap(NamedTuple):
-    """What a built-in backend is known to lack. All else must work, or conformance fails."""
-
-    #: Capability names. "*" stands for all, and so says that the backend cannot hold the dtypes.
-    capabilities: Collection[str]
-    dtypes: Collection[str]
-    reason: str
+if TYPE_CHECKING:
+    from ctp._seam.deviations import Gap
 
 
 class Library(Part):

@@ -1,5 +1,7 @@
 """How a library's arrays reach other memory: through the host, or by DLPack on an accelerator."""
 
+from __future__ import annotations
+
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 

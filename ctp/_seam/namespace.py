@@ -1,5 +1,7 @@
 """The module objects that `ctp.namespace` returns."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any

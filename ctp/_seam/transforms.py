@@ -1,14 +1,19 @@
 """When a library computes: at once, compiled, or piece by piece."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.sizes import check_memory
 from ctp._base.types import Array, Device
 from ctp._seam.part import Part
-from ctp._seam.tracer import Tracer
+
+if TYPE_CHECKING:
+    from ctp._seam.tracer import Tracer
 
 
 class Transforms(Part):

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctp._backends.lookup import ADAPTERS, find_adapter
 from ctp._backends.selection import resolve
 from ctp._base import trees
 from ctp._base.errors import ArgumentError, BackendError, Error, RefusedError, summary
 from ctp._base.types import Array, BackendKey, Device, DType
-from ctp._seam.adapter import Adapter
-from ctp._seam.memory import Host
 from ctp._transfer.routes import from_host, no_sharing, on_accelerator, reaches, within_library
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
 
 
 def to_backend(
@@ -119,6 +120,7 @@ def _from_outside(
     """Move an object that belongs to no backend."""
     from ctp._base import dlpack as _dlpack
     from ctp._base import host as _host
+    from ctp._seam.memory import Host
 
     if not is_array_like(x):
         raise RefusedError(

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ctp._base import dtypes as _dtypes
 from ctp._base import log as _log
 from ctp._base.errors import CopyError
 from ctp._base.types import Array, Device, Place
-from ctp._seam.adapter import Adapter
-from ctp._seam.memory import Host
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
+    from ctp._seam.memory import Host
 
 
 def no_sharing(target: Adapter, reason: str) -> CopyError:

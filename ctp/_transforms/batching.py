@@ -10,38 +10,14 @@ from ctp._base import trees
 from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
-from ctp._transforms.compiling import Transformed, around_compiled
+from ctp._transforms.compiling import Transformed
 from ctp._transforms.operands import NeedsValues, Operands, refuse_to_unroll, traced
 
 
-def vmap(
-    function: Callable[..., Any], /, *, in_axes: Any = 0, out_axes: Any = 0
-) -> Callable[..., Any]:
-    """Return a function that maps `function` over an axis, and stacks the results.
-
-    Parameters
-    ----------
-    function : callable
-        It takes and returns trees. Only arrays among the positional arguments are mapped.
-    in_axes : int, None or tuple
-        The axis to map over, or one entry for each positional argument. `None` passes an argument
-        whole. An entry may be a tree, which gives each branch of the argument its own axis.
-    out_axes : int or tree of int
-        Where the mapped axis goes in the results.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> rows, v = ctp.tensor("numpy", [[1, 2], [3, 4]]), ctp.tensor("numpy", [1, 1])
-    >>> ctp.vmap(ctp.mm, in_axes=(0, None))(rows, v).tolist()
-    [3, 7]
-    """
-    return around_compiled(lambda f: _Mapped(f, in_axes, out_axes), function)
-
-
-class _Mapped(Transformed):
-    def __init__(self, function: Callable[..., Any], in_axes: Any, out_axes: Any) -> None:
-        super().__init__(function, partial(vmap, in_axes=in_axes, out_axes=out_axes))
+class Mapped(Transformed):
+    def __init__(self, function: Callable[..., Any], again: partial[Any]) -> None:
+        super().__init__(function, again)
+        in_axes, out_axes = again.keywords["in_axes"], again.keywords["out_axes"]
         if any(axis is not None and type(axis) is not int for axis in trees.flatten(in_axes)[0]):
             raise ArgumentError(f"in_axes= holds integers or None, not {in_axes!r}.")
         if any(type(axis) is not int for axis in trees.flatten(out_axes)[0]):

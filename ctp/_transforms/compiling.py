@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial, update_wrapper
 from types import MethodType
-from typing import Any, TypeVar, overload
+from typing import Any
 
 from ctp._base import settings as _settings
 from ctp._base.errors import RefusedError
@@ -16,47 +16,13 @@ from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
 from ctp._seam.tracer import CannotCompile, Flat
 from ctp._transforms.constants import key_of
-from ctp._transforms.engines import borrowing, check_engine
+from ctp._transforms.engines import borrowing
 from ctp._transforms.operands import NeedsValues, Operands, active, traced
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 #: How many compilations of one function are kept, and after how many it warns.
 CACHE_SIZE, MANY = 32, 12
 
 _without_compiler: set[str] = set()
-
-
-@overload
-def jit(function: F, /, *, engine: str | None = None) -> F: ...
-@overload
-def jit(function: None = None, /, *, engine: str | None = None) -> Callable[[F], F]: ...
-def jit(function: F | None = None, /, *, engine: str | None = None) -> Any:
-    """Compile a function with the compiler of the arrays that it is called with.
-
-    That is `jax.jit`, `torch.compile` or `mx.compile`. On other backends the function is called
-    as it is. `jit` is also a decorator, with or without arguments.
-
-    Parameters
-    ----------
-    function : callable
-        It takes and returns trees. Their arrays are traced, so it cannot read their values. Any
-        other argument is a constant, which must be immutable.
-    engine : {"jax", "torch"}, optional
-        Run NumPy's or CuPy's arrays through this library's compiler.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> @ctp.jit
-    ... def softplus(x):
-    ...     xp = ctp.namespace(x)
-    ...     return xp.logaddexp(x, 0.0)
-    >>> round(float(softplus(ctp.tensor("numpy", 0.0))), 4)
-    0.6931
-    """
-    engine = check_engine(engine)
-    return partial(jit, engine=engine) if function is None else Compiled(function, engine)
 
 
 class Transformed:
@@ -90,8 +56,10 @@ class Transformed:
 
 
 class Compiled(Transformed):
-    def __init__(self, function: Callable[..., Any], engine: str | None) -> None:
-        super().__init__(function, partial(jit, engine=engine))
+    def __init__(
+        self, function: Callable[..., Any], again: partial[Any], engine: str | None
+    ) -> None:
+        super().__init__(function, again)
         self._engine = engine
         self._cache: dict[Hashable, _Compilation] = {}
         self._compilations = 0
@@ -101,11 +69,12 @@ class Compiled(Transformed):
         call = Operands((args, kwargs))
         adapter, arrays = call.adapter, call.arrays
         tracer = adapter.transforms.tracer if adapter else None
-        constants = (
-            tuple([None if i in call.places else key_of(v) for i, v in enumerate(call.leaves)])
-            if len(arrays) < len(call.leaves)
-            else ()
-        )
+        constants: tuple[Any, ...] = ()
+        if len(arrays) < len(call.leaves):
+            places = set(call.places)
+            constants = tuple(
+                [None if i in places else key_of(v) for i, v in enumerate(call.leaves)]
+            )
         # Inside another transformation, the outer one traces the function.
         if (
             adapter is None
@@ -196,6 +165,6 @@ def around_compiled(transform: Callable[[Any], Transformed], function: Any) -> T
     if not isinstance(function, Compiled):
         return transform(function)
     inner = transform(function._function)
-    outer = Compiled(inner, function._engine or getattr(inner, "_engine", None))
+    outer = Compiled(inner, inner._recipe[0], function._engine or getattr(inner, "_engine", None))
     outer._recipe = inner._recipe[0], function
     return outer

@@ -11,63 +11,14 @@ from ctp._base import trees
 from ctp._base.errors import ArgumentError, DTypeError, ShapeError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
-from ctp._transforms.compiling import Transformed, around_compiled
+from ctp._transforms.compiling import Transformed
 from ctp._transforms.engines import any_engine, borrowing, check_engine
 from ctp._transforms.operands import Operands, from_number, traced
 
 T = TypeVar("T")
 
 
-def grad(
-    function: Callable[..., Any], /, *, argnums: int | Sequence[int] = 0, engine: str | None = None
-) -> Callable[..., Any]:
-    """Return a function that gives the gradient of `function`.
-
-    Parameters
-    ----------
-    function : callable
-        It returns one real, floating number.
-    argnums : int or sequence of int
-        The positional arguments to differentiate by. Each is a tree of floating arrays or Python
-        floats, and its gradient is a tree like it, with `None` for any other value.
-    engine : {"jax", "torch"}, optional
-        Whose autodiff NumPy's and CuPy's arrays borrow. By default, the first that is installed.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> def loss(x):
-    ...     return ctp.namespace(x).sum(x**3)
-    >>> ctp.grad(loss)(ctp.tensor("numpy", [1.0, 2.0])).tolist()
-    [3.0, 12.0]
-    """
-    return around_compiled(lambda f: _Gradient(f, grad, argnums, engine), function)
-
-
-def value_and_grad(
-    function: Callable[..., Any], /, *, argnums: int | Sequence[int] = 0, engine: str | None = None
-) -> Callable[..., tuple[Array, Any]]:
-    """Like `grad`, but the new function returns the value too, from the same pass.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> value, slope = ctp.value_and_grad(lambda x: x * x)(3.0)
-    >>> float(value), float(slope)
-    (9.0, 6.0)
-    """
-    return around_compiled(lambda f: _Gradient(f, value_and_grad, argnums, engine), function)
-
-
 def stop_gradient(tree: T, /) -> T:
-    """Return the same values, as constants for every gradient.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> float(ctp.grad(lambda x: x * ctp.stop_gradient(x))(3.0))
-    3.0
-    """
     leaves, structure = trees.flatten(tree)
     for place, adapter in enumerate(map(find_adapter, leaves)):
         if adapter is not None and adapter.transforms.tracer is not None:
@@ -75,12 +26,13 @@ def stop_gradient(tree: T, /) -> T:
     return trees.unflatten(structure, leaves)
 
 
-class _Gradient(Transformed):
+class Gradient(Transformed):
     def __init__(
-        self, function: Callable[..., Any], public: Any, argnums: Any, engine: str | None
+        self, function: Callable[..., Any], again: partial[Any], *, with_value: bool
     ) -> None:
-        super().__init__(function, partial(public, argnums=argnums, engine=engine))
-        self._with_value, self._engine = public is value_and_grad, check_engine(engine)
+        super().__init__(function, again)
+        argnums = again.keywords["argnums"]
+        self._with_value, self._engine = with_value, check_engine(again.keywords["engine"])
         self._several = isinstance(argnums, tuple | list)
         self._argnums = tuple(argnums) if self._several else (argnums,)
         if not self._argnums or any(type(n) is not int for n in self._argnums):

@@ -29,18 +29,6 @@ T = TypeVar("T")
 
 
 def evaluate(tree: T, /) -> T:
-    """Return the same values, computed now and in one pass, on their device or their cluster.
-
-    A lazy backend otherwise redoes an array's history at each use. Gradients pass through, and
-    inside a compiled function nothing happens.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> x = ctp.tensor("numpy", [1.0, 3.0])
-    >>> xp = ctp.namespace(x)
-    >>> mean, spread = ctp.evaluate((xp.mean(x), xp.std(x)))
-    """
     if hides_values():
         return tree
     leaves, structure = trees.flatten(tree)
@@ -56,19 +44,6 @@ def evaluate(tree: T, /) -> T:
 
 
 def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], state: Any, /) -> Any:
-    """Repeat `state = body(state)` while `condition(state)`, and return the last state.
-
-    The state is a tree that keeps its structure, shapes and dtypes. Its Python numbers become
-    arrays. The functions may be traced, so they cannot read values.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> x = ctp.tensor("numpy", 100.0)
-    >>> steps, x = ctp.while_loop(lambda s: s[1] > 1, lambda s: (s[0] + 1, s[1] / 2), (0, x))
-    >>> int(steps), float(x)
-    (7, 0.78125)
-    """
     carried = _State(state, Operands(state))
     adapter, loops, arrays = carried.adapter, carried.loops(), carried.arrays
     if adapter is not None and loops is not None and "grad" not in active.kinds:
@@ -116,19 +91,6 @@ def scan(
     *,
     length: int | None = None,
 ) -> tuple[Any, Any]:
-    """Run `state, y = step(state, x)` for each `x` along the first axis of `xs`.
-
-    Returns the last state, and the `y`s stacked. All are trees, and `y` may be `None`. With no
-    `xs`, there are `length` steps and `x` is `None`. The state is as in `while_loop`.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> xs = ctp.tensor("numpy", [1.0, 2.0, 3.0])
-    >>> total, running = ctp.scan(lambda total, x: (total + x, total), 0.0, xs)
-    >>> float(total), running.tolist()
-    (6.0, [0.0, 1.0, 3.0])
-    """
     everything = Operands((state, xs))
     carried, inputs = _State(state, everything), Operands(xs, everything.adapter)
     adapter, loops, arrays = carried.adapter, carried.loops(), carried.arrays

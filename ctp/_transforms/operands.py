@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ctp._backends.lookup import find_adapter, mixed
+from ctp._backends.lookup import ADAPTERS, find_adapter, mixed
 from ctp._base import dtypes as _dtypes
 from ctp._base import trees
 from ctp._base.errors import TraceError, TracerMoveError
@@ -24,7 +24,7 @@ class Operands:
         self.leaves, self.structure = trees.flatten(tree)
         places, scalars = [], []
         for place, leaf in enumerate(self.leaves):
-            owner = find_adapter(leaf)
+            owner = ADAPTERS.get(type(leaf)) or find_adapter(leaf)
             if owner is None:
                 continue
             if owner.library.is_scalar(leaf):
@@ -47,10 +47,14 @@ class Operands:
 
     @property
     def arrays(self) -> list[Array]:
+        if len(self.places) == len(self.leaves):
+            return list(self.leaves)
         return [self.leaves[place] for place in self.places]
 
     def with_arrays(self, arrays: Sequence[Array], places: Sequence[int] | None = None) -> Any:
         """Return the tree with other arrays, in the places of all its arrays or in those given."""
+        if len(arrays) == len(self.leaves):
+            return trees.unflatten(self.structure, arrays)
         leaves = list(self.leaves)
         for place, x in zip(self.places if places is None else places, arrays, strict=True):
             leaves[place] = x

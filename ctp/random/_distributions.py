@@ -4,14 +4,18 @@ Each function gets the words of some groups of blocks, as one vector for each pl
 and returns one vector for each value that a group yields.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctp._base.types import XP, Array, Device
-from ctp._seam.adapter import Adapter
 from ctp.random import _threefry as threefry
 from ctp.random._threefry import top
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
 
 _DIGITS = {"float16": 11, "bfloat16": 8, "float32": 24}
 #: No standard normal that `normal` can give is further from zero.

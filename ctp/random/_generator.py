@@ -7,7 +7,7 @@ import operator
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
@@ -15,10 +15,12 @@ from ctp._base.errors import ArgumentError, DTypeError, ShapeError
 from ctp._base.sizes import check_memory
 from ctp._base.types import Array, BackendKey, Device, DType
 from ctp._generics.rules import integers as _sizes
-from ctp._seam.adapter import Adapter
 from ctp.random import _distributions as distributions
 from ctp.random import _threefry as threefry
 from ctp.random._distributions import Recipe
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
 
 #: The counters from here on are set aside, to derive the keys of streams.
 _COUNTERS = 2**63

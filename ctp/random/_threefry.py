@@ -5,6 +5,8 @@ no 64-bit types. Every detail here and in `_distributions` decides the stream, w
 contract.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 from ctp._base.types import XP, Array, Device

@@ -45,7 +45,7 @@ def test_a_single_question_writes_nothing(tmp_path):
     "damage",
     [
         lambda t: t[: len(t) // 2],
-        lambda t: t.replace(b"true", b"false"),
+        lambda t: t.replace(b"null]", b'[true, "wrong"]]'),
         lambda t: b"\xff",
         lambda t: b"7",
     ],

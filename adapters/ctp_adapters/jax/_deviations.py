@@ -57,7 +57,7 @@ DEVIATIONS = (
 
 GAPS = (
     HALF_FACTORISATIONS._replace(
-        capabilities=set(FACTORISATIONS) - {"linalg.det", "linalg.slogdet"}
+        capabilities=set(FACTORISATIONS) - {"linalg.det", "linalg.eigvals", "linalg.slogdet"}
     ),
     HALF_TRANSFORMS,
     Gap(("mutation",), _dtypes.ALL, "JAX's arrays are immutable."),

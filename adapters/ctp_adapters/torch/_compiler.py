@@ -119,7 +119,8 @@ class Compiled:
             x for name in names if isinstance(x := getattr(graph, name), torch.Tensor)
         ]
         self._overrides_autograd = watch.overrides_autograd
-        self._compiled = torch.compile(graph.forward, fullgraph=True, dynamic=False)
+        # The graph needs neither `fullgraph` nor `dynamic=False`, and each slows every call.
+        self._compiled = torch.compile(graph.forward)
         try:
             return self._run(arrays)
         except TorchDynamoException as error:

@@ -9,9 +9,7 @@ from ctp._base.dtypes import ALL, FLOATING, NUMERIC, STANDARD
 from ctp._base.types import Array
 from ctp._evidence.manifest.model import Mask, Operation, define
 from ctp._generics import rules
-from ctp._transforms.batching import vmap
-from ctp._transforms.compiling import jit
-from ctp._transforms.gradients import grad
+from ctp._transforms.functions import grad, jit, vmap
 
 M = [[1, 0, 3], [4, 5, 0]]
 

@@ -288,13 +288,15 @@ def check(name, args, kwargs, layout, expected):
 
 def test_every_function_is_claimed():
     missing = ctp.missing_capabilities("dask", list(manifest.OPERATIONS))
-    assert set(missing) == {"dlpack", "data-dependent shapes"}
+    assert set(missing) == {"dlpack", "data-dependent shapes", "grad"}
 
 
 COMPUTING = ("to_array", "dlpack", "data-dependent shapes")
 
 
-@pytest.mark.parametrize("name", [name for name in manifest.OPERATIONS if name not in COMPUTING])
+@pytest.mark.parametrize(
+    "name", [name for name in manifest.OPERATIONS if name not in (*COMPUTING, "grad")]
+)
 def test_no_function_computes(name):
     backend, operation = ctp.find_backend("dask"), manifest.OPERATIONS[name]
     dtype = probing.usual_dtype(backend, name)

@@ -1,0 +1,202 @@
+"""The public transformations. Each imports its implementation, which keeps `import ctp` quick."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar, overload
+
+from ctp._base.types import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+
+@overload
+def jit(function: F, /, *, engine: str | None = None) -> F: ...
+@overload
+def jit(function: None = None, /, *, engine: str | None = None) -> Callable[[F], F]: ...
+def jit(function: F | None = None, /, *, engine: str | None = None) -> Any:
+    """Compile a function with the compiler of the arrays that it is called with.
+
+    That is `jax.jit`, `torch.compile` or `mx.compile`. On other backends the function is called
+    as it is. `jit` is also a decorator, with or without arguments.
+
+    Parameters
+    ----------
+    function : callable
+        It takes and returns trees. Their arrays are traced, so it cannot read their values. Any
+        other argument is a constant, which must be immutable.
+    engine : {"jax", "torch"}, optional
+        Run NumPy's or CuPy's arrays through this library's compiler.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> @ctp.jit
+    ... def softplus(x):
+    ...     xp = ctp.namespace(x)
+    ...     return xp.logaddexp(x, 0.0)
+    >>> round(float(softplus(ctp.tensor("numpy", 0.0))), 4)
+    0.6931
+    """
+    from ctp._transforms import compiling, engines
+
+    again, engine = partial(jit, engine=engine), engines.check_engine(engine)
+    return again if function is None else compiling.Compiled(function, again, engine)
+
+
+def grad(
+    function: Callable[..., Any], /, *, argnums: int | Sequence[int] = 0, engine: str | None = None
+) -> Callable[..., Any]:
+    """Return a function that gives the gradient of `function`.
+
+    Parameters
+    ----------
+    function : callable
+        It returns one real, floating number.
+    argnums : int or sequence of int
+        The positional arguments to differentiate by. Each is a tree of floating arrays or Python
+        floats, and its gradient is a tree like it, with `None` for any other value.
+    engine : {"jax", "torch"}, optional
+        Whose autodiff NumPy's and CuPy's arrays borrow. By default, the first that is installed.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> def loss(x):
+    ...     return ctp.namespace(x).sum(x**3)
+    >>> ctp.grad(loss)(ctp.tensor("numpy", [1.0, 2.0])).tolist()
+    [3.0, 12.0]
+    """
+    from ctp._transforms import compiling, gradients
+
+    again = partial(grad, argnums=argnums, engine=engine)
+    return compiling.around_compiled(
+        lambda f: gradients.Gradient(f, again, with_value=False), function
+    )
+
+
+def value_and_grad(
+    function: Callable[..., Any], /, *, argnums: int | Sequence[int] = 0, engine: str | None = None
+) -> Callable[..., tuple[Array, Any]]:
+    """Like `grad`, but the new function returns the value too, from the same pass.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> value, slope = ctp.value_and_grad(lambda x: x * x)(3.0)
+    >>> float(value), float(slope)
+    (9.0, 6.0)
+    """
+    from ctp._transforms import compiling, gradients
+
+    again = partial(value_and_grad, argnums=argnums, engine=engine)
+    return compiling.around_compiled(
+        lambda f: gradients.Gradient(f, again, with_value=True), function
+    )
+
+
+def stop_gradient(tree: T, /) -> T:
+    """Return the same values, as constants for every gradient.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> float(ctp.grad(lambda x: x * ctp.stop_gradient(x))(3.0))
+    3.0
+    """
+    from ctp._transforms import gradients
+
+    return gradients.stop_gradient(tree)
+
+
+def vmap(
+    function: Callable[..., Any], /, *, in_axes: Any = 0, out_axes: Any = 0
+) -> Callable[..., Any]:
+    """Return a function that maps `function` over an axis, and stacks the results.
+
+    Parameters
+    ----------
+    function : callable
+        It takes and returns trees. Only arrays among the positional arguments are mapped.
+    in_axes : int, None or tuple
+        The axis to map over, or one entry for each positional argument. `None` passes an argument
+        whole. An entry may be a tree, which gives each branch of the argument its own axis.
+    out_axes : int or tree of int
+        Where the mapped axis goes in the results.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> rows, v = ctp.tensor("numpy", [[1, 2], [3, 4]]), ctp.tensor("numpy", [1, 1])
+    >>> ctp.vmap(ctp.mm, in_axes=(0, None))(rows, v).tolist()
+    [3, 7]
+    """
+    from ctp._transforms import batching, compiling
+
+    again = partial(vmap, in_axes=in_axes, out_axes=out_axes)
+    return compiling.around_compiled(lambda f: batching.Mapped(f, again), function)
+
+
+def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], state: Any, /) -> Any:
+    """Repeat `state = body(state)` while `condition(state)`, and return the last state.
+
+    The state is a tree that keeps its structure, shapes and dtypes. Its Python numbers become
+    arrays. The functions may be traced, so they cannot read values.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> x = ctp.tensor("numpy", 100.0)
+    >>> steps, x = ctp.while_loop(lambda s: s[1] > 1, lambda s: (s[0] + 1, s[1] / 2), (0, x))
+    >>> int(steps), float(x)
+    (7, 0.78125)
+    """
+    from ctp._transforms import loops
+
+    return loops.while_loop(condition, body, state)
+
+
+def scan(
+    step: Callable[[Any, Any], tuple[Any, Any]],
+    state: Any,
+    xs: Any = None,
+    /,
+    *,
+    length: int | None = None,
+) -> tuple[Any, Any]:
+    """Run `state, y = step(state, x)` for each `x` along the first axis of `xs`.
+
+    Returns the last state, and the `y`s stacked. All are trees, and `y` may be `None`. With no
+    `xs`, there are `length` steps and `x` is `None`. The state is as in `while_loop`.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> xs = ctp.tensor("numpy", [1.0, 2.0, 3.0])
+    >>> total, running = ctp.scan(lambda total, x: (total + x, total), 0.0, xs)
+    >>> float(total), running.tolist()
+    (6.0, [0.0, 1.0, 3.0])
+    """
+    from ctp._transforms import loops
+
+    return loops.scan(step, state, xs, length=length)
+
+
+def evaluate(tree: T, /) -> T:
+    """Return the same values, computed now and in one pass, on their device or their cluster.
+
+    A lazy backend otherwise redoes an array's history at each use. Gradients pass through, and
+    inside a compiled function nothing happens.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> x = ctp.tensor("numpy", [1.0, 3.0])
+    >>> xp = ctp.namespace(x)
+    >>> mean, spread = ctp.evaluate((xp.mean(x), xp.std(x)))
+    """
+    from ctp._transforms import loops
+
+    return loops.evaluate(tree)
