@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copyreg
+from _thread import get_ident
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
 from ctp._backends import registry

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _thread  # `threading` takes a twentieth of the time of `import ctp`.
 import sys
-import threading
 from typing import TYPE_CHECKING, Self
 
 from ctp._backends.selection import resolve
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _ABSENT = object()
 _IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE, which nothing in Python's API can take back.
-_lock = threading.RLock()
+_lock = _thread.RLock()
 #: For each patched library: the patches in force, and the members that they replaced.
 _active: dict[Adapter, tuple[set[Patch], list[tuple[type, str, object]]]] = {}
 

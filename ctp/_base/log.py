@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import threading
+import _thread  # `threading` takes a twentieth of the time of `import ctp`.
 from typing import TYPE_CHECKING
 
 from ctp._base import settings as _settings
@@ -10,7 +10,7 @@ from ctp._base import settings as _settings
 if TYPE_CHECKING:
     import logging
 
-_lock = threading.Lock()
+_lock = _thread.allocate_lock()
 _logger: logging.Logger | None = None
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _thread  # `threading` takes a twentieth of the time of `import ctp`.
 import math
 import operator
-import threading
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -36,7 +36,7 @@ class Generator:
         self._stream = _integer(stream, "stream", 0, _COUNTERS - 1)
         self._key = threefry.block(self._seed, _COUNTERS + self._stream) if stream else self._seed
         self._counter = 0
-        self._lock = threading.Lock()
+        self._lock = _thread.allocate_lock()
 
     @property
     def counter(self) -> int:

@@ -85,9 +85,9 @@ complex_acosh.defjvps(lambda dx, _, x: dx / (jnp.sqrt(x - 1) * jnp.sqrt(x + 1)))
 
 
 def complex_sinh(x: Array) -> Array:
-    """Return -i sin(ix). JAX subtracts two exponentials, which cancel near zero."""
-    rotated = jnp.sin(jax.lax.complex(-x.imag, x.real))
-    return jax.lax.complex(rotated.imag, -rotated.real)
+    """Return `sin`, with the parts swapped in and out. JAX's exponentials cancel near zero."""
+    swapped = jnp.sin(jax.lax.complex(x.imag, x.real))
+    return jax.lax.complex(swapped.imag, swapped.real)
 
 
 def complex_cosh(x: Array) -> Array:

@@ -19,6 +19,9 @@ from ctp_adapters.torch._graph import correct
 
 # Tracing sets flags of the whole process.
 _lock = threading.RLock()
+#: The compiler expands an expression once for each use, which for a chain of steps takes
+#: exponential time. This cuts expressions short; their loops are fused all the same.
+_OPTIONS = {"realize_opcount_threshold": 16}
 _READERS = frozenset(
     getattr(torch.Tensor, name)
     for name in (
@@ -120,7 +123,7 @@ class Compiled:
         ]
         self._overrides_autograd = watch.overrides_autograd
         # The graph needs neither `fullgraph` nor `dynamic=False`, and each slows every call.
-        self._compiled = torch.compile(graph.forward)
+        self._compiled = torch.compile(graph.forward, options=_OPTIONS)
         try:
             return self._run(arrays)
         except TorchDynamoException as error:
