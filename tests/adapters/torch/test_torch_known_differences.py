@@ -16,7 +16,7 @@ def second_derivative(function):
 
 
 @known_difference(
-    "`mean` of 1000 float32 values of 1e36, under `torch.compile` or `torch.func`, or on a GPU",
+    "`mean` of 1000 float32 values of 1e36, under `torch.compile` or `torch.func`",
     "inf",
     "1e36",
 )
