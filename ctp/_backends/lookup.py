@@ -200,8 +200,10 @@ def not_an_array(x: object) -> RefusedError:
 
 
 def mixed(first: str, second: str) -> RefusedError:
+    # Callers of array-api-compat match the first two words.
     return RefusedError(
-        f"Got arrays of both {first} and {second}. Move one with ctp.to_backend(x, {first!r})."
+        f"Multiple namespaces: got arrays of both {first} and {second}. "
+        f"Move one with ctp.to_backend(x, {first!r})."
     )
 
 

@@ -61,6 +61,7 @@ def test_two_libraries_are_refused(xp):
     with pytest.raises(ctp.BackendError, match=f"{name_of(xp)} and {other}.*to_backend") as caught:
         ctp.namespace(ctp.tensor(xp, 1), ctp.tensor(other, 1))
     assert isinstance(caught.value, TypeError)
+    assert "Multiple namespaces" in str(caught.value)  # Callers of array-api-compat match this.
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore::DeprecationWarning")

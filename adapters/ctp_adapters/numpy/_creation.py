@@ -4,7 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ctp._adapter_api import Array, Device, DType, check_python_data, find_adapter, transfer
+from ctp._adapter_api import (
+    Array,
+    Device,
+    DType,
+    Function,
+    check_python_data,
+    find_adapter,
+    transfer,
+)
 from ctp_adapters.common import ranges
 from ctp_adapters.numpy._adapter import adapter
 
@@ -29,10 +37,15 @@ def asarray(
     if type(obj) not in _OWN and _is_foreign(obj):
         obj = transfer(obj, adapter, None, None, False if copy is False else None)
     if kwargs or device is not None or copy is not None:
-        if device not in (None, "cpu"):
-            raise ValueError(f"NumPy has only the device 'cpu', not {device!r}.")
+        _check_device(device)
         return np.array(obj, dtype, copy=copy, **kwargs)
     return np.asarray(obj, dtype)
+
+
+def _check_device(device: Device) -> None:
+    if device not in (None, "cpu"):
+        # Callers of array-api-compat match the first two words.
+        raise ValueError(f"Unsupported device for NumPy: {device!r}. It has only 'cpu'.")
 
 
 def _is_foreign(obj: Any) -> bool:
@@ -42,6 +55,25 @@ def _is_foreign(obj: Any) -> bool:
     return find_adapter(obj) is not None or (
         hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__")
     )
+
+
+def of_shape(native: Function) -> Function:
+    """Return `empty`, `ones` or `zeros`, with a check of the device."""
+
+    def create(
+        shape: Any,
+        dtype: DType = None,
+        order: str = "C",
+        *,
+        device: Device = None,
+        like: Any = None,
+    ) -> Array:
+        if device is None and like is None:
+            return native(shape, dtype, order)
+        _check_device(device)
+        return native(shape, dtype, order, like=like)
+
+    return create
 
 
 def arange(
@@ -54,6 +86,8 @@ def arange(
     device: Device = None,
     **kwargs: Any,
 ) -> Array:
+    if device is not None:
+        _check_device(device)
     if ranges.are_large(start, stop, step):
         dtype = np.dtype(int if dtype is None else dtype)
         return ranges.exact_arange(np, np.arange, start, stop, step, dtype, device)

@@ -26,9 +26,10 @@ TABLE = {
     "from_dlpack": native(
         creation.from_dlpack, "It loses PyTorch's lazy signs, and may return a read-only copy."
     ),
-    "empty": native(np.empty, _SLOW),
-    "ones": native(np.ones, _SLOW),
-    "zeros": native(np.zeros, _SLOW),
+    **{
+        name: native(creation.of_shape(getattr(np, name)), _SLOW)
+        for name in ("empty", "ones", "zeros")
+    },
     "matmul": native(np.matmul, _SLOW),
     "astype": native(functions.astype, _SLOW),
     "reshape": native(functions.reshape, "The method takes a third of the function's time."),
