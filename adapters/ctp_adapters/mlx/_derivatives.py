@@ -37,3 +37,28 @@ def with_derivatives_of(smooth: Function, function: Function) -> Function:
     custom.vjp(vjp)
     custom.jvp(jvp)
     return custom
+
+
+@mx.custom_function  # type: ignore[untyped-decorator]
+def join(real: Array, imag: Array) -> Array:
+    """Put a complex array together. Arithmetic would turn an infinite part into a NaN."""
+    return mx.stack([real, imag], axis=-1).view(mx.complex64)[..., 0]
+
+
+@join.vjp  # type: ignore[untyped-decorator]
+def _join_backward(primals: Any, cotangent: Array, output: Array) -> tuple[Array, Array]:
+    return cotangent.real, cotangent.imag
+
+
+@join.jvp  # type: ignore[untyped-decorator]
+def _join_forward(primals: Any, tangents: Any) -> Array:
+    real, imag = (mx.zeros_like(primals[0]) if t is None else t for t in tangents)
+    return real + 1j * imag
+
+
+@join.vmap  # type: ignore[untyped-decorator]
+def _join_batched(inputs: Any, axes: Any) -> tuple[Array, int]:
+    parts = [
+        x[None] if a is None else mx.moveaxis(x, a, 0) for x, a in zip(inputs, axes, strict=True)
+    ]
+    return join(*mx.broadcast_arrays(*parts)), 0

@@ -6,6 +6,7 @@ import mlx.core as mx
 
 from ctp._adapter_api import SCALARS, Array, Device, DType, DTypeError
 from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.mlx._aliases import loans, safe_from_numpy
 from ctp_adapters.mlx._streams import DEVICES
 
 NAMES = {
@@ -23,12 +24,16 @@ _FLOATS = REAL_FLOATS | {mx.complex64}
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
-    # A new array object is a copy: an update rebinds only the one that it is made on.
-    if x.dtype == dtype:
-        return mx.array(x) if copy else x
-    if dtype not in _FLOATS and x.dtype not in INTEGERS:
-        x = mx.stop_gradient(x)  # MLX fails if it is asked for the gradient of an index.
-    return x.astype(dtype) if device is None else x.astype(dtype, stream=device)
+    if x.dtype != dtype:
+        # MLX fails if it is asked for the gradient of an index.
+        result = x if dtype in _FLOATS or x.dtype in INTEGERS else mx.stop_gradient(x)
+        result = result.astype(dtype) if device is None else result.astype(dtype, stream=device)
+    elif copy:
+        # A new array object is a copy: an update rebinds only the one that it is made on.
+        result = mx.array(x)
+    else:
+        return x
+    return safe_from_numpy(result, x) if loans else result
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:

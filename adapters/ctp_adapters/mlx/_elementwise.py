@@ -9,7 +9,7 @@ from ctp._adapter_api import Array
 from ctp_adapters.common import elementwise
 from ctp_adapters.common.arguments import promoted
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._derivatives import batched
+from ctp_adapters.mlx._derivatives import batched, join
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
 from ctp_adapters.mlx._streams import on_cpu
 
@@ -20,31 +20,6 @@ _SAME_WIDTH = {
     mx.float64: mx.int64,
 }
 _WIDE_SIGNED = frozenset({mx.int32, mx.int64})
-
-
-@mx.custom_function  # type: ignore[untyped-decorator]
-def join(real: Array, imag: Array) -> Array:
-    """Put a complex array together. Arithmetic would turn an infinite part into a NaN."""
-    return mx.stack([real, imag], axis=-1).view(mx.complex64)[..., 0]
-
-
-@join.vjp  # type: ignore[untyped-decorator]
-def _join_backward(primals: Any, cotangent: Array, output: Array) -> tuple[Array, Array]:
-    return cotangent.real, cotangent.imag
-
-
-@join.jvp  # type: ignore[untyped-decorator]
-def _join_forward(primals: Any, tangents: Any) -> Array:
-    real, imag = (mx.zeros_like(primals[0]) if t is None else t for t in tangents)
-    return real + 1j * imag
-
-
-@join.vmap  # type: ignore[untyped-decorator]
-def _join_batched(inputs: Any, axes: Any) -> tuple[Array, int]:
-    parts = [
-        x[None] if a is None else mx.moveaxis(x, a, 0) for x, a in zip(inputs, axes, strict=True)
-    ]
-    return join(*mx.broadcast_arrays(*parts)), 0
 
 
 def is_complex(x: Any) -> bool:

@@ -1,52 +1,80 @@
 """The standard's indexing, for `ctp.patch`. MLX's own may read or write any address."""
 
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
 from ctp._adapter_api import Array
+from ctp_adapters.mlx import _aliases as aliases
 from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._layouts import native_get, native_set
 from ctp_adapters.mlx._manipulation import in_range
-
-_native_get = mx.array.__getitem__
-_native_set = mx.array.__setitem__
+from ctp_adapters.mlx._streams import for_scattering
+from ctp_adapters.mlx._threads import lock
 
 
 def get(x: Array, key: Any, /) -> Array:
+    entries: tuple[Any, ...]
     if type(key) is int and x.ndim and -x.shape[0] <= key < x.shape[0]:
-        return _native_get(x, key)
-    x, entries = _resolve(x, key)
-    return _native_get(x, entries)
+        source, entries = x, (key,)
+    else:
+        source, entries = _resolve(x, key)
+    with lock:
+        result = native_get(source, entries)
+        # Where every axis gets an integer, NumPy gives a scalar, which is a copy.
+        if result.size and _is_basic(entries) and (result.ndim or ... in entries):
+            family, layout = aliases.locate(x)
+            aliases.add_view(result, family, layout[entries])
+    return result
+
+
+def rows(x: Array, /) -> Iterator[Array]:
+    if x.ndim == 0:
+        raise TypeError("An array of rank 0 cannot be iterated over.")
+    return (x[i] for i in range(x.shape[0]))
 
 
 def set(x: Array, key: Any, value: Any, /) -> None:
     if not isinstance(value, mx.array):
         value = xp.asarray(value, dtype=x.dtype)
+    with lock:
+        aliases.check_writable(x)
+        changed = _assign(x, key, value)
+        aliases.spread_write(x, changed)
+
+
+def _assign(x: Array, key: Any, value: Array) -> tuple[Any, ...]:
+    """Write to `x` alone, and return a basic key for a view that has all that changed."""
     if _is_mask(key) and value.size == 1:
         # This needs no count of the elements, so it stays lazy and traceable.
         _check_mask(x, key, 0)
-        mask = key.reshape((*key.shape, *[1] * (x.ndim - key.ndim)))
-        _native_set(x, ..., mx.where(mask, value.reshape(()).astype(x.dtype), x))
-        return
+        mask = mx.reshape(key, (*key.shape, *[1] * (x.ndim - key.ndim)))
+        native_set(x, ..., mx.where(mask, mx.reshape(value, ()).astype(x.dtype), x))
+        return (...,)
     target, entries = _resolve(x, key)
-    if _native_get(target, entries).size == 0:
-        return
+    if native_get(target, entries).size == 0:
+        return (...,)
     if _is_scattered(entries):
         # MLX lays the values out differently from how it reads them, so go by what it reads.
-        entries = (_native_get(mx.arange(target.size).reshape(target.shape), entries),)
-        target = target.reshape(-1)
-    # A GPU cannot scatter 64-bit values.
-    with mx.stream(mx.cpu if x.itemsize == 8 else mx.default_device()):
-        _native_set(target, entries, value.astype(x.dtype))
+        entries = (native_get(mx.reshape(mx.arange(target.size), target.shape), entries),)
+        target = mx.flatten(target)
+    with for_scattering(x.dtype):
+        native_set(target, entries, value.astype(x.dtype))
     if target is not x:
-        _native_set(x, ..., target.reshape(x.shape))
+        native_set(x, ..., mx.reshape(target, x.shape))
+    return (*entries, None) if _is_basic(entries) else (...,)
+
+
+def _is_basic(entries: tuple[Any, ...]) -> bool:
+    return mx.array not in map(type, entries)
 
 
 def _is_scattered(entries: tuple[Any, ...]) -> bool:
     """Tell whether a key has arrays together with new axes, or with something between them."""
-    if not any(isinstance(entry, mx.array) for entry in entries):
+    if _is_basic(entries):
         return False
     places = [i for i, entry in enumerate(entries) if isinstance(entry, mx.array | int)]
     return places[-1] - places[0] >= len(places) or any(entry is None for entry in entries)

@@ -30,7 +30,7 @@ _LARGE_FACTOR = 2**16
 
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     """A diagonal of each matrix."""
-    return mx.diagonal(x, max(-x.shape[-2], min(offset, x.shape[-1])), -2, -1)
+    return x.diagonal(max(-x.shape[-2], min(offset, x.shape[-1])), -2, -1)
 
 
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:

@@ -10,19 +10,15 @@ from ctp._adapter_api import Array, Axes
 from ctp_adapters.common import manipulation, sets
 from ctp_adapters.common.arguments import axes_of, only_axis
 from ctp_adapters.common.limits import clamp_query
+from ctp_adapters.mlx import _views as views
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._creation import asarray, fitting
 from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS, result_type
 from ctp_adapters.mlx._streams import on_cpu
 
 
-def reshape(x: Array, /, shape: Sequence[int], *, copy: bool | None = None) -> Array:
-    # MLX's arrays never alias, so nothing could tell a view from a copy.
-    return x.reshape(shape)
-
-
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
-    return tuple(mx.broadcast_arrays(*arrays))
+    return tuple(views.FUNCTIONS["broadcast_arrays"](*arrays))
 
 
 def repeat(x: Array, repeats: Array, /, *, axis: int | None = None) -> Array:

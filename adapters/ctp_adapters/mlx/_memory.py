@@ -9,6 +9,7 @@ from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Host, host_memory
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.mlx._streams import CPU, DEVICES
+from ctp_adapters.mlx._threads import evaluate
 
 
 class MlxMemory(api.Memory):
@@ -53,11 +54,7 @@ class MlxMemory(api.Memory):
 
     def evaluated(self, x: Array) -> Array:
         # An unevaluated array cannot be read in another thread.
-        try:
-            mx.eval(x)
-        except ValueError as error:
-            if "function transformations" not in str(error):
-                raise
+        evaluate(x)
         return x
 
 

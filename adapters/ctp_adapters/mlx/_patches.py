@@ -1,21 +1,26 @@
 """What `ctp.patch("mlx")` sets on MLX's classes."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import mlx.core as mx
-import numpy as np
 
 import ctp
 from ctp._adapter_api import XP, Array, Device, DType
+from ctp_adapters.mlx import _aliases as aliases
+from ctp_adapters.mlx import _buffers as buffers
 from ctp_adapters.mlx import _indexing as indexing
+from ctp_adapters.mlx import _operators as operators
 from ctp_adapters.mlx import _streams as streams
+from ctp_adapters.mlx import _threads as threads
+from ctp_adapters.mlx import _views as views
+from ctp_adapters.mlx._buffer_slot import BufferSlot
 from ctp_adapters.mlx._table import adapter, xp
-
-Method = Callable[[Any, Any], Any]
 
 
 def _array_namespace(x: Array, /, *, api_version: str | None = None) -> XP:
+    threads.share_streams()
     return ctp.namespace(x, api_version=api_version)
 
 
@@ -23,28 +28,6 @@ def _to_device(x: Array, device: Device, /, *, stream: Any = None) -> Array:
     # Memory is unified, so there is only the dtype to check.
     adapter.dtypes.native(adapter.dtypes.name(x.dtype), device)
     return x
-
-
-def _operator(function: Method, *, reflected: bool = False, in_place: bool = False) -> Method:
-    def method(x: Array, other: Any, /) -> Any:
-        if not isinstance(other, mx.array | int | float | complex):
-            if not hasattr(other, "__array__"):
-                return NotImplemented
-            other = other.item() if isinstance(other, np.generic) else xp.asarray(other)
-        result = function(other, x) if reflected else function(x, other)
-        if not in_place:
-            return result
-        if result.shape != x.shape or not mx.isdtype(result.dtype, _kind(x.dtype)):
-            raise ValueError(f"Cannot store {result.dtype}{result.shape} in {x.dtype}{x.shape}.")
-        x[...] = result
-        return x
-
-    return method
-
-
-def _kind(dtype: DType) -> str:
-    kinds = ("integral", "real floating", "complex floating", "bool")
-    return next(kind for kind in kinds if mx.isdtype(dtype, kind))
 
 
 #: NumPy's functions behind the operators, and the standard's names for them.
@@ -86,6 +69,7 @@ _get, _set = streams.routed(indexing.get), streams.routed(indexing.set)
 def _getitem(x: Array, /, *key: Any) -> Array:
     # With a star: CPython 3.13.0 caches a plain `__getitem__`, and may go on calling it after the
     # patch is undone.
+    threads.share_streams()
     return _get(x, *key)
 
 
@@ -93,7 +77,7 @@ def _setitem(x: Array, key: Any, value: Any, /) -> None:
     _set(x, key, value)
 
 
-_export = mx.array.__dlpack__
+_export = threads.one_at_a_time(mx.array.__dlpack__)
 
 
 def _dlpack(
@@ -135,33 +119,72 @@ def _reduce_device(device: Device, protocol: int, /) -> tuple[Any, ...]:
     return getattr, (ctp.default_backend(prefer=f"mlx:{kind}:{index}"), "device")
 
 
-_REPLACED = {"floordiv": xp.floor_divide, "matmul": xp.matmul, "mod": xp.remainder}
-_NOT_REFLECTED = {
-    "and": mx.bitwise_and,
-    "lshift": mx.left_shift,
-    "or": mx.bitwise_or,
-    "rshift": mx.right_shift,
-    "xor": mx.bitwise_xor,
-}
+def _copy(x: Array, /) -> Array:
+    return xp.asarray(x, copy=True)
+
+
+_native_buffer = getattr(mx.array, "__buffer__", None)
+
+
+def _buffer(x: Array, flags: int, /) -> memoryview:
+    lent = buffers.lend(x)
+    return _native_buffer(x, flags) if lent is None else memoryview(lent)  # type: ignore[misc]
+
+
 _ARRAY = {
     "__array_namespace__": _array_namespace,
     "__array_priority__": 100,
     "__array_ufunc__": _array_ufunc,
     "__dlpack__": _dlpack,
     "__getitem__": _getitem,
+    "__iter__": indexing.rows,
     "__reduce_ex__": _reduce_array,
     "__setitem__": _setitem,
+    "copy": _copy,
     "device": property(adapter.devices.of),
     "to_device": _to_device,
-    **{f"__{name}__": _operator(f) for name, f in _REPLACED.items()},
-    **{f"__i{name}__": _operator(f, in_place=True) for name, f in _REPLACED.items()},
-    **{
-        f"__r{name}__": _operator(f, reflected=True)
-        for name, f in (_REPLACED | _NOT_REFLECTED).items()
-    },
+    **{name: threads.one_at_a_time(getattr(mx.array, name)) for name in threads.EVALUATING_METHODS},
+    **({"__buffer__": _buffer} if _native_buffer else {}),
+    **operators.MEMBERS,
+    **views.MEMBERS,
+    "view": views.view,
 }
 
+
+@contextmanager
+def _beyond_classes() -> Iterator[None]:
+    """Make, and then undo, the changes that are no member of a class."""
+    with ExitStack() as undo:
+        if _SLOT is not None:
+            _SLOT.replace()
+            undo.callback(_SLOT.restore)
+        for name in threads.EVALUATING_FUNCTIONS:
+            undo.callback(setattr, mx, name, native := getattr(mx, name))
+            setattr(mx, name, threads.one_at_a_time(native))
+        for part in (aliases, threads):
+            part.start()
+            undo.callback(part.stop)
+        yield
+
+
+_SLOT = None if _native_buffer else BufferSlot(mx.array, buffers.lend)
+_entered = ExitStack()
+
+
+class _Switch(type):
+    """A patch only sets members and deletes them. On such a class, that enters and leaves."""
+
+    def __setattr__(cls, name: str, context: Any) -> None:
+        with threads.lock:
+            _entered.enter_context(context())
+
+    def __delattr__(cls, name: str) -> None:
+        with threads.lock:
+            _entered.close()
+
+
 MEMBERS: list[tuple[type, str, object]] = [
+    (_Switch("Process", (), {}), "patched", _beyond_classes),
     *((mx.array, name, member) for name, member in _ARRAY.items()),
     *_equality(mx.Dtype),
     (mx.Dtype, "__reduce_ex__", _reduce_dtype),

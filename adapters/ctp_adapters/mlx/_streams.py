@@ -1,13 +1,14 @@
 """Where MLX runs an operation. A GPU refuses float64, and has no matrix factorisations."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
-from ctp._adapter_api import Device, Function
+from ctp._adapter_api import Device, DType, Function
 
 CPU = mx.Device(mx.cpu)
 DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), CPU)
@@ -17,6 +18,12 @@ GPU_TYPE = "metal" if mx.metal.is_available() else "cuda"
 def on_cpu() -> bool:
     """Tell whether operations now run on the CPU, and so can use float64."""
     return mx.default_device() == mx.cpu
+
+
+def for_scattering(*dtypes: DType) -> AbstractContextManager[object]:
+    """Move to the CPU for 64-bit values, which a GPU cannot scatter."""
+    wide = len(DEVICES) > 1 and any(dtype.size == 8 for dtype in dtypes)
+    return mx.stream(CPU) if wide else nullcontext()
 
 
 def on_device(device: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

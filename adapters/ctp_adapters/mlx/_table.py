@@ -4,7 +4,7 @@ from functools import partial
 
 import mlx.core as mx
 
-from ctp._adapter_api import Function, Row, build, composed, native, through_host
+from ctp._adapter_api import FUNCTIONS, Function, Row, build, composed, native, through_host
 from ctp_adapters.common import complex_limits, products, reductions, sets
 from ctp_adapters.common import elementwise as common_elementwise
 from ctp_adapters.common import fft as common_fft
@@ -17,10 +17,14 @@ from ctp_adapters.mlx import _fft as fft
 from ctp_adapters.mlx import _linalg as linalg
 from ctp_adapters.mlx import _manipulation as manipulation
 from ctp_adapters.mlx import _moments as moments
+from ctp_adapters.mlx import _numpy_names as numpy_names
 from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx import _streams as streams
+from ctp_adapters.mlx import _views as views
 from ctp_adapters.mlx._adapter import adapter, xp
+from ctp_adapters.mlx._derivatives import join
 from ctp_adapters.mlx._operands import with_numpy_operands, with_operands
+from ctp_adapters.mlx._threads import EVALUATING_FUNCTIONS, one_at_a_time
 
 _BINARY = (
     *("add", "subtract", "multiply", "divide", "atan2", "logaddexp", "maximum", "minimum"),
@@ -28,6 +32,11 @@ _BINARY = (
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
 )
 _CREATION = ("empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like")
+_VIEWS = (
+    *("broadcast_to", "expand_dims", "flip", "imag", "matrix_transpose", "permute_dims", "real"),
+    *("squeeze", "unstack"),
+)
+_NO_VIEW = "A write to its result never reaches its argument, as under ctp.patch it must."
 _ABSENT = "MLX has none."
 _ARGUMENTS = "MLX has none that takes the standard's arguments and dtypes."
 _OPERANDS = (
@@ -56,7 +65,7 @@ def _portable_binary(function: Function) -> Row:
 
 
 def _with_complex_limits(name: str, function: Function) -> Function:
-    return complex_limits.corrected(xp, elementwise.join, elementwise.is_complex, name, function)
+    return complex_limits.corrected(xp, join, elementwise.is_complex, name, function)
 
 
 def _guarded(function: Function) -> Function:
@@ -112,7 +121,7 @@ TABLE = {
     "matmul": native(with_numpy_operands(statistics.matmul), "It refuses integers."),
     "tensordot": _portable(products.tensordot, _ARGUMENTS),
     "vecdot": _portable(reductions.vecdot, _ONE_BY_ONE),
-    "broadcast_arrays": native(manipulation.broadcast_arrays, "It returns a list."),
+    "broadcast_arrays": native(manipulation.broadcast_arrays, f"It returns a list. {_NO_VIEW}"),
     "broadcast_shapes": composed(
         common_manipulation.broadcast_shapes, "It refuses to be given no shapes."
     ),
@@ -121,7 +130,8 @@ TABLE = {
     "repeat": native(
         manipulation.repeat, "It takes only one count, and loses the shape if that is 0."
     ),
-    "reshape": native(manipulation.reshape, "It has no copy=."),
+    "reshape": native(views.reshape, f"It has no copy=. {_NO_VIEW}"),
+    **{name: native(views.FUNCTIONS[name], _NO_VIEW) for name in _VIEWS},
     "tile": native(manipulation.tile, "A result beyond memory ends the process."),
     **{
         name: native(partial(manipulation.triangle, getattr(mx, name)), "A large offset wraps.")
@@ -176,7 +186,6 @@ TABLE = {
         f"linalg.{name}": _portable(getattr(common_linalg, name), _ARGUMENTS)
         for name in ("cross", "matrix_norm", "matrix_power", "outer", "trace")
     },
-    "linalg.matrix_transpose": native(mx.matrix_transpose, "It is only in the main namespace."),
     "linalg.vector_norm": composed(moments.vector_norm, f"{_ARGUMENTS} {_OVERFLOWS}"),
     **{
         f"fft.{name}": native(partial(fft.along_axis, getattr(mx.fft, name)), _FFT)
@@ -192,4 +201,14 @@ TABLE = {
     },
 }
 
+
 build(adapter, TABLE, around=lambda name, function: streams.routed(function))
+
+#: What ctp replaces of the functions that MLX has beyond the standard.
+_BEYOND_THE_STANDARD: dict[str, Function] = {
+    **{name: function for name, function in views.FUNCTIONS.items() if name not in FUNCTIONS},
+    "convolve": numpy_names.convolve,
+    "put_along_axis": numpy_names.put_along_axis,
+    **{name: one_at_a_time(getattr(mx, name)) for name in EVALUATING_FUNCTIONS},
+}
+vars(xp).update({name: streams.routed(f) for name, f in _BEYOND_THE_STANDARD.items()})

@@ -118,3 +118,14 @@ def test_the_routing_that_a_machine_with_a_gpu_gets():
         assert xp.concat(np.ones(1)) == other
         assert_close(xp.linalg.vector_norm(xp.add(double, 2)), 3.0)
         assert mx.default_stream(mx.cpu) == usual
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float32", "float64", "complex64"])
+def test_convolve_is_numpys(xp, dtype, mode):
+    a = np.array([3, 0, -1, 2**40 + 1 if dtype.endswith("t64") else 4, 5]).astype(dtype)
+    for v in (a[:1], a[:2], a[:3], a[:4]):
+        for pair in ((a, v), (v, a)):
+            assert_close(
+                xp.convolve(*map(xp.asarray, pair), mode=mode), np.convolve(*pair, mode), rtol=1e-15
+            )

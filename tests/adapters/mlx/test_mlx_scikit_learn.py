@@ -208,16 +208,35 @@ def test_ordinary_jobs_match_numpy(name):
         assert_close(got, wanted, rtol=1e-5, atol=1e-6)
 
 
-def test_the_known_silent_difference():
-    """`reg_covar` is added through a view. If this fails, the docs' warning can go."""
-    covariances = []
+def test_a_mixture_with_full_covariances():
+    """`reg_covar` is added through a view, and the first responsibilities are written to one."""
+    models = []
     for xp in (np, ctp.namespace("mlx")):
         with sklearn.config_context(array_api_dispatch=True):
             model = mixture.GaussianMixture(
-                covariance_type="full", init_params="random", reg_covar=0.5
+                2, init_params="random_from_data", reg_covar=0.5, random_state=0
             )
-            covariances.append(np.array(model.fit(xp.asarray(X)).covariances_[0]))
-    assert_close(covariances[0] - covariances[1], 0.5 * np.eye(6), atol=1e-9)
+            models.append(model.fit(xp.asarray(X)))
+    assert_close(models[1].weights_, models[0].weights_, rtol=1e-6)
+    assert_close(models[1].covariances_, models[0].covariances_, atol=1e-6)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_pairwise_distances_in_threads(metric):
+    expected = metrics.pairwise_distances(X * 2, metric=metric)
+    with sklearn.config_context(array_api_dispatch=True):
+        lazy = ctp.to_backend(X, "mlx") * 2
+        assert_close(metrics.pairwise_distances(lazy, metric=metric, n_jobs=3), expected, atol=1e-6)
+
+
+def test_estimators_fitted_in_threads():
+    def predict(xp):
+        with sklearn.config_context(array_api_dispatch=True), joblib.parallel_config("threading"):
+            ridge = linear_model.Ridge(solver="svd")
+            data = xp.asarray(X) * 2, xp.asarray(WEIGHTS)
+            return model_selection.cross_val_predict(ridge, *data, cv=6, n_jobs=2)
+
+    assert_close(predict(ctp.namespace("mlx")), predict(np), atol=1e-6)
 
 
 def test_a_fitted_estimator_survives_joblib(tmp_path):

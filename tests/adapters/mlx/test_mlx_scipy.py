@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import skip_unless_patchable
+from helpers import assert_same, skip_unless_patchable
 from scipy import (
     cluster,
     constants,
@@ -82,6 +82,20 @@ JOBS = {
     "constants.convert_temperature": on(
         constants.convert_temperature, A, old_scale="C", new_scale="F"
     ),
+    "interpolate.RBFInterpolator": on(
+        lambda y, d: interpolate.RBFInterpolator(y, d)(y / 2), M[:, :2], M[:, 2:4]
+    ),
+    "stats.false_discovery_control": on(stats.false_discovery_control, M**4, axis=0),
+    "signal.oaconvolve of unequal sizes": on(signal.oaconvolve, A, B[:6]),
+    "integrate.tanhsinh to infinity": on(
+        lambda a, b: integrate.tanhsinh(lambda x: np.e**-x, a, b).integral, A, A + np.inf
+    ),
+    "integrate.nsum": on(
+        lambda a, b: integrate.nsum(lambda k: 0.5**k, a, b).sum, np.arange(3), np.arange(3) + 9
+    ),
+    "ndimage.vectorized_filter": on(
+        lambda x: ndimage.vectorized_filter(x, ctp.namespace(x).max, size=3), M
+    ),
     "spatial.Rotation": on(
         lambda q, v: transform.Rotation.from_quat(q).apply(v), M[:, :4], M[:, 3:]
     ),
@@ -106,3 +120,38 @@ def test_matches_numpy(name, dtype):
     assert any(isinstance(x, mx.array) for x in actual)
     for got, wanted in zip(actual, expected, strict=True):
         assert_close(got, wanted, rtol=1e-3, atol=1e-4)
+
+
+@pytest.fixture
+def xp():
+    skip_unless_patchable("mlx")
+    with ctp.patch("mlx"), mx.stream(mx.cpu):
+        yield ctp.namespace("mlx")
+
+
+def test_a_filter_that_writes_to_its_input_leaves_a_copy_alone(xp):
+    x, weights = xp.asarray(A), np.array([1.0, 2.0, 1.0])
+    before = xp.asarray(x, copy=True)
+    ndimage.correlate1d(x, xp.asarray(weights), output=x)
+    assert_same(before, A)
+    assert_same(x, ndimage.correlate1d(A, weights))
+
+
+def test_a_median_filter_of_int64(xp):
+    values = np.array([5, 2**60, 1, 7, 3])
+    assert_same(ndimage.median_filter(xp.asarray(values), 3), ndimage.median_filter(values, 3))
+
+
+def test_a_polynomial_from_integer_roots(xp):
+    zeros, poles = [1, 2, 3], [-1, 4]
+    actual = signal.zpk2tf(xp.asarray(zeros), xp.asarray(poles), 2)
+    for got, wanted in zip(actual, signal.zpk2tf(zeros, poles, 2), strict=True):
+        assert got.tolist() == wanted.tolist()
+
+
+def test_a_bootstrap_of_a_function_of_the_namespace(xp):
+    ours, numpys = (
+        stats.bootstrap((m.asarray(A),), m.min, n_resamples=99, method="basic", rng=0)
+        for m in (xp, np)
+    )
+    assert_close(ours.standard_error, numpys.standard_error)
