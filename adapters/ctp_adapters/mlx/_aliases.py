@@ -18,31 +18,24 @@ from ctp_adapters.mlx import _threads as threads
 from ctp_adapters.mlx._layouts import Layout, native_set
 
 
-class Family:
-    """A base and its views. A view keeps the base alive, and nothing here keeps a view alive."""
+class _Record(weakref.ref[Array]):
+    """Of a base or a view. A view keeps its base alive, and nothing here keeps a view alive."""
 
-    __slots__ = ("__weakref__", "base", "layout", "views")
-
-    def __init__(self, base: Array) -> None:
-        self.base = base
-        self.layout = layouts.row_major(base.shape, base.itemsize)
-        self.views: dict[int, _View] = {}
-
-
-class _View(weakref.ref[Array]):
-    __slots__ = ("family", "key", "layout")
-    family: Family
+    __slots__ = ("base", "key", "layout", "views")
+    #: `None` for a base.
+    base: Array
     key: int
     layout: Layout
+    #: The views of the base, by `id`. All of their records share this.
+    views: dict[int, "_Record"]
 
 
 #: Whether the patch is in force.
 tracking = False
-# An MLX array takes no attributes, so these go by the `id` of a view, and of a base.
-_views: dict[int, _View] = {}
-_families: weakref.WeakValueDictionary[int, Family] = weakref.WeakValueDictionary()
-#: The families whose memory NumPy can write to, and what NumPy holds it by.
-loans: dict[Family, weakref.ref[Any]] = {}
+#: By `id`, as an MLX array takes no attributes.
+_records: dict[int, _Record] = {}
+#: By the `id` of a base whose memory NumPy can write to: what NumPy holds it by.
+loans: dict[int, weakref.ref[Any]] = {}
 
 
 def start() -> None:
@@ -54,45 +47,52 @@ def stop() -> None:
     """Make every view an array of its own."""
     global tracking
     tracking = False
-    for view in _views.copy().values():
-        _forget(view)
-    _families.clear()
+    for record in _records.copy().values():
+        _forget(record)
     loans.clear()
 
 
-def locate(x: Array) -> tuple[Family, Layout]:
-    """Return the family of `x`, which is new if it had none, and its layout there."""
-    if (view := _views.get(id(x))) is not None:
-        return view.family, view.layout
-    if (family := _families.get(id(x))) is None:
-        family = _families[id(x)] = Family(x)
-    return family, family.layout
+def _remember(x: Array, layout: Layout, base: Array, views: dict[int, _Record]) -> _Record:
+    record = _Record(x, _forget)
+    record.key, record.layout, record.base, record.views = id(x), layout, base, views
+    _records[record.key] = record
+    return record
 
 
-def add_view(x: Array, family: Family, layout: Layout) -> None:
-    if tracking and x.size:
-        view = _View(x, _forget)
-        view.key, view.family, view.layout = id(x), family, layout
-        _views[view.key] = family.views[view.key] = view
+def _forget(record: _Record) -> None:
+    # The collector may call this at any time, so loops over records work on a copy.
+    _records.pop(record.key, None)
+    record.views.pop(record.key, None)
 
 
-def _forget(view: _View) -> None:
-    # The collector may call this at any time, so loops over the views work on a copy.
-    _views.pop(view.key, None)
-    view.family.views.pop(view.key, None)
+def layout_of(x: Array) -> Layout:
+    record = _records.get(id(x))
+    return layouts.row_major(x.shape, x.itemsize) if record is None else record.layout
 
 
-def is_view(x: object) -> bool:
-    return id(x) in _views
+def base_of(x: Array) -> Array:
+    """Return the array of which `x` is a view, or else `x`."""
+    record = _records.get(id(x))
+    return x if record is None or record.base is None else record.base
 
 
-def _family_of(x: Array) -> Family | None:
-    view = _views.get(id(x))
-    return _families.get(id(x)) if view is None else view.family
+def add_view(view: Array, of: Array, layout: Layout) -> None:
+    if tracking and layout.size:
+        parent = _records.get(id(of)) or _remember(of, layout_of(of), None, {})
+        base = of if parent.base is None else parent.base
+        parent.views[id(view)] = _remember(view, layout, base, parent.views)
+
+
+def is_at(view: Array, x: Array, key: tuple[Any, ...]) -> bool:
+    """Tell whether `view` is `x[key]`, for a basic key."""
+    if base_of(view) is not base_of(x) or view.dtype != x.dtype:
+        return False
+    # With a new axis, as NumPy gives no array for one element.
+    return layouts.same(layout_of(view)[None], layout_of(x)[(None, *key)])
 
 
 def check_writable(x: Array) -> None:
-    if (view := _views.get(id(x))) is not None and not view.layout.flags.writeable:
+    if (record := _records.get(id(x))) is not None and not record.layout.flags.writeable:
         raise ValueError(
             "This array is a broadcast or a diagonal, and so is read-only. Write to a copy."
         )
@@ -100,32 +100,33 @@ def check_writable(x: Array) -> None:
 
 def spread_write(x: Array, key: Any = ...) -> None:
     """Show a write to `x[key]`, for a basic key, in the base and the other views of `x`."""
-    if (family := _family_of(x)) is None:
-        threads.hand_over(x)
-        return
-    base, layout = family.base, locate(x)[1]
+    base = base_of(x)
     if x is not base:
-        native_set(base, ..., layouts.written(base, layout, x))
-    # A loan ends here, as the values move to other memory.
-    was_lent = loans.pop(family, None) is not None
-    refreshed = _refresh(family, family.layout if was_lent else layout[key], but=x)
-    (threads.evaluate if was_lent else threads.hand_over)(base, x, *refreshed)
+        native_set(base, ..., layouts.written(base, layout_of(x), x))
+    if loans.pop(id(base), None):
+        # The values move to other memory, and none may wait in that which NumPy still has.
+        threads.evaluate(base, *_refresh(base, layout_of(base)))
+    elif id(base) in _records:
+        threads.hand_over(base, x, *_refresh(base, layout_of(x)[key], but=x))
+    else:
+        threads.hand_over(x)
 
 
-def _refresh(family: Family, changed: Layout, but: Array = None) -> list[Array]:
+def _refresh(base: Array, changed: Layout, but: Array = None) -> list[Array]:
+    """Read the views that overlap `changed` from their base again, and return them."""
     refreshed = []
-    for view in family.views.copy().values():
-        if (x := view()) is not None and x is not but and layouts.overlap(view.layout, changed):
-            native_set(x, ..., layouts.read(family.base, view.layout, x.dtype))
+    for record in _records[id(base)].views.copy().values() if id(base) in _records else ():
+        if (x := record()) is not None and x is not but and layouts.overlap(record.layout, changed):
+            native_set(x, ..., layouts.read(base, record.layout, x.dtype))
             refreshed.append(x)
     return refreshed
 
 
-def unshare(family: Family) -> None:
-    """Give a family row-major memory that no other array reads, now or lazily."""
-    native_set(family.base, ..., _in_own_memory(family.base))
-    refreshed = _refresh(family, family.layout)
-    mx.eval(family.base)
+def unshare(base: Array) -> None:
+    """Give a base and its views row-major memory that no other array reads, now or lazily."""
+    native_set(base, ..., _in_own_memory(base))
+    refreshed = _refresh(base, layout_of(base))
+    mx.eval(base)
     threads.hand_over(*refreshed)
 
 
@@ -138,7 +139,7 @@ def _in_own_memory(x: Array) -> Array:
 
 def safe_from_numpy(result: Array, source: Array) -> Array:
     """Return `result`, computed now if NumPy could still write to the memory of `source`."""
-    if _family_of(source) in loans:
+    if id(base_of(source)) in loans:
         result = _in_own_memory(result)
         threads.evaluate(result)
     return result

@@ -19,18 +19,19 @@ from ctp_adapters.mlx._threads import lock
 
 
 class _Loan:
-    """The memory of a family of arrays, as writable bytes. NumPy's arrays keep it alive."""
+    """The memory of a base and its views, as writable bytes. NumPy's arrays keep it alive."""
 
-    def __init__(self, family: aliases.Family) -> None:
-        aliases.unshare(family)
-        self._values = adapter.memory.to_host(family.base).array
+    def __init__(self, base: Array) -> None:
+        aliases.unshare(base)
+        self._base, self._values = base, adapter.memory.to_host(base).array
         self.__array_interface__ = {
             "version": 3,
             "typestr": "|u1",
             "shape": (self._values.nbytes,),
             "data": (self._values.__array_interface__["data"][0], False),
         }
-        aliases.loans[family] = weakref.ref(self, lambda _: aliases.loans.pop(family, None))
+        key = id(base)
+        aliases.loans[key] = weakref.ref(self, lambda _: aliases.loans.pop(key, None))
 
 
 def lend(x: Array) -> Any:
@@ -45,9 +46,9 @@ def lend(x: Array) -> Any:
         return np.empty(x.shape, dtype)
     with lock:
         mx.eval(x)  # A tracer fails here, before anything has changed.
-        family, layout = aliases.locate(x)
-        held = aliases.loans.get(family)
-        memory = np.asarray((held and held()) or _Loan(family))
+        base, layout = aliases.base_of(x), aliases.layout_of(x)
+        loan = aliases.loans.get(id(base))
+        memory = np.asarray((loan and loan()) or _Loan(base))
     array = np.ndarray(x.shape, dtype, memory, layouts.offset(layout), layout.strides)
     array.flags.writeable = layout.flags.writeable
     return array

@@ -20,14 +20,15 @@ def get(x: Array, key: Any, /) -> Array:
     entries: tuple[Any, ...]
     if type(key) is int and x.ndim and -x.shape[0] <= key < x.shape[0]:
         source, entries = x, (key,)
+    elif type(key) is slice and x.ndim:
+        source, entries = x, (_checked(key, False, x.shape[0], 0),)
     else:
         source, entries = _resolve(x, key)
     with lock:
         result = native_get(source, entries)
         # Where every axis gets an integer, NumPy gives a scalar, which is a copy.
         if result.size and _is_basic(entries) and (result.ndim or ... in entries):
-            family, layout = aliases.locate(x)
-            aliases.add_view(result, family, layout[entries])
+            aliases.add_view(result, x, aliases.layout_of(x)[entries])
     return result
 
 
@@ -42,12 +43,12 @@ def set(x: Array, key: Any, value: Any, /) -> None:
         value = xp.asarray(value, dtype=x.dtype)
     with lock:
         aliases.check_writable(x)
-        changed = _assign(x, key, value)
-        aliases.spread_write(x, changed)
+        if (changed := _assign(x, key, value)) is not None:
+            aliases.spread_write(x, changed)
 
 
-def _assign(x: Array, key: Any, value: Array) -> tuple[Any, ...]:
-    """Write to `x` alone, and return a basic key for a view that has all that changed."""
+def _assign(x: Array, key: Any, value: Array) -> tuple[Any, ...] | None:
+    """Write to `x` alone. Return a basic key for a view with all that changed, if anything did."""
     if _is_mask(key) and value.size == 1:
         # This needs no count of the elements, so it stays lazy and traceable.
         _check_mask(x, key, 0)
@@ -56,7 +57,10 @@ def _assign(x: Array, key: Any, value: Array) -> tuple[Any, ...]:
         return (...,)
     target, entries = _resolve(x, key)
     if native_get(target, entries).size == 0:
-        return (...,)
+        return None
+    basic = _is_basic(entries)
+    if basic and aliases.is_at(value, x, entries):
+        return None  # This ends `x[key] += 1`, which has already written through the view.
     if _is_scattered(entries):
         # MLX lays the values out differently from how it reads them, so go by what it reads.
         entries = (native_get(mx.reshape(mx.arange(target.size), target.shape), entries),)
@@ -65,7 +69,7 @@ def _assign(x: Array, key: Any, value: Array) -> tuple[Any, ...]:
         native_set(target, entries, value.astype(x.dtype))
     if target is not x:
         native_set(x, ..., mx.reshape(target, x.shape))
-    return (*entries, None) if _is_basic(entries) else (...,)
+    return (*entries, None) if basic else (...,)
 
 
 def _is_basic(entries: tuple[Any, ...]) -> bool:

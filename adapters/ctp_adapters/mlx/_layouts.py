@@ -23,6 +23,7 @@ native_get = mx.array.__getitem__
 native_set = mx.array.__setitem__
 
 _ORIGIN = np.zeros(8, np.uint8)
+_ADDRESS = _ORIGIN.__array_interface__["data"][0]
 #: How long NumPy may search for a common element, before it assumes that there is one.
 _MOST_WORK = 200
 
@@ -40,7 +41,11 @@ def row_major(shape: tuple[int, ...], itemsize: int) -> Layout:
 
 def offset(layout: Layout) -> int:
     """Return how many bytes into the base the first element lies."""
-    return layout.__array_interface__["data"][0] - _ORIGIN.__array_interface__["data"][0]
+    return layout.__array_interface__["data"][0] - _ADDRESS
+
+
+def same(first: Layout, second: Layout) -> bool:
+    return first.__array_interface__ == second.__array_interface__
 
 
 def overlap(first: Layout, second: Layout) -> bool:

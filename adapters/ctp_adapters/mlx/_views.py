@@ -38,13 +38,12 @@ def viewing(native: Function, rule: Rule) -> Function:
 def _link(x: Array, result: Any, rule: Rule, /, *args: Any, **kwargs: Any) -> None:
     if x.size == 0:
         return
-    family, layout = aliases.locate(x)
-    arranged = rule(layout, result, *args, **kwargs)
+    arranged = rule(aliases.layout_of(x), result, *args, **kwargs)
     if isinstance(arranged, np.ndarray):
-        aliases.add_view(result, family, arranged)
+        aliases.add_view(result, x, arranged)
     elif arranged is not None:
-        for part, part_layout in zip(result, arranged, strict=True):
-            aliases.add_view(part, family, part_layout)
+        for part, layout in zip(result, arranged, strict=True):
+            aliases.add_view(part, x, layout)
 
 
 def viewing_each(native: Function, rule: Rule) -> Function:
@@ -173,7 +172,7 @@ def reshape(x: Array, /, shape: Sequence[int], *, copy: bool | None = None) -> A
     if copy:
         return mx.reshape(astype(x, x.dtype), shape)
     result = x.reshape(shape)
-    if copy is not None and x.size and not aliases.is_view(result):
+    if copy is not None and x.size and aliases.base_of(result) is result:
         raise CopyError(
             f"copy=False, but reshaping this view to {result.shape} needs a copy. Pass copy=None."
         )
