@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from ctp._base.types import Array, Device
+from ctp._base.types import Device
 from ctp._seam.part import Part
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Library(Part):
     #: The classes of the library's arrays.
     array_types: tuple[type, ...] = ()
+    #: Those among them that also pass for numbers.
+    scalar_types: tuple[type, ...] = ()
     #: What `ctp.patch` sets: a class, a member's name and its new value.
     patches: Sequence[tuple[type, str, object]] = ()
     #: Defaults for the environment of a conformance run, so that it covers all that it can.
@@ -33,10 +35,6 @@ class Library(Part):
     def refusal(self, cls: type) -> str | None:
         """Say why instances of `cls` are refused, though they look like arrays."""
         return None
-
-    def is_scalar(self, x: Array) -> bool:
-        """Tell whether `x` is one of the library's scalars, which also pass for numbers."""
-        return False
 
     def state(self) -> Hashable:
         """Return the library's settings that change what probes find."""

@@ -66,7 +66,8 @@ class Compiled(Transformed):
         self._lock = threading.RLock()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        call = Operands((args, kwargs))
+        # One flat tuple is much quicker to take apart than the pair.
+        call = Operands((*args, *kwargs.values()) if kwargs else args)
         adapter, arrays = call.adapter, call.arrays
         tracer = adapter.transforms.tracer if adapter else None
         constants: tuple[Any, ...] = ()
@@ -85,15 +86,15 @@ class Compiled(Transformed):
             return self._function(*args, **kwargs)
         if tracer is None:
             if self._engine is not None and adapter.transforms.borrows:
-                return borrowing(self._engine, self, call)
+                return borrowing(self._engine, self, Operands((args, kwargs)))
             return self._function(*args, **kwargs)
 
-        key = adapter, call.structure, constants, tracer.signature(arrays)
+        key = adapter, call.structure, constants, tracer.signature(arrays), *kwargs
         compilation = self._cache.get(key)
         if compilation is None:
             with self._lock:
                 if (compilation := self._cache.get(key)) is None:
-                    compilation = _Compilation(self._function, adapter, call)
+                    compilation = _Compilation(self._function, adapter, Operands((args, kwargs)))
                     result = compilation.first(arrays)
                     self._remember(key, compilation)
                     return result

@@ -27,7 +27,7 @@ class Operands:
             owner = ADAPTERS.get(type(leaf)) or find_adapter(leaf)
             if owner is None:
                 continue
-            if owner.library.is_scalar(leaf):
+            if isinstance(leaf, owner.library.scalar_types):
                 scalars.append((place, owner))
                 continue
             if adapter is None:
@@ -48,13 +48,13 @@ class Operands:
     @property
     def arrays(self) -> list[Array]:
         if len(self.places) == len(self.leaves):
-            return list(self.leaves)
+            return self.leaves.copy()
         return [self.leaves[place] for place in self.places]
 
     def with_arrays(self, arrays: Sequence[Array], places: Sequence[int] | None = None) -> Any:
         """Return the tree with other arrays, in the places of all its arrays or in those given."""
         if len(arrays) == len(self.leaves):
-            return trees.unflatten(self.structure, arrays)
+            return arrays[0] if self.structure is None else trees.unflatten(self.structure, arrays)
         leaves = list(self.leaves)
         for place, x in zip(self.places if places is None else places, arrays, strict=True):
             leaves[place] = x

@@ -4,6 +4,7 @@ import importlib
 import math
 import time
 from contextlib import suppress
+from functools import partial
 
 import autoray
 import numpy as np
@@ -99,23 +100,30 @@ def compiled(backend):
             )
             np.testing.assert_allclose(ctp.to_backend(lazy(*arrays), "numpy"), expected, 1e-3, 1e-4)
             variants["autojit"] = lazy
+        if backend == "mlx":  # To show how much of its target MLX's compiler can reach at all.
+            variants["mx.compile"] = bare_compiler(backend)(
+                partial(program, ctp.namespace(backend))
+            )
         calls = {name: lambda f=f, a=arrays: ctp.evaluate(f(*a)) for name, f in variants.items()}
         yield from race("programs", backend, program.__name__, calls, rounds=15)
 
 
-def warm_call(backend):
+def bare_compiler(backend):
     module, name = {
         "torch": ("torch", "compile"),
         "jax": ("jax", "jit"),
         "mlx": ("mlx.core", "compile"),
     }[backend]
+    return getattr(importlib.import_module(module), name)
 
+
+def warm_call(backend):
     def function(x, y):
         return x * y + x
 
     x = ctp.tensor(backend, np.ones((4, 4), "float32"), order="c")
     names = {
-        "bare": getattr(importlib.import_module(module), name)(function),
+        "bare": bare_compiler(backend)(function),
         "ours": ctp.jit(function),
     }
     variants = {"bare": "bare(x, y)", "ctp.jit": "ours(x, y)"}

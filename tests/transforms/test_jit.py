@@ -331,6 +331,26 @@ def test_pytorchs_autograd_passes_through_as_it_would_eagerly():
         assert (value.item(), weight.grad.item()) == (15, 5)
 
 
+@needs("torch")
+def test_a_module_that_is_thawed_or_converted_later_is_compiled_again():
+    import torch
+
+    layer = torch.nn.Linear(2, 1).requires_grad_(False)
+    function, x = ctp.jit(lambda x: (layer.weight[0], x[1:])), torch.ones(2)
+    assert not function(x)[0].requires_grad
+    layer.requires_grad_(True)
+    assert function(x)[0].requires_grad
+    layer.double()
+    assert_same(function(x)[0].detach(), layer.weight.detach().numpy()[0])
+
+
+@pytest.mark.parametrize("library", each(*TRACING))
+def test_keywords_are_told_apart_by_name(library):
+    function = ctp.jit(lambda a=None, b=None: a[:1] if b is None else b[1:])
+    x = make(library, [1, 2])
+    assert [function(**{name: x}).tolist() for name in "aba"] == [[1], [2], [1]]
+
+
 @pytest.mark.parametrize("library", each(*TRACING))
 def test_compiling_keeps_the_namespaces_corrections(library):
     xp = ctp.namespace(library)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import jax
@@ -16,6 +17,7 @@ from ctp._adapter_api import Array, Device, Flat
 with jax.core.eval_context():
     _NO_TRACE = find_top_trace(())
 
+_TRACED_PARTS = attrgetter("shape", "dtype", "weak_type")
 _READS_A_VALUE = (
     jax.errors.ConcretizationTypeError,
     jax.errors.NonConcreteBooleanIndexError,
@@ -96,7 +98,8 @@ class _Tracer:
         return not _is_outermost()
 
     def signature(self, arrays: Sequence[Array]) -> Hashable:
-        return jax.config.jax_enable_x64, *[x.aval for x in arrays]
+        # Comparing the abstract values themselves takes several times as long.
+        return jax.config.jax_enable_x64, *[_TRACED_PARTS(x.aval) for x in arrays]
 
     def compile(self, function: Flat) -> Flat:
         return jax.jit(function, compiler_options=_compiler_options())

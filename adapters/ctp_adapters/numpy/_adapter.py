@@ -65,9 +65,7 @@ class _Arrays(NumPyLikeArrays):
 
 class _Library(api.Library):
     array_types = (np.ndarray, np.generic)
-
-    def is_scalar(self, x: Array) -> bool:
-        return isinstance(x, np.generic)
+    scalar_types = (np.generic,)
 
     def refusal(self, cls: type) -> str | None:
         keys = ((base.__module__.partition(".")[0], base.__name__) for base in cls.__mro__)

@@ -1,13 +1,14 @@
 """Compiling a function with PyTorch, so that it means what it does with JAX and MLX.
 
 `torch.compile` alone reads bytecode: it runs what it cannot follow eagerly, and checks closures at
-each call. So the function is first run once on fake tensors, and the graph of that is compiled.
+each call. So the function is run once on fake tensors, and its graph goes straight to Inductor, the
+compiler behind `torch.compile`.
 """
 
 import logging
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Flat
-from ctp_adapters.torch._graph import correct
+from ctp_adapters.torch._graph import correct, lift_constants
 
 # Tracing sets flags of the whole process.
 _lock = threading.RLock()
@@ -29,6 +30,11 @@ _READERS = frozenset(
         *("item", "numpy", "tolist"),
     )
 )
+
+
+def layout_of(x: Array) -> Hashable:
+    """Return all that a compiled kernel assumes of a tensor. It checks little of it."""
+    return type(x), x.shape, x.stride(), x.dtype, x.device, x.requires_grad, x.is_conj(), x.is_neg()
 
 
 class ValueRead(RuntimeError):
@@ -69,9 +75,11 @@ class Compiled:
         self._compiled: Any = None
         self._overrides_autograd = False
         self._constants: list[Array] = []
+        self._layouts: list[Hashable] = []
 
     def __call__(self, *arrays: Array) -> list[Array]:
-        if self._compiled is None:
+        # A module's parameters keep their identity when they are frozen, converted or moved.
+        if self._compiled is None or self._layouts != list(map(layout_of, self._constants)):
             with _lock, warnings.catch_warnings():
                 # PyTorch warns about its own internals, and about what it leaves uncompiled.
                 warnings.filterwarnings("ignore", module="torch")
@@ -85,18 +93,13 @@ class Compiled:
             and any(x.requires_grad for x in (*arrays, *self._constants))
         ):
             return self._function(*arrays)
-        try:
-            results, flags = self._compiled(*arrays)
-        except RuntimeError as error:
-            if "symbolically trace" not in str(error):
-                raise
-            with _lock:  # Another thread was tracing.
-                results, flags = self._compiled(*arrays)
-        if not all(flags):
+        outputs = self._compiled(*self._constants, *arrays)
+        if not all(outputs[: self._flags]):
             raise IndexError("An index in a compiled function is out of range.")
-        return results
+        return list(outputs[self._flags :])
 
     def _compile(self, arrays: Sequence[Array]) -> list[Array]:
+        from torch import _inductor
         from torch._dynamo.exc import TorchDynamoException
         from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -115,16 +118,14 @@ class Compiled:
             graph = trace(*[x.detach() for x in arrays])
         finally:
             logger.disabled = was_disabled
-        correct(graph.graph)
-        graph.recompile()
-        names = [node.target for node in graph.graph.nodes if node.op == "get_attr"]
-        self._constants = [
-            x for name in names if isinstance(x := getattr(graph, name), torch.Tensor)
-        ]
+        self._flags = correct(graph.graph)
+        self._constants = lift_constants(graph)
         self._overrides_autograd = watch.overrides_autograd
-        # The graph needs neither `fullgraph` nor `dynamic=False`, and each slows every call.
-        self._compiled = torch.compile(graph.forward, options=_OPTIONS)
+        graph.recompile()
+        examples = [x.detach().requires_grad_(x.requires_grad) for x in (*self._constants, *arrays)]
         try:
+            self._compiled = _inductor.compile(graph, examples, _OPTIONS)
+            self._layouts = list(map(layout_of, self._constants))
             return self._run(arrays)
         except TorchDynamoException as error:
             raise api.CannotCompile(api.summary(error)) from error

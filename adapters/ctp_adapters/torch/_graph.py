@@ -12,8 +12,8 @@ _LONGEST_SUM = 4096
 _SUMS = (torch.ops.aten.sum, torch.ops.aten.mean)
 
 
-def correct(graph: Any) -> None:
-    """Change `graph`, which then returns its results and a list of flags: are indices in range?"""
+def correct(graph: Any) -> int:
+    """Change `graph`. Return how many flags now precede its results: are indices in range?"""
     flags: list[Any] = []
     for node in list(graph.nodes):
         if node.op == "call_function" and hasattr(node.target, "_schema"):
@@ -22,7 +22,22 @@ def correct(graph: Any) -> None:
                 flags += _clamp_indices(graph, node)
             _widen_sum(graph, node)
         elif node.op == "output":
-            node.args = ((node.args[0], flags),)
+            node.args = ((*flags, *node.args[0]),)
+    return len(flags)
+
+
+def lift_constants(module: Any) -> list[Array]:
+    """Make the tensors that were closed over the first inputs, so that they get gradients too."""
+    graph, constants = module.graph, []
+    for node in list(graph.nodes):
+        if node.op == "get_attr" and isinstance(x := getattr(module, node.target), torch.Tensor):
+            with graph.inserting_before(None):
+                node.replace_all_uses_with(graph.placeholder(f"constant_{len(constants)}"))
+            graph.erase_node(node)
+            constants.insert(0, x)
+    # The code that `make_fx` attaches would lay the arguments out as they were.
+    graph.set_codegen(torch.fx.graph.CodeGen())
+    return constants
 
 
 def _printable(graph: Any, value: Any) -> Any:

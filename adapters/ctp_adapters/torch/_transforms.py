@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
-from ctp_adapters.torch._compiler import Compiled, ValueRead, is_recording
+from ctp_adapters.torch._compiler import Compiled, ValueRead, is_recording, layout_of
 
 _READS_A_VALUE = (
     "DataDependentOutputException",
@@ -42,9 +42,7 @@ class _Tracer:
             torch.is_grad_enabled(),
             torch._C._is_any_autocast_enabled(),
         )
-        return settings, *[
-            (x.shape, x.stride(), x.dtype, x.device, x.is_conj(), x.requires_grad) for x in arrays
-        ]
+        return settings, *map(layout_of, arrays)
 
     def compile(self, function: Flat) -> Flat:
         return Compiled(function)
