@@ -3,7 +3,7 @@
 Everything public is named in `__all__`; modules that start with an underscore are private.
 """
 
-from ctp import random
+from ctp import extra, random, special
 from ctp._backends.annotations import Namespace, Tensor
 from ctp._backends.backend import Backend
 from ctp._backends.lookup import backend_of, device, namespace
@@ -66,6 +66,7 @@ __all__ = [
     "device",
     "dtype",
     "evaluate",
+    "extra",
     "find_backend",
     "grad",
     "jit",
@@ -83,6 +84,7 @@ __all__ = [
     "shape",
     "size",
     "slice",
+    "special",
     "stop_gradient",
     "supports",
     "tensor",

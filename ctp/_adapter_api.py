@@ -6,6 +6,7 @@ from ctp._base import dtypes, log, settings
 from ctp._base import host as host_memory
 from ctp._base.errors import (
     BackendError,
+    BoundsError,
     CopyError,
     DTypeError,
     RangeError,
@@ -18,6 +19,7 @@ from ctp._base.errors import (
 )
 from ctp._base.sizes import MAX_RANK, check_memory, check_python_data, too_deep
 from ctp._base.types import XP, Array, Axes, Device, DType, Place
+from ctp._extensions.dispatch import BODIES, STEPS
 from ctp._generics.literals import SCALARS
 from ctp._generics.rules import integers, tensor_from
 from ctp._seam.adapter import Adapter

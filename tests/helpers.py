@@ -148,3 +148,28 @@ def example(name):
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def on(xp, *arrays):
+    """Move NumPy's arrays to a backend, integers in a dtype that it holds. Dask gets small chunks."""
+
+    def move(x):
+        if not isinstance(x, np.ndarray):
+            return x
+        x = x.astype("int32") if x.dtype == "int64" and not held(xp, ["int64"]) else x
+        x = ctp.to_backend(x, xp, copy=True)
+        return x.rechunk([max(2, n // 3) for n in x.shape]) if name_of(xp) == "dask" else x
+
+    moved = [move(x) for x in arrays]
+    return moved if len(moved) > 1 else moved[0]
+
+
+def assert_gives(xp, result, expected, dtype=None, rtol=1e-5, atol=0):
+    """Assert that a result is on the backend, and has the shape, the values and the dtype."""
+    assert name_of(ctp.namespace(result)) == name_of(xp)
+    actual = np.asarray(ctp.to_array(result))
+    assert actual.shape == np.shape(expected)
+    assert all(m in (None, n) for m, n in zip(ctp.shape(result), actual.shape, strict=True))
+    assert ctp.dtype(result) == actual.dtype.name
+    assert dtype is None or actual.dtype.name == dtype
+    np.testing.assert_allclose(actual.astype(complex), np.asarray(expected, complex), rtol, atol)

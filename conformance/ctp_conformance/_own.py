@@ -8,7 +8,7 @@ from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import BackendKey
 from ctp._evidence import manifest, probing
-from ctp_conformance import _checks, _hard, _transform_checks
+from ctp_conformance import _checks, _extension_checks, _hard, _transform_checks
 from ctp_conformance._checks import Case, describe, require
 from ctp_conformance._claims import claims, judge
 from ctp_conformance._report import (
@@ -23,7 +23,7 @@ from ctp_conformance._report import (
     parse_tiers,
 )
 
-CHECKS = _checks.CHECKS | _transform_checks.CHECKS
+CHECKS = _checks.CHECKS | _transform_checks.CHECKS | _extension_checks.CHECKS
 
 
 class Check(NamedTuple):

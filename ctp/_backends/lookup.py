@@ -70,7 +70,7 @@ def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
                     continue
                 raise not_an_array(x)
         if _redirections:
-            adapter = _redirections.get((get_ident(), adapter), adapter)
+            adapter = lender_for(adapter)
         if found is not None and adapter is not found:
             raise mixed(found.name, adapter.name)
         found = adapter
@@ -106,6 +106,11 @@ def redirecting(owner: Adapter, lender: Adapter) -> Iterator[None]:
         del _redirections[key]
         if not _redirections:
             _NAMESPACES.update({cls: adapter.xp for cls, adapter in ADAPTERS.copy().items()})
+
+
+def lender_for(adapter: Adapter) -> Adapter:
+    """Return the adapter that computes for this one's arrays now: itself, or a borrowed engine."""
+    return _redirections.get((get_ident(), adapter), adapter) if _redirections else adapter
 
 
 @untraced
@@ -166,7 +171,7 @@ def adapter_of_all(operands: Iterable[object]) -> Adapter:
         elif adapter is not found and adapter is not None:
             raise mixed(found.name, adapter.name)
     if found is None:
-        raise RefusedError("One operand must be an array. Make one with ctp.tensor.")
+        raise no_array()
     return found
 
 
@@ -190,6 +195,10 @@ def _external_owner(classes: tuple[type, ...], *, plugins: bool) -> Adapter | No
         if type(backend._xp.asarray([0.0])) in classes:
             return backend._adapter
     return None
+
+
+def no_array() -> RefusedError:
+    return RefusedError("One operand must be an array. Make one with ctp.tensor.")
 
 
 def not_an_array(x: object) -> RefusedError:

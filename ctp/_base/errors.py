@@ -49,6 +49,10 @@ class SizeError(ShapeError, MemoryError):
     """Input, or a result, that could never fit in memory."""
 
 
+class BoundsError(ShapeError, IndexError):
+    """A key that does not fit an array, or an index that is out of range."""
+
+
 class RefusedError(BackendError, TypeError):
     """An array, or its class, that is unusable. Callers of `array_namespace` catch `TypeError`."""
 

@@ -96,13 +96,13 @@ def _select(patterns: list[str]) -> list[str]:
     for pattern in patterns or ["*"]:
         matches = [name for name in manifest.CAPABILITIES if fnmatchcase(name, pattern.lower())]
         chosen.update(matches or [manifest.capability_name(pattern)])
-    # The protocol and the dtypes first, then the standard's functions.
+    # The protocol and the dtypes first, then the functions.
     others = [
         name
         for name in manifest.CAPABILITIES
-        if name not in manifest.FUNCTIONS or name in manifest.GENERICS
+        if name not in manifest.CALLABLES or name in manifest.GENERICS
     ]
-    functions = sorted(set(manifest.FUNCTIONS) - set(others), key=lambda name: ("." in name, name))
+    functions = sorted(set(manifest.CALLABLES) - set(others), key=lambda name: ("." in name, name))
     return [name for name in others + functions if name in chosen]
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from ctp._backends.backend import Backend, backend_on, lacking
-from ctp._backends.lookup import adapter_of, find_adapter, mixed
+from ctp._backends.lookup import adapter_of, find_adapter, mixed, no_array
 from ctp._backends.selection import resolve
-from ctp._base.errors import ArgumentError, BackendError, Error, RefusedError, ShapeError, summary
+from ctp._base.errors import ArgumentError, BackendError, Error, ShapeError, summary
 from ctp._base.types import Array, BackendKey, DType
 from ctp._generics import rules
 from ctp._generics.literals import ROWS, SCALARS
@@ -52,7 +52,7 @@ def _owner(x: Any, y: Any) -> Adapter:
     """Return the adapter of two operands, one of which may be a Python scalar."""
     if type(y) in SCALARS:
         if type(x) in SCALARS:
-            raise RefusedError("One operand must be an array. Make one with ctp.tensor.")
+            raise no_array()
         return adapter_of(x)
     adapter = adapter_of(y)
     if type(x) is not type(y) and type(x) not in SCALARS and adapter_of(x) is not adapter:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def tensor_from(
     adapter: Adapter, obj: Any, dtype: DType, device: Device, allow_overflow: bool = False
 ) -> Array:
-    values, types, shape = literals.flatten(obj, _python_data)
+    values, types, shape = literals.flatten(obj, python_data)
     if dtype is not None:
         name = adapter.dtypes.name(dtype)
         adapter.dtypes.native(name, device)  # Raises if the device cannot hold it.
@@ -37,7 +37,7 @@ def tensor_from(
     return adapter.arrays.from_python(literals.nest(values, shape), name, device)
 
 
-def _python_data(obj: Any) -> Any:
+def python_data(obj: Any) -> Any:
     if not isinstance(obj, str | bytes):
         if is_array_like(obj):
             return transfer(obj, resolve("numpy")._adapter).tolist()
@@ -186,15 +186,19 @@ def _operands(adapter: Adapter, x: Any, y: Any) -> tuple[Any, Any]:
     if type(x) in SCALARS:
         return _with_scalar(adapter, y, x)
     if not adapter.devices.same(x, y):
-        raise BackendError(
-            f"The operands are on two devices, {adapter.devices.of(x)} and "
-            f"{adapter.devices.of(y)}. Move one with ctp.to_backend(y, ctp.backend_of(x))."
-        )
+        raise two_devices(adapter, x, y)
     a, b = adapter.dtypes.name(x.dtype), adapter.dtypes.name(y.dtype)
     if a == b and a != "bool":
         return x, y
     common = _numeric(_dtypes.promote(a, b))
     return _cast(adapter, x, a, common), _cast(adapter, y, b, common)
+
+
+def two_devices(adapter: Adapter, x: Array, y: Array) -> BackendError:
+    return BackendError(
+        f"The operands are on two devices, {adapter.devices.of(x)} and {adapter.devices.of(y)}. "
+        "Move one with ctp.to_backend(y, ctp.backend_of(x))."
+    )
 
 
 def _with_scalar(adapter: Adapter, x: Array, scalar: Any) -> tuple[Any, Any]:

@@ -23,6 +23,12 @@ class Devices(Part):
     def of(self, x: Array) -> Device:
         return getattr(x, "device", self.adapter.device_type)
 
+    def beside(self, x: Array) -> Device:
+        """Return the device to name for a new array that is to be combined with `x`, if any."""
+        device = self.of(x) if self.several else None
+        # A sharding fits only the shape that it was made for.
+        return device if device is None or self.first(device) is device else None
+
     def is_on(self, x: Array, device: Device) -> bool:
         return self.of(x) == device
 
@@ -45,6 +51,10 @@ class Devices(Part):
 
     def computing_on(self, device: Device) -> AbstractContextManager[object]:
         """Return a context in which operators run on `device`, if arrays do not decide that."""
+        return nullcontext()
+
+    def computing_for(self, arrays: Sequence[Array]) -> AbstractContextManager[object]:
+        """Return a context in which operators can compute with these arrays."""
         return nullcontext()
 
     def bind(self, key: str, device: Device) -> XP:

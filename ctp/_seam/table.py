@@ -30,5 +30,8 @@ def through_host(function: Function, reason: str) -> Row:
 
 
 def route_of(table: Mapping[str, Row], name: str) -> Route:
-    """Return how an adapter with this table computes a function of the standard."""
-    return table[name].route if name in table else "native"
+    """Return how an adapter with this table computes a function."""
+    if not name.startswith(("extra.", "special.")):
+        return table[name].route if name in table else "native"
+    steps = [row for step, row in table.items() if f"{step}.".startswith(f"{name}.")]
+    return steps[0].route if steps else "composed"

@@ -31,6 +31,12 @@ class Transforms(Part):
         """Return the arrays with their values computed, in one pass. Leave tracers as they are."""
         return arrays
 
+    def is_readable(self, x: Array) -> bool:
+        """Tell whether reading `x` would neither break a trace, nor compute, nor wait for a GPU."""
+        adapter = self.adapter
+        eager = adapter.built_in and self.tracer is None
+        return eager and adapter.devices.is_host(adapter.devices.of(x))
+
     def eagerly(self) -> AbstractContextManager[object]:
         """Return a context in which calls compute at once, even inside a transformation."""
         return nullcontext()

@@ -85,9 +85,7 @@ def from_number(adapter: Adapter, value: complex, like: Sequence[Array]) -> Arra
         names = [_dtypes.REAL_PART.get(adapter.dtypes.name(x.dtype)) for x in like]
         for name in filter(None, names):
             dtype = _dtypes.promote(dtype or name, name)
-    device = adapter.devices.of(like[0]) if like and adapter.devices.several else None
-    # A sharding fits only the shape that it was made for.
-    device = device if device is None or adapter.devices.first(device) is device else None
+    device = adapter.devices.beside(like[0]) if like else None
     return rules.tensor_from(adapter, value, dtype, device)
 
 

@@ -5,6 +5,7 @@ import csv
 import os
 import warnings
 
+import extensions
 import large
 import programs
 import small
@@ -38,6 +39,8 @@ SECTIONS = {
     "random": for_each(large.random_numbers),
     "digits": for_each(large.digits),
     "programs": for_each(programs.compiled, skip=["dask", "cupy"]),
+    "extensions": for_each(extensions.beside_native),
+    "extension growth": for_each(extensions.growth),
     "warm call": for_each(programs.warm_call, skip=["numpy", "dask", "cupy"]),
 }
 
@@ -116,6 +119,8 @@ def main():
         print(f"{backend:<6}{variant:<18}{mean:.2f}x native over {count} small calls")
     for (backend, variant), (mean, count) in targets.geometric_means(rows, "programs").items():
         print(f"{backend:<6}{variant:<18}{1 / mean:.2f}x as fast as eager over {count} programs")
+    for (backend, _), (mean, count) in targets.geometric_means(rows, "extensions").items():
+        print(f"{backend:<6}{'ctp':<18}{mean:.2f}x native over {count} extensions")
     print()
     targets.report(rows)
     with open(options.csv, "w", newline="") as file:

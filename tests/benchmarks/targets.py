@@ -54,6 +54,8 @@ def judge(rows):
         if variant == "ctp.jit":
             target = "compiled programs over eager, geometric mean"
             yield Finding(target, backend, "", mean, 1 / SPEED_UPS[backend])
+    for (backend, _), (mean, _) in geometric_means(rows, "extensions").items():
+        yield Finding("extensions over native, geometric mean", backend, "", mean, 1.5)
 
 
 def _figures(section, backend, case, variants):
@@ -65,6 +67,8 @@ def _figures(section, backend, case, variants):
             yield "a generic less the native call, in us", 1e6 * (t["ctp"] - t["native"]), 5
         case "large" if case not in CORRECTED.get(backend, ()):
             yield "a large array passed through, over native", t["ctp"] / t["native"], 1.05
+        case "extensions":
+            yield "an extension over native", t["ctp"] / t["native"], 3
         case "sort":
             yield f"NumPy's sort over {PEER}'s", t["ctp"] / t[PEER], 1 / 4
         case "growth":

@@ -7,8 +7,8 @@ import pytest
 from helpers import ROOT, each, name_of
 
 import ctp
-from ctp._backends.extensions import portable
 from ctp._evidence import manifest
+from ctp._extensions.dispatch import STEPS, portable
 from ctp._seam.table import native
 
 
@@ -17,7 +17,9 @@ from ctp._seam.table import native
 )
 def test_each_row_names_a_capability_and_gives_a_reason(library):
     table = importlib.import_module(f"ctp_adapters.{library}").adapter.table
-    assert table and set(table) <= set(manifest.FUNCTIONS)
+    for module in (ctp.extra, ctp.special):
+        [getattr(module, name) for name in module.__all__]  # This declares their steps.
+    assert table and set(table) <= {*manifest.FUNCTIONS, *STEPS}
     assert [name for name, row in table.items() if not row.reason.endswith(".")] == []
 
 

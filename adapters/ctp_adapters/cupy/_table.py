@@ -7,6 +7,7 @@ import cupy as cp
 
 from ctp._adapter_api import Function, Row, build, composed, native
 from ctp_adapters.common import complex_limits, elementwise, limits, linalg, reductions
+from ctp_adapters.cupy import _extra as extra
 from ctp_adapters.cupy import _functions as functions
 from ctp_adapters.cupy._adapter import adapter, xp
 
@@ -78,6 +79,7 @@ TABLE = {
     ),
     "fft.fftfreq": native(_on_device(compat.fft.fftfreq), _IGNORES_DEVICE),
     "fft.rfftfreq": native(_on_device(compat.fft.rfftfreq), _IGNORES_DEVICE),
+    **extra.ROWS,
 }
 
 build(adapter, TABLE)

@@ -89,6 +89,9 @@ class _Memory(api.Memory):
 class _Transforms(api.Transforms):
     evaluate = staticmethod(evaluate)
 
+    def is_readable(self, x: Array) -> bool:
+        return False
+
     def eagerly(self) -> AbstractContextManager[object]:
         # A probe is too small to send to a cluster.
         return dask.config.set(scheduler="synchronous")

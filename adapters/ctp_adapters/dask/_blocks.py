@@ -10,7 +10,8 @@ import dask.array as da
 import numpy as np
 from dask.utils import is_arraylike
 
-from ctp._adapter_api import Array, DType
+import ctp
+from ctp._adapter_api import STEPS, Array, DType
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.numpy._adapter import xp as host
 
@@ -24,6 +25,17 @@ def task(name: str, /, **options: Any) -> Callable[..., Any]:
 
 def _call(name: str, /, *operands: Any, **options: Any) -> Any:
     return attrgetter(name)(host)(*map(bare, operands), **options)
+
+
+def step(name: str, /, **options: Any) -> Callable[..., Any]:
+    """Like `task`, for a step of `ctp.extra` or `ctp.special`, such as "extra.quantile"."""
+    return partial(_call_step, name, **options)
+
+
+def _call_step(name: str, /, *operands: Any, **options: Any) -> Any:
+    # On a worker, this imports the module that declares the step.
+    attrgetter(".".join(name.split(".")[:2]))(ctp)
+    return STEPS[name](*map(bare, operands), **options)
 
 
 def bare(block: Any) -> Any:

@@ -69,7 +69,7 @@ def _in_range(plain: Callable[[], Any], scaled: Callable[[], Any]) -> Any:
             return scaled()
 
 
-def _record(**fields: Any) -> Any:
+def record(**fields: Any) -> Any:
     """Put several results in one array, which Dask joins as any other."""
     values = {name: np.asarray(value) for name, value in fields.items()}
     shape = np.broadcast_shapes(*[value.shape for value in values.values()])
@@ -136,13 +136,13 @@ def _whole_mean(block: Any, axis: _Axes) -> Any:
 
 def _counted_share(block: Any, axis: _Axes) -> Any:
     count = _count(block, axis)
-    return _record(count=float(count), share=_share(_weight(count), block, axis))
+    return record(count=float(count), share=_share(_weight(count), block, axis))
 
 
 def _merge_shares(parts: Any, axis: _Axes) -> Any:
     counts = _counts(parts, axis)
     ratio = _weight(counts.sum()) / _weight(counts)
-    return _record(count=counts.sum(), share=_total(_times(parts["share"], ratio), axis))
+    return record(count=counts.sum(), share=_total(_times(parts["share"], ratio), axis))
 
 
 def _finish_mean(parts: Any, axis: _Axes) -> Any:
@@ -185,7 +185,7 @@ def _spread(
 
 
 def _recorded(step: Callable[..., dict[str, Any]], block: Any, axis: _Axes) -> Any:
-    return _record(**step(block, axis))
+    return record(**step(block, axis))
 
 
 def _moments(block: Any, axis: _Axes) -> dict[str, Any]:

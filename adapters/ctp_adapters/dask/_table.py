@@ -10,6 +10,7 @@ from ctp_adapters.common import linalg as common_linalg
 from ctp_adapters.common import manipulation as common_manipulation
 from ctp_adapters.dask import _creation as creation
 from ctp_adapters.dask import _elementwise as elementwise
+from ctp_adapters.dask import _extra as extra
 from ctp_adapters.dask import _fft as fft
 from ctp_adapters.dask import _linalg as linalg
 from ctp_adapters.dask import _manipulation as manipulation
@@ -173,6 +174,7 @@ TABLE = {
     },
     "fft.fftfreq": _portable(common_fft.fftfreq, _DEVICE),
     "fft.rfftfreq": _portable(common_fft.rfftfreq, _DEVICE),
+    **extra.ROWS,
 }
 
 build(adapter, TABLE, around=around)

@@ -11,6 +11,7 @@ from ctp_adapters.common import elementwise as common_elementwise
 from ctp_adapters.common import linalg as common_linalg
 from ctp_adapters.jax import _creation as creation
 from ctp_adapters.jax import _elementwise as elementwise
+from ctp_adapters.jax import _extra as extra
 from ctp_adapters.jax import _functions as functions
 from ctp_adapters.jax import _linalg as linalg
 from ctp_adapters.jax import _operands as operands
@@ -148,6 +149,7 @@ TABLE = {
     "linalg.eig": _nan_unless_finite(linalg.eig, _UNSCALED),
     "linalg.eigvals": _nan_unless_finite(linalg.eigvals, _UNSCALED),
     "linalg.matrix_rank": _nan_unless_finite(linalg.matrix_rank, "It refuses an empty matrix."),
+    **extra.ROWS,
 }
 
 build(adapter, TABLE)

@@ -130,7 +130,9 @@ class _Tracer:
 
 @cache
 def _jit(function: Callable[..., Array], static: int) -> Callable[..., Array]:
-    return jax.jit(function, static_argnums=tuple(range(static)))
+    return jax.jit(
+        function, static_argnums=tuple(range(static)), compiler_options=_compiler_options()
+    )
 
 
 class JaxTransforms(api.Transforms):
@@ -145,4 +147,9 @@ class JaxTransforms(api.Transforms):
         return arrays
 
     def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
-        return _jit(function, static)
+        # Only the outermost compilation can be given the options that keep it right.
+        return _jit(function, static) if _is_outermost() else function
+
+    def is_readable(self, x: Array) -> bool:
+        devices = self.adapter.devices
+        return _is_outermost() and devices.is_host(devices.of(x))

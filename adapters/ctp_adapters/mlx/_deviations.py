@@ -31,9 +31,6 @@ _WITHOUT_DERIVATIVES = (
             "eigh",
             "eigvals",
             "eigvalsh",
-            "inv",
-            "pinv",
-            "solve",
             "svd",
             "svdvals",
         )

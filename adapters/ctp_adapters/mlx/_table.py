@@ -13,7 +13,9 @@ from ctp_adapters.common import manipulation as common_manipulation
 from ctp_adapters.mlx import _creation as creation
 from ctp_adapters.mlx import _dtypes as dtypes
 from ctp_adapters.mlx import _elementwise as elementwise
+from ctp_adapters.mlx import _extra as extra
 from ctp_adapters.mlx import _fft as fft
+from ctp_adapters.mlx import _inverses as inverses
 from ctp_adapters.mlx import _linalg as linalg
 from ctp_adapters.mlx import _manipulation as manipulation
 from ctp_adapters.mlx import _moments as moments
@@ -43,6 +45,7 @@ _PRODUCT = f"{_SMALL_INTEGERS} Its derivatives of complex input are wrong."
 _OVERFLOWS = f"{_ONE_BY_ONE} Its sums and squares overflow."
 _CPU_ONLY = "It runs only on the CPU, and mostly only for real matrices."
 _SINGULAR = "For a singular matrix it fails late, and then hands out what memory holds."
+_NO_DERIVATIVE = "It has no derivative."
 _COFACTORS = "Up to 3 x 3 it expands by cofactors, which cancel; and it is only for real matrices."
 _FFT = "It lacks the standard's keywords, and narrows float64 silently."
 
@@ -160,8 +163,8 @@ TABLE = {
     "linalg.det": native(linalg.det, _COFACTORS),
     "linalg.slogdet": native(linalg.slogdet, _COFACTORS),
     "linalg.diagonal": native(linalg.diagonal, _ARGUMENTS),
-    "linalg.inv": native(linalg.inv, _SINGULAR),
-    "linalg.solve": native(linalg.solve, _SINGULAR),
+    "linalg.inv": native(inverses.inv, f"{_SINGULAR} {_NO_DERIVATIVE}"),
+    "linalg.solve": native(inverses.solve, f"{_SINGULAR} {_NO_DERIVATIVE}"),
     **{
         f"linalg.{name}": native(_guarded(getattr(linalg, name)), common_linalg.NOT_FINITE)
         for name in ("eig", "eigh", "eigvals", "eigvalsh", "svdvals")
@@ -171,7 +174,7 @@ TABLE = {
         _guarded(linalg.svd), "It always computes the square factors: 40 GB for 100,000 rows."
     ),
     "linalg.matrix_rank": composed(_guarded(partial(common_linalg.matrix_rank, xp)), _ABSENT),
-    "linalg.pinv": composed(_guarded(partial(common_linalg.pinv, xp)), _ARGUMENTS),
+    "linalg.pinv": composed(_guarded(inverses.pinv), f"{_ARGUMENTS} {_NO_DERIVATIVE}"),
     **{
         f"linalg.{name}": _portable(getattr(common_linalg, name), _ARGUMENTS)
         for name in ("cross", "matrix_norm", "matrix_power", "outer", "trace")
@@ -190,6 +193,7 @@ TABLE = {
         f"fft.{name}": _portable(getattr(common_fft, name), _ARGUMENTS)
         for name in ("fftfreq", "rfftfreq", "hfft", "ihfft")
     },
+    **extra.ROWS,
 }
 
 build(adapter, TABLE, around=lambda name, function: streams.routed(function))

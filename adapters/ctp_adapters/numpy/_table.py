@@ -8,8 +8,10 @@ import numpy as np
 from ctp._adapter_api import Function, build, composed, native
 from ctp_adapters.common import complex_limits, elementwise, limits, linalg, reductions
 from ctp_adapters.numpy import _creation as creation
+from ctp_adapters.numpy import _extra as extra
 from ctp_adapters.numpy import _functions as functions
 from ctp_adapters.numpy import _moments as moments
+from ctp_adapters.numpy import _special as special
 from ctp_adapters.numpy import _sums as sums
 from ctp_adapters.numpy._adapter import adapter
 
@@ -66,6 +68,8 @@ TABLE = {
         )
         for name in ("eigh", "eigvalsh", "pinv", "svd", "svdvals")
     },
+    **extra.ROWS,
+    **special.ROWS,
 }
 
 

@@ -16,11 +16,13 @@ from ctp_adapters.common import (
     sets,
 )
 from ctp_adapters.torch import _creation as creation
+from ctp_adapters.torch import _extra as extra
 from ctp_adapters.torch import _fft as fft
 from ctp_adapters.torch import _functions as functions
 from ctp_adapters.torch import _indexing as indexing
 from ctp_adapters.torch import _moments as moments
 from ctp_adapters.torch import _promotion as promotion
+from ctp_adapters.torch import _special as special
 from ctp_adapters.torch import _statistics as statistics
 from ctp_adapters.torch._adapter import adapter, xp
 
@@ -175,6 +177,8 @@ TABLE = {
         )
         for name in ("fftshift", "ifftshift")
     },
+    **extra.ROWS,
+    **special.ROWS,
 }
 
 build(adapter, TABLE)

@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
 from ctp_adapters.torch._compiler import Compiled, ValueRead, is_recording, layout_of
+from ctp_adapters.torch._reading import is_readable
 
 _READS_A_VALUE = (
     "DataDependentOutputException",
@@ -78,6 +79,7 @@ class _Tracer:
 
 class TorchTransforms(api.Transforms):
     tracer = _Tracer()
+    is_readable = staticmethod(is_readable)
 
     @contextmanager
     def eagerly(self) -> Iterator[None]:

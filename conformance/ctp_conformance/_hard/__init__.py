@@ -13,11 +13,12 @@ import ctp
 from ctp._evidence import manifest
 from ctp_conformance._checks import describe
 from ctp_conformance._claims import claims
-from ctp_conformance._hard import derivatives, oracle, scalars
+from ctp_conformance._hard import derivatives, extensions, oracle, scalars
 from ctp_conformance._hard.arrays import evaluate
 from ctp_conformance._hard.calls import CALLS
 from ctp_conformance._hard.variations import VARIATIONS, Call, Data, Variation
 
+_CALLS = CALLS | extensions.CALLS
 #: Variations that have calls of their own, for the functions that they concern.
 _OWN_CALLS = {
     "Python scalars": scalars.SCALAR_CALLS,
@@ -29,20 +30,24 @@ _OWN_CALLS = {
 def plan(backend: ctp.Backend) -> Iterator[tuple[str, str]]:
     """Yield the function and the variation of each check."""
     adapter = backend._adapter
-    for name, operation in manifest.FUNCTIONS.items():
+    for name, operation in manifest.CALLABLES.items():
+        is_own = name in manifest.EXTENSIONS
         for title, variation in VARIATIONS.items():
-            if variation.derivatives and not (adapter.transforms.tracer and name in adapter.table):
+            if is_own and not (title in extensions.VARIATIONS and extensions.has_oracle()):
+                continue
+            is_ours = is_own or name in adapter.table
+            if variation.derivatives and not (adapter.transforms.tracer and is_ours):
                 continue
             if variation.chunks and not hasattr(backend._xp, "rechunk"):
                 continue
             defined = not set(variation.dtypes).isdisjoint(operation.dtypes)
-            if defined and name in _OWN_CALLS.get(title, CALLS) and variation.concerns(name):
+            if defined and name in _OWN_CALLS.get(title, _CALLS) and variation.concerns(name):
                 yield name, title
 
 
 def run(backend: ctp.Backend, name: str, title: str, seed: int) -> int:
     """Return how many calls were checked. Raise `AssertionError` at the first that is wrong."""
-    variation, make_calls = VARIATIONS[title], _OWN_CALLS.get(title, CALLS)[name]
+    variation, make_calls = VARIATIONS[title], _OWN_CALLS.get(title, _CALLS)[name]
     random = np.random.default_rng([seed, zlib.crc32(f"{name} {title}".encode())])
     dtypes = [dtype for dtype in variation.dtypes if claims(backend, name, dtype)]
     if variation.sampled and len(dtypes) > 2:

@@ -31,7 +31,7 @@ def evaluate(
         return _as_view(backend, value) if variation.views else on_backend(backend, value)
 
     own = call.map(make)
-    result = manifest.FUNCTIONS[name].function(backend._xp)(*own.args, **own.kwargs)
+    result = manifest.CALLABLES[name].function(backend._xp)(*own.args, **own.kwargs)
     if name == "result_type":
         return [np.zeros((), backend._adapter.dtypes.name(result))]
     return [_read(backend, x) for x in (result if isinstance(result, tuple) else [result])]

@@ -30,7 +30,13 @@ def _is_floating(x: Any) -> bool:
 
 
 def check(
-    backend: ctp.Backend, name: str, call: Call, variation: Variation, random: np.random.Generator
+    backend: ctp.Backend,
+    name: str,
+    call: Call,
+    variation: Variation,
+    random: np.random.Generator,
+    *,
+    orders: int = 2,
 ) -> bool:
     """Return whether there was a derivative to check, or raise `AssertionError`."""
     operands = [x for x in call.arrays() if _is_floating(x)]
@@ -76,7 +82,7 @@ def check(
             )
 
         moved = call.map(move)
-        result = manifest.FUNCTIONS[name].function(backend._xp)(*moved.args, **moved.kwargs)
+        result = manifest.CALLABLES[name].function(backend._xp)(*moved.args, **moved.kwargs)
         parts = result if isinstance(result, tuple) else [result]
         return total(backend._xp, parts, lambda x: on_backend(backend, x))
 
@@ -85,7 +91,7 @@ def check(
     if expected is None:
         return False
     derivative = own
-    for order, wanted in enumerate(expected[: variation.derivatives], 1):
+    for order, wanted in enumerate(expected[: min(orders, variation.derivatives)], 1):
         derivative = ctp.grad(derivative)
         got = float(derivative(on_backend(backend, np.zeros((), "float32"))))
         if not abs(got - wanted) <= _TOLERANCE * (abs(wanted) + size):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ctp._base import dtypes as _dtypes
 from ctp._evidence import manifest
+from ctp_conformance._hard import extensions
 from ctp_conformance._hard.variations import Call, is_elementwise
 
 #: Scaling the operand by s scales the result by s to this power.
@@ -64,6 +65,7 @@ def _searchsorted(table: Any, values: Any, side: Any = "left", sorter: Any = Non
 
 #: Where NumPy's function of that name is not the standard's.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **extensions.ORACLES,
     "argsort": _argsort,
     "clip": _clip,
     "log1p": _log1p,
@@ -112,7 +114,7 @@ def compare(name: str, call: Call, dtype: str, actual: list[Any], expected: list
     shapes = [[x.shape for x in results] for results in (actual, expected)]
     if shapes[0] != shapes[1]:
         raise AssertionError(f"got shapes {shapes[0]}, expected {shapes[1]}")
-    operation = manifest.FUNCTIONS[name]
+    operation = manifest.CALLABLES[name]
     rules = (
         operation.result
         if isinstance(operation.result, tuple)
@@ -191,12 +193,17 @@ def _differ(name: str, call: Call, dtype: str, got: Any, wanted: Any) -> Any:
                 call.map(lambda x: widen(x) * (1 + nudge) if x.dtype.kind not in "biu" else x),
             )
             slack = slack + np.nan_to_num(2 * abs(nearby - wanted), nan=0, posinf=0)
+    elif name.startswith("special.") or name in ("extra.nanvar", "extra.nanstd"):
+        # Relative; but near a zero, as much as for a result of 0.1.
+        near_zero = 0.1 * name.endswith(("ln", "digamma", "logsumexp", "log_softmax"))
+        bound = 2 * epsilon if half else _SUMS[dtype]
+        slack = bound * np.maximum(abs(wanted), near_zero)
     elif name.endswith(_ADDITIVE):
         (size,) = expect(name, call.map(lambda x: abs(widen(x))))
         slack = (2 * epsilon if half else _SUMS[_dtypes.REAL_PART[dtype]]) * size
     elif name in _DEGREES or name.endswith("prod"):
         slack = (4 * epsilon if half else _SUMS[_dtypes.REAL_PART[dtype]]) * abs(wanted)
-    elif manifest.FUNCTIONS[name].tier == "F" or name == "diff":
+    elif manifest.CALLABLES[name].tier in "FG" or name == "diff":
         size = np.abs(
             np.concat(
                 [

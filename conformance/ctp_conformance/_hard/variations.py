@@ -15,22 +15,36 @@ Shape = tuple[int, ...]
 #: Functions that add many numbers up, and so can lose precision or overflow on the way.
 SUMS = (
     *("sum", "mean", "var", "std", "cumulative_sum", "vecdot", "linalg.vecdot"),
-    *("linalg.vector_norm", "linalg.matrix_norm"),
+    *("linalg.vector_norm", "linalg.matrix_norm", "extra.nanvar", "extra.nanstd"),
 )
 #: Their results leave a dtype's range as soon as their input is large or small.
 _PRODUCTS = ("matmul", "tensordot", "vecdot", "prod", "det", "matrix_power", "cross")
-_ORDERS = ("max", "min", "argmax", "argmin", "sort", "argsort", "count_nonzero", "nonzero", "take")
+_ORDERS = (
+    "max",
+    "min",
+    "argmax",
+    "argmin",
+    "sort",
+    "argsort",
+    "count_nonzero",
+    "nonzero",
+    "take",
+    "extra.top_k",
+    "extra.median",
+    "extra.bincount",
+    "special.logsumexp",
+)
 
 
 def is_elementwise(name: str) -> bool:
-    return manifest.FUNCTIONS[name].tier == "C" and not name.endswith(
+    return manifest.CALLABLES[name].tier == "C" and not name.endswith(
         ("matmul", "dot", "transpose")
     )
 
 
 def _computes(name: str) -> bool:
     """Tell whether the values matter to the function, and not only their places."""
-    return manifest.FUNCTIONS[name].tier in "CEF"
+    return manifest.CALLABLES[name].tier in "CEFG"
 
 
 def _keeps_range(name: str) -> bool:

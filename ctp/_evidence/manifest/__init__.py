@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, suggestion
-from ctp._evidence.manifest import elementwise, functions, generics, linalg_and_fft
+from ctp._evidence.manifest import elementwise, extensions, functions, generics, linalg_and_fft
 from ctp._evidence.manifest.model import (
     DEVICE,
     DTYPE,
@@ -17,9 +17,11 @@ from ctp._evidence.manifest.model import (
 from ctp._evidence.manifest.workloads import WORKLOADS
 
 __all__ = [
+    "CALLABLES",
     "CAPABILITIES",
     "DEVICE",
     "DTYPE",
+    "EXTENSIONS",
     "FUNCTIONS",
     "GENERICS",
     "OPERATIONS",
@@ -42,7 +44,7 @@ TIERS = {
     "D": "data type functions",
     "E": "the rest of the standard",
     "F": "linalg and fft",
-    "G": "jit, grad, vmap, loops",
+    "G": "jit, grad, vmap, loops, extra, special",
     "H": "hard input",
 }
 
@@ -52,9 +54,14 @@ FUNCTIONS = {
     for chapter in (functions, elementwise, linalg_and_fft)
     for operation in chapter.OPERATIONS
 }
+#: Those of `ctp.extra` and `ctp.special`.
+EXTENSIONS = {operation.name: operation for operation in extensions.OPERATIONS}
 GENERICS = {operation.name: operation for operation in generics.GENERICS}
 # `add` and `reshape` name both a function and a generic; the generic calls the function.
 OPERATIONS = GENERICS | {op.name: op for op in generics.FEATURES} | FUNCTIONS | GENERICS
+OPERATIONS |= EXTENSIONS
+#: All that is called with arrays, in the same way on every backend.
+CALLABLES = FUNCTIONS | EXTENSIONS
 CAPABILITIES = (*OPERATIONS, *_dtypes.ALL)
 
 

@@ -62,12 +62,14 @@ class Operation:
     pick: Callable[[Any, XP], Any] | None = None
     #: Makes the call, given the backend and the dtype, if it is no function of the namespace.
     call: Callable[..., Any] | None = None
+    #: The function, if it is ctp's own and so in no namespace.
+    own: Callable[..., Any] | None = None
 
     def sample_for(self, dtype: str) -> Sample:
         return self.special.get(_dtypes.KIND[dtype], self.sample)
 
     def function(self, xp: XP) -> Any:
-        return operator.attrgetter(self.name)(xp)
+        return self.own or operator.attrgetter(self.name)(xp)
 
 
 def define(

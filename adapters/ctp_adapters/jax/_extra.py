@@ -1,0 +1,95 @@
+"""The rows of `ctp.extra` and `ctp.special`."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.scipy import linalg, special
+
+from ctp._adapter_api import BODIES, Array, native
+from ctp_adapters.common import extra
+from ctp_adapters.jax._adapter import xp
+from ctp_adapters.jax._devices import has_one_cpu
+from ctp_adapters.jax._tracing import with_derivatives_of
+
+_METHODS = {"minimum": "min", "maximum": "max"}
+
+
+def _replace_slices(x: Array, values: Array, *, slices: tuple[slice, ...]) -> Array:
+    return x.at[slices].set(values)
+
+
+def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
+    return getattr(x.at[rows], _METHODS.get(operation, operation))(values, mode="drop")
+
+
+def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
+    if operation == "set" and not has_one_cpu():  # Only a CPU goes in order.
+        return extra.scatter(xp, _update, x, rows, values, operation=operation, drops=drops)
+    if operation != "multiply" or not jnp.issubdtype(x.dtype, jnp.inexact):
+        return _update(x, rows, values, operation)
+    # JAX has no derivative of a product with repeated indices.
+    value = _update(*jax.lax.stop_gradient((x, rows, values)), operation)
+    formula = BODIES["extra.at.scatter"](xp, x, rows, values, operation=operation, drops=drops)
+    return with_derivatives_of(formula, value)
+
+
+def _top_k(x: Array, *, k: int, largest: bool) -> tuple[Array, Array]:
+    keys = jax.lax.stop_gradient(x)
+    if jnp.issubdtype(x.dtype, jnp.floating):
+        # Its order is total: it tells the zeros apart, and NaNs by their signs.
+        keys = jnp.where(keys == 0, 0, keys if largest else -keys)
+        keys = jnp.where(jnp.isnan(keys), jnp.nan if largest else -jnp.nan, keys)
+    elif not largest:
+        keys = ~keys
+    indices = jax.lax.top_k(keys, k)[1].astype(int)
+    return jnp.take_along_axis(x, indices, -1), indices
+
+
+def _convolve(x: Array, kernel: Array) -> Array:
+    if x.ndim > 3 or not jnp.issubdtype(x.dtype, jnp.floating):
+        return NotImplemented  # A GPU has no kernel for these.
+    operands = x[None, None], jnp.flip(kernel)[None, None]
+    return jax.lax.conv_general_dilated(*operands, (1,) * x.ndim, "VALID", precision="highest")[
+        0, 0
+    ]
+
+
+def _solve_triangular(a: Array, b: Array, *, upper: bool, unit_diagonal: bool) -> Array:
+    solve = partial(
+        jax.lax.linalg.triangular_solve,
+        left_side=True,
+        lower=not upper,
+        unit_diagonal=unit_diagonal,
+    )
+    return jnp.vectorize(solve, signature="(n,n),(n,k)->(n,k)")(a, b)
+
+
+def _lu_factor(a: Array) -> Any:
+    return tuple(jax.lax.linalg.lu(a)[:2])
+
+
+def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
+    def solve(lu: Array, pivots: Array, b: Array) -> Array:
+        return linalg.lu_solve((lu, pivots.astype(jnp.int32)), b)
+
+    return jnp.vectorize(solve, signature="(n,n),(n),(n,k)->(n,k)")(lu, pivots, b)
+
+
+# Its other special functions are further off than ctp promises, or no quicker than the bodies.
+ROWS = {
+    name: native(function, extra.OWN_KERNEL)
+    for name, function in {
+        "extra.at.scatter": _scatter,
+        "extra.at.slices": _replace_slices,
+        "extra.convolve": _convolve,
+        "extra.lu_factor": _lu_factor,
+        "extra.lu_solve": _lu_solve,
+        "extra.solve_triangular": _solve_triangular,
+        "extra.top_k": _top_k,
+        "special.erf": special.erf,
+        "special.erfc": special.erfc,
+        "special.expit": special.expit,
+    }.items()
+}

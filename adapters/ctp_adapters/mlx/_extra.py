@@ -1,0 +1,79 @@
+"""The rows of `ctp.extra` and `ctp.special`."""
+
+from functools import partial
+from typing import Any
+
+import mlx.core as mx
+
+from ctp._adapter_api import BODIES, Array, native
+from ctp_adapters.common import extra
+from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._derivatives import with_derivatives_of
+
+# `ctp.patch` replaces this by one that checks its key.
+_set_item = mx.array.__setitem__
+
+
+def _copy_with(x: Array, key: Any, values: Array) -> Array:
+    result = mx.array(x)
+    _set_item(result, key, values)
+    return result
+
+
+def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
+    rows, values = mx.stop_gradient(rows), mx.broadcast_to(values, (rows.size, *x.shape[1:]))
+    # A GPU cannot scatter 64-bit values.
+    with mx.stream(mx.cpu if x.itemsize == 8 else mx.default_device()):
+        return (
+            _copy_with(x, rows, values)
+            if operation == "set"
+            else getattr(x.at[rows], operation)(values)
+        )
+
+
+def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
+    if operation == "multiply" and mx.issubdtype(x.dtype, mx.inexact):
+        return NotImplemented  # It has no derivative.
+    update = partial(extra.scatter, xp, _update, drops=drops)
+    result = update(x, rows, values, operation=operation)
+    if operation in ("minimum", "maximum") and mx.issubdtype(x.dtype, mx.floating):
+        has_nan = update(mx.isnan(x), rows, mx.isnan(values), operation="maximum")
+        return mx.where(has_nan, mx.nan, result)  # Its extremes pass over a NaN.
+    return result
+
+
+def _select(x: Array, *, k: int, largest: bool) -> Array:
+    return extra.select(mx.argpartition, mx.stop_gradient(x), k=k, largest=largest).astype(mx.int32)
+
+
+def _as_floats(factors: Any) -> list[Array]:
+    """Return the pivots as floats, since a function with its own derivatives gives no integers."""
+    return [factors[0], mx.stop_gradient(factors[1].astype(factors[0].dtype))]
+
+
+_real_lu_factor = with_derivatives_of(
+    lambda a: _as_floats(BODIES["extra.lu_factor"](xp, a)),
+    lambda a: _as_floats(mx.linalg.lu_factor(a, stream=mx.cpu)),
+)
+
+
+def _lu_factor(a: Array) -> Any:
+    return NotImplemented if a.dtype == mx.complex64 else tuple(_real_lu_factor(a))
+
+
+def _erfinv(x: Array) -> Array:
+    return mx.erfinv(x) if x.dtype == mx.float32 else NotImplemented  # It has only that precision.
+
+
+# `mx.erf` has no digit right near zero, and `mx.logsumexp` and `mx.softmax` add one by one.
+ROWS = {
+    name: native(function, extra.OWN_KERNEL)
+    for name, function in {
+        "extra.at.scatter": _scatter,
+        "extra.at.slices": lambda x, values, slices: _copy_with(x, slices, values),
+        "extra.lu_factor": _lu_factor,
+        "extra.top_k.select": _select,
+        "special.erfinv": _erfinv,
+        "special.expit": mx.sigmoid,
+    }.items()
+}

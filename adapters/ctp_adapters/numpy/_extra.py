@@ -1,0 +1,138 @@
+"""The rows of `ctp.extra`."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ctp._adapter_api import Array, native
+from ctp_adapters.common import extra
+from ctp_adapters.numpy._adapter import xp
+from ctp_adapters.numpy._special import scipy_module
+
+_FROM_SCIPY = "SciPy has it, if it is installed."
+#: From so many elements of a kernel, SciPy may well choose the FFT.
+_LARGE_KERNEL = 256
+#: Smaller matrices in a batch are quicker together than one by one.
+_LARGE_MATRIX = 32
+
+
+def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
+    result = x.copy(order="K")
+    if operation == "set":
+        result[rows] = values
+        return result
+    update = getattr(np, operation).at
+    # `at` is many times quicker on a vector than on rows.
+    if x.ndim == 1:
+        update(result, rows, values[0] if values.size == 1 else values)
+    elif (width := x[0].size) < rows.size:
+        values = np.broadcast_to(values, (rows.size, *x.shape[1:]))
+        result = np.ascontiguousarray(result)
+        step = max(1, 2**16 // width)
+        for i in range(0, rows.size, step):
+            places = rows[i : i + step, None] * width + np.arange(width)
+            update(result.reshape(-1), places.reshape(-1), values[i : i + step].reshape(-1))
+    else:
+        update(result, rows, values)
+    return result
+
+
+def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
+    if not x.size or (weights is not None and weights.dtype.kind != "f"):
+        return NotImplemented  # It adds all weights in float64.
+    if x.view(f"u{x.itemsize}").max() >= length:  # Read as unsigned, a negative one is large.
+        x = np.where((x >= 0) & (x < length), x, length)
+    return np.bincount(x, weights, length)[:length]
+
+
+def _histogram(x: Array, edges: Array, weights: Array | None) -> Array:
+    # With weights, it subtracts running sums, and so loses a small bin beside a large one.
+    return np.histogram(x, edges)[0] if weights is None else NotImplemented
+
+
+def _interp(x: Array, points: Array, values: Array, left: Array, right: Array) -> Array:
+    result = np.interp(x, points, values, *[e if e is None else e.item() for e in (left, right)])
+    return np.where(np.isnan(x), np.nan, result) if points.size == 1 else result
+
+
+def _convolve(x: Array, kernel: Array) -> Array:
+    if x.ndim == 1:
+        return np.convolve(x, kernel, "valid")
+    if kernel.size < _LARGE_KERNEL or x.dtype.kind not in "fc" or not scipy_module("signal"):
+        return NotImplemented
+    # The FFT would spread a NaN, and in single precision lose the small results.
+    wide = [a.astype(np.result_type(a, np.float64)) for a in (x, kernel)]
+    method = "auto" if all(np.isfinite(a).all() for a in wide) else "direct"
+    return scipy_module("signal").convolve(*wide, "valid", method)
+
+
+def _each_matrix(function: Callable[..., Any], *operands: tuple[Array, int]) -> Any:
+    """Apply a function to each member of a batch. An operand comes with the rank of its members."""
+    batch = np.broadcast_shapes(*[x.shape[: x.ndim - rank] for x, rank in operands])
+    if not batch:
+        return function(*[x for x, _ in operands])
+    if max(operands[0][0].shape[-2:]) < _LARGE_MATRIX < math.prod(batch):
+        return NotImplemented
+    arrays = [np.broadcast_to(x, (*batch, *x.shape[x.ndim - rank :])) for x, rank in operands]
+    results = [function(*[x[index] for x in arrays]) for index in np.ndindex(*batch)]
+
+    def stacked(parts: Any) -> Array:
+        return np.reshape(parts, (*batch, *parts[0].shape))
+
+    is_pair = isinstance(results[0], tuple)
+    return tuple(map(stacked, zip(*results, strict=True))) if is_pair else stacked(results)
+
+
+def _lapack(name: str, x: Array) -> Any:
+    """Return a routine. SciPy's own wrappers raise or warn for a matrix that is singular."""
+    linalg = scipy_module("linalg")
+    return linalg and linalg.get_lapack_funcs(name, dtype=x.dtype)
+
+
+def _solve_triangular(a: Array, b: Array, *, upper: bool, unit_diagonal: bool) -> Array:
+    def solve(a: Array, b: Array) -> Array:
+        # LAPACK reads by columns, so it gets the transpose, which saves a copy.
+        x, singular = routine(a.T, b, lower=upper, trans=1, unitdiag=unit_diagonal)
+        return np.full_like(x, np.nan) if singular else x
+
+    routine = _lapack("trtrs", a)
+    return _each_matrix(solve, (a, 2), (b, 2)) if routine else NotImplemented
+
+
+def _lu_factor(a: Array) -> Any:
+    routine = _lapack("getrf", a)
+    return _each_matrix(lambda a: routine(a)[:2], (a, 2)) if routine else NotImplemented
+
+
+def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
+    if not (routine := _lapack("getrs", lu)):
+        return NotImplemented
+    # The routine changes its pivots while it runs, so threads must not share them.
+    return _each_matrix(
+        lambda lu, pivots, b: routine(lu, pivots.astype("i"), b)[0], (lu, 2), (pivots, 1), (b, 2)
+    )
+
+
+def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
+    # LAPACK fails on input that is not finite, and takes a tolerance of 0 or 1 for its own default.
+    if not (0 < rtol < 1 and np.isfinite(a).all() and np.isfinite(b).all()):
+        return NotImplemented
+    return _each_matrix(lambda a, b: np.linalg.lstsq(a, b, rtol)[0], (a, 2), (b, 2))
+
+
+ROWS = {
+    "extra.at.scatter": native(_scatter, extra.OWN_KERNEL),
+    "extra.at.slices": native(partial(extra.replace_slices, xp), extra.OWN_KERNEL),
+    "extra.bincount": native(_bincount, extra.OWN_KERNEL),
+    "extra.convolve": native(_convolve, extra.OWN_KERNEL),
+    "extra.histogram": native(_histogram, extra.OWN_KERNEL),
+    "extra.interp": native(_interp, extra.OWN_KERNEL),
+    "extra.lstsq": native(_lstsq, extra.OWN_KERNEL),
+    "extra.lu_factor": native(_lu_factor, _FROM_SCIPY),
+    "extra.lu_solve": native(_lu_solve, _FROM_SCIPY),
+    "extra.solve_triangular": native(_solve_triangular, _FROM_SCIPY),
+    "extra.top_k.select": native(partial(extra.select, np.argpartition), extra.OWN_KERNEL),
+}

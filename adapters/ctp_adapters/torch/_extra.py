@@ -1,0 +1,112 @@
+"""The rows of `ctp.extra`."""
+
+from typing import Any
+
+import torch
+
+from ctp._adapter_api import Array, native
+from ctp_adapters.common import extra
+from ctp_adapters.torch._adapter import xp
+from ctp_adapters.torch._promotion import WIDE_UNSIGNED
+from ctp_adapters.torch._reading import is_readable
+
+_REDUCTIONS = {"multiply": "prod", "minimum": "amin", "maximum": "amax"}
+_CONVOLUTIONS = {1: torch.conv1d, 2: torch.conv2d, 3: torch.conv3d}
+
+
+def _is_plain(*arrays: Array) -> bool:
+    """Tell whether these are on the CPU, with no transformation or gradient to serve."""
+    return all(is_readable(x) and not x.requires_grad for x in arrays)
+
+
+def _replace_slices(x: Array, values: Array, *, slices: tuple[slice, ...]) -> Array:
+    if _is_plain(x, values):
+        return extra.replace_slices(xp, x, values, slices=slices)
+    if x.is_complex():
+        return NotImplemented  # `slice_scatter` would have no derivative.
+    # Under `vmap`, a write to a copy would fail if only the values are mapped.
+    values = values.expand(x[slices].shape)
+    for axis, part in enumerate(slices):
+        if part.step is not None:
+            old = x[(*[slice(None)] * (axis + 1), *slices[axis + 1 :])]
+            values = old.slice_scatter(values, axis, part.start, part.stop, part.step)
+    return values
+
+
+def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
+    values = values.expand(rows.shape[0], *x.shape[1:])
+    places = rows.view(-1, *[1] * (x.ndim - 1)).expand(values.shape)
+    if operation == "set":
+        return x.scatter(0, places, values)
+    if operation == "add":
+        return x.scatter_add(0, places, values)
+    return x.scatter_reduce(0, places, values, _REDUCTIONS[operation])
+
+
+def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
+    if x.dtype in WIDE_UNSIGNED and operation == "set":
+        signed = [a.view(WIDE_UNSIGNED[x.dtype]) for a in (x, values)]
+        return _scatter(signed[0], rows, signed[1], operation=operation, drops=drops).view(x.dtype)
+    if operation == "set" and not drops and _is_plain(x, rows, values):
+        return _update(x, rows, values, operation)  # On the CPU it goes in order.
+    if operation == "multiply" and not _is_plain(x, rows, values):
+        return NotImplemented  # Its derivative reads values, and a GPU has none for complex.
+    return extra.scatter(xp, _update, x, rows, values, operation=operation, drops=drops)
+
+
+def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
+    if weights is not None or not (is_readable(x) and x.numel()):
+        return NotImplemented
+    low, high = x.aminmax()
+    return torch.bincount(x, minlength=length) if low >= 0 and high < length else NotImplemented
+
+
+def _select(x: Array, *, k: int, largest: bool) -> Array:
+    return torch.topk(x, k, largest=largest, sorted=False).indices
+
+
+def _convolve(x: Array, kernel: Array) -> Array:
+    if x.ndim not in _CONVOLUTIONS or not (x.is_floating_point() or x.is_complex()):
+        return NotImplemented
+    if x.is_cuda:  # cuDNN would compute float32 with three digits.
+        x, kernel = (a.to(torch.promote_types(a.dtype, torch.float64)) for a in (x, kernel))
+    flipped = kernel.flip(tuple(range(x.ndim)))
+    return _CONVOLUTIONS[x.ndim](x[None, None], flipped[None, None])[0, 0]
+
+
+def _solve_triangular(a: Array, b: Array, *, upper: bool, unit_diagonal: bool) -> Array:
+    return torch.linalg.solve_triangular(a, b, upper=upper, unitriangular=unit_diagonal)
+
+
+def _lu_factor(a: Array) -> Any:
+    lu, pivots, _ = torch.linalg.lu_factor_ex(a)
+    return lu, pivots - 1
+
+
+def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
+    return torch.linalg.lu_solve(lu, (pivots + 1).int(), b)
+
+
+def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
+    # Only the CPU has a driver for any rank. LAPACK takes a tolerance of 0 or 1 for its default.
+    if not (0 < rtol < 1 and _is_plain(a, b) and (a.sum() + b.sum()).isfinite()):
+        return NotImplemented
+    batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = (x.expand(*batch, -1, -1) for x in (a, b))
+    return torch.linalg.lstsq(a, b, rtol, driver="gelsd").solution
+
+
+ROWS = {
+    f"extra.{name}": native(function, extra.OWN_KERNEL)
+    for name, function in {
+        "at.scatter": _scatter,
+        "at.slices": _replace_slices,
+        "bincount": _bincount,
+        "convolve": _convolve,
+        "lstsq": _lstsq,
+        "lu_factor": _lu_factor,
+        "lu_solve": _lu_solve,
+        "solve_triangular": _solve_triangular,
+        "top_k.select": _select,
+    }.items()
+}

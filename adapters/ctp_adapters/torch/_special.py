@@ -1,0 +1,68 @@
+"""The rows of `ctp.special`."""
+
+from functools import partial
+
+import torch
+
+from ctp._adapter_api import Array, native
+from ctp_adapters.common.extra import OWN_KERNEL
+from ctp_adapters.torch._reading import is_readable, seems_to_overflow
+
+#: Its softmax adds one by one, which along a longer axis is further off than 1e-5.
+_LONGEST_AXIS = 1024
+_IN_DOUBLE = "Its kernel is accurate enough only for float32 that is computed in float64."
+
+
+def _in_double(name: str, *arrays: Array) -> Array:
+    if arrays[0].dtype is torch.float64 or arrays[0].is_mps:
+        return NotImplemented
+    return getattr(torch.special, name)(*[x.double() for x in arrays]).float()
+
+
+def _incomplete_gamma(name: str, a: Array, x: Array) -> Array:
+    if not all(is_readable(y) and not y.requires_grad for y in (a, x)):
+        return NotImplemented  # It has no derivative in `a`, and a NaN for that in `x` at 0.
+    result = _in_double(name, a, x)
+    return result if result is NotImplemented else result.masked_fill_((a + x).isnan(), torch.nan)
+
+
+def _log_ndtr(x: Array) -> Array:
+    return _in_double("log_ndtr", x) if is_readable(x) else NotImplemented  # `vmap` would loop.
+
+
+def _gammaln(x: Array) -> Array:
+    return torch.where(x == -torch.inf, x, torch.lgamma(x))
+
+
+def _ndtr(x: Array) -> Array:
+    if x.is_mps:
+        return NotImplemented
+    return torch.special.erfc(x.double() * -(0.5**0.5)).to(x.dtype) * 0.5
+
+
+def _normalised(name: str, x: Array, *, axes: tuple[int, ...]) -> Array:
+    if len(axes) != 1 or x.shape[axes[0]] > _LONGEST_AXIS or not is_readable(x):
+        return NotImplemented
+    result = getattr(torch, name)(x, axes[0])
+    # Beside an infinity it gives NaN, where SciPy's `log_softmax` gives minus infinity.
+    return NotImplemented if name == "log_softmax" and seems_to_overflow(result) else result
+
+
+ROWS = {
+    **{
+        f"special.{name}": native(getattr(torch.special, name), OWN_KERNEL)
+        for name in ("digamma", "erf", "erfc", "erfinv", "expit", "ndtri")
+    },
+    "special.gammaln": native(_gammaln, OWN_KERNEL),
+    **{
+        f"special.{name}": native(partial(_normalised, name), OWN_KERNEL)
+        for name in ("log_softmax", "softmax")
+    },
+    "special.log_ndtr": native(_log_ndtr, _IN_DOUBLE),
+    "special.logit": native(partial(_in_double, "logit"), _IN_DOUBLE),
+    **{
+        f"special.{name}": native(partial(_incomplete_gamma, name), _IN_DOUBLE)
+        for name in ("gammainc", "gammaincc")
+    },
+    "special.ndtr": native(_ndtr, "Its own adds 1 to `erf`, and so has no lower tail."),
+}

@@ -1,0 +1,1 @@
+"""What `ctp.extra` and `ctp.special` are built from."""

@@ -1,0 +1,49 @@
+"""What algorithms need beyond the standard, with one meaning on every backend."""
+
+from typing import TYPE_CHECKING
+
+from ctp._base.exports import on_first_use
+
+__all__ = [
+    "at",
+    "bincount",
+    "convolve",
+    "einsum",
+    "histogram",
+    "interp",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
+    "median",
+    "nanstd",
+    "nanvar",
+    "quantile",
+    "solve_triangular",
+    "top_k",
+]
+
+if TYPE_CHECKING:
+    from ctp.extra._at import at
+    from ctp.extra._convolve import convolve
+    from ctp.extra._counting import bincount, histogram
+    from ctp.extra._einsum import einsum
+    from ctp.extra._interp import interp
+    from ctp.extra._linalg import lstsq, lu_factor, lu_solve, solve_triangular
+    from ctp.extra._moments import nanstd, nanvar
+    from ctp.extra._quantiles import median, quantile
+    from ctp.extra._top_k import top_k
+else:
+    __getattr__, __dir__ = on_first_use(
+        __name__,
+        {
+            "_at": "at",
+            "_convolve": "convolve",
+            "_counting": "bincount histogram",
+            "_einsum": "einsum",
+            "_interp": "interp",
+            "_linalg": "lstsq lu_factor lu_solve solve_triangular",
+            "_moments": "nanstd nanvar",
+            "_quantiles": "median quantile",
+            "_top_k": "top_k",
+        },
+    )

@@ -1,0 +1,98 @@
+"""`interp`."""
+
+from typing import Any
+
+from ctp._backends.lookup import adapter_of
+from ctp._base import dtypes as _dtypes
+from ctp._base.errors import ArgumentError, ShapeError
+from ctp._base.types import XP, Array
+from ctp._extensions import arguments
+from ctp._extensions.dispatch import portable
+from ctp._extensions.operands import (
+    cast,
+    dtype_of,
+    fails,
+    is_array,
+    promoted,
+    require_dtype,
+    shape_of,
+    together,
+    widened,
+)
+
+
+def interp(
+    x: Array, points: Array, values: Array, /, *, left: Any = None, right: Any = None
+) -> Array:
+    """Interpolate linearly between known points.
+
+    Parameters
+    ----------
+    x : array
+        Where to interpolate: real numbers, of any shape.
+    points : array
+        A vector in ascending order. That is checked only where it can be read cheaply.
+    values : array
+        A real or complex value for each point.
+    left, right : scalar, optional
+        The results before the first point and after the last. By default, the values there.
+
+    Returns
+    -------
+    array
+        Floating, with the shape of `x`.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> x, points, values = (ctp.tensor("numpy", v) for v in ([-1, 1, 9], [0, 4], [10, 20]))
+    >>> ctp.extra.interp(x, points, values, right=0)
+    array([10. , 12.5,  0. ])
+    """
+    x, points, values, left, right = together(x, points, values, left, right)
+    data = None if is_array(points) else points
+    for given in x, points:
+        require_dtype(
+            dtype_of(given) if is_array(given) else "bool", (*_dtypes.BOOL, *_dtypes.REAL)
+        )
+    ends = [0.0 if end is None else end for end in (left, right)]
+    x, points, values, *ends = promoted(
+        x, points, values, *ends, within=_dtypes.FLOATING, floating=True
+    )
+    own, other, dtype = shape_of(points), shape_of(values), dtype_of(values)
+    if len(own) != 1 or len(other) != 1 or own == (0,) or arguments.differ(own[0], other[0]):
+        raise ShapeError(f"interp needs two vectors of one length, not shapes {own} and {other}.")
+    if any(len(end.shape) for end in ends):
+        raise ShapeError("left= and right= are scalars.")
+    xp = adapter_of(x).xp
+    if dtype in _dtypes.COMPLEX:
+        x, points = xp.real(x), xp.real(points)
+    if fails(lambda points: points[:-1] <= points[1:], data or points):
+        raise ArgumentError("The points of interp must ascend. Order them with xp.argsort.")
+    ends = [
+        None if given is None else widened(end)
+        for given, end in zip((left, right), ends, strict=True)
+    ]
+    return cast(_interp(widened(x), widened(points), widened(values), *ends), dtype)
+
+
+@portable("extra.interp")
+def _interp(
+    xp: XP, x: Array, points: Array, values: Array, left: Array | None, right: Array | None
+) -> Array:
+    flat = xp.reshape(x, (-1,))
+    before, after = flat < points[0], flat > points[-1]
+    inner = xp.where(before | after, points[0], flat)
+    # The last point starts a segment of its own, so that its value is exact too.
+    next_points, next_values = (xp.concat([a[1:], a[-1:]]) for a in (points, values))
+    rise, run = next_values - values, next_points - points
+    regular = xp.isfinite(rise) & (run > 0)
+    slopes = xp.where(regular, rise, 0.0) / xp.where(regular, run, 1.0)
+    # Inside a segment with an end that is not finite, the result is the sum of the ends.
+    excess = xp.where(xp.isfinite(rise), 0.0, next_values)
+    segments = xp.searchsorted(points[1:], inner, side="right")
+    offsets = inner - xp.take(points, segments)
+    result = xp.take(values, segments) + xp.take(slopes, segments) * offsets
+    result = result + xp.where(offsets > 0, xp.take(excess, segments), 0.0)
+    result = xp.where(before, values[0] if left is None else left, result)
+    return xp.reshape(xp.where(after, values[-1] if right is None else right, result), x.shape)

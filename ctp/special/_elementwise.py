@@ -1,0 +1,33 @@
+"""What the elementwise functions share.
+
+Each body computes every branch, and chooses with `where`. A branch is given a harmless argument
+wherever it does not apply, since an infinity in it would make the gradient NaN.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ctp._base import dtypes as _dtypes
+from ctp._base.types import Array
+from ctp._extensions import arguments
+from ctp._extensions.operands import cast, dtype_of, promoted, shape_of, widened
+
+
+def apply(function: Callable[..., Array], *operands: Any) -> Array:
+    """Call `function` on arrays of float32 or float64 that broadcast."""
+    arrays = promoted(*operands, within=_dtypes.REAL, floating=True)
+    if len(arrays) > 1:
+        arguments.broadcast(*map(shape_of, arrays))
+    return cast(function(*map(widened, arrays)), dtype_of(arrays[0]))
+
+
+def by_precision(x: Array, single: Any, double: Any) -> Any:
+    return double if dtype_of(x) == "float64" else single
+
+
+def polynomial(coefficients: Sequence[float], x: Array) -> Array:
+    """Evaluate a polynomial of degree 1 or more, whose constant term comes first."""
+    result = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        result = result * x + coefficient
+    return result

@@ -1,0 +1,213 @@
+"""Logarithms and exponentials that stay in range."""
+
+import math
+from typing import Any
+
+from ctp._base import dtypes as _dtypes
+from ctp._base.types import XP, Array, Axes
+from ctp._extensions import arguments
+from ctp._extensions.dispatch import portable
+from ctp._extensions.operands import cast, dtype_of, full, promoted, widened
+from ctp._transforms.gradients import stop_gradient
+from ctp.special._elementwise import apply
+
+
+def logsumexp(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """Compute `log(sum(exp(x)))` without overflow.
+
+    Parameters
+    ----------
+    x : array
+        Real numbers.
+    axis : int or tuple of ints, optional
+        By default, all.
+    keepdims : bool
+
+    Returns
+    -------
+    array
+        Minus infinity where there are no elements.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> ctp.special.logsumexp(ctp.tensor("numpy", [[1000.0, 1000.0]]), axis=1).round(4)
+    array([1000.6931])
+    """
+    return _along(_logsumexp, x, axis, keepdims=bool(keepdims))
+
+
+def softmax(x: Array, /, *, axis: Axes = None) -> Array:
+    """Compute `exp(x) / sum(exp(x))` without overflow.
+
+    Parameters
+    ----------
+    x : array
+        Real numbers.
+    axis : int or tuple of ints, optional
+        By default, all.
+
+    Returns
+    -------
+    array
+        Shares that add up to 1 along the axes.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> ctp.special.softmax(ctp.tensor("numpy", [1000.0, 1000.0]))
+    array([0.5, 0.5])
+    """
+    return _along(_softmax, x, axis)
+
+
+def log_softmax(x: Array, /, *, axis: Axes = None) -> Array:
+    """Compute the logarithm of `softmax`, even where that underflows.
+
+    Parameters
+    ----------
+    x : array
+        Real numbers.
+    axis : int or tuple of ints, optional
+        By default, all.
+
+    Returns
+    -------
+    array
+        With the shape of `x`.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> ctp.special.log_softmax(ctp.tensor("numpy", [0.0, 1000.0]))
+    array([-1000.,     0.])
+    """
+    return _along(_log_softmax, x, axis)
+
+
+def _along(function: Any, x: Array, axis: Axes, **options: bool) -> Array:
+    (x,) = promoted(x, within=_dtypes.REAL, floating=True)
+    return cast(function(widened(x), axes=arguments.axes_of(axis, x), **options), dtype_of(x))
+
+
+def _largest(xp: XP, x: Array, axes: tuple[int, ...]) -> Array:
+    largest = xp.max(stop_gradient(x), axis=axes, keepdims=True)
+    return xp.where(xp.isfinite(largest), largest, 0.0)
+
+
+def _log_total(xp: XP, shifted: Array, axes: tuple[int, ...]) -> Array:
+    total = xp.sum(xp.exp(shifted), axis=axes, keepdims=True)
+    # A slice of minus infinities must not make the gradient of the others NaN.
+    return xp.where(total == 0, -math.inf, xp.log(xp.where(total == 0, 1.0, total)))
+
+
+@portable("special.logsumexp")
+def _logsumexp(xp: XP, x: Array, *, axes: tuple[int, ...], keepdims: bool) -> Array:
+    shape = arguments.reduced_shape(tuple(x.shape), axes, keepdims)
+    if 0 in x.shape:
+        return full(shape, -math.inf, x)
+    largest = _largest(xp, x, axes)
+    return xp.reshape(largest + _log_total(xp, x - largest, axes), shape)
+
+
+@portable("special.softmax")
+def _softmax(xp: XP, x: Array, *, axes: tuple[int, ...]) -> Array:
+    if 0 in x.shape:
+        return xp.exp(x)
+    powers = xp.exp(x - xp.max(stop_gradient(x), axis=axes, keepdims=True))
+    return powers / xp.sum(powers, axis=axes, keepdims=True)
+
+
+@portable("special.log_softmax")
+def _log_softmax(xp: XP, x: Array, *, axes: tuple[int, ...]) -> Array:
+    if 0 in x.shape:
+        return xp.exp(x)
+    shifted = x - _largest(xp, x, axes)
+    return shifted - _log_total(xp, shifted, axes)
+
+
+def expit(x: Array, /) -> Array:
+    """Compute the logistic function, `1 / (1 + exp(-x))`.
+
+    Parameters
+    ----------
+    x : array
+        Real numbers.
+
+    Returns
+    -------
+    array
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> ctp.special.expit(ctp.tensor("numpy", [-1000.0, 0.0, 1.0])).round(4)
+    array([0.    , 0.5   , 0.7311])
+    """
+    return apply(_expit, x)
+
+
+@portable("special.expit")
+def _expit(xp: XP, x: Array) -> Array:
+    power = xp.exp(xp.where(x < 0, x, -x))
+    return xp.where(x < 0, power, 1.0) / (1 + power)
+
+
+def logit(p: Array, /) -> Array:
+    """Compute `log(p / (1 - p))`, the inverse of `expit`.
+
+    Parameters
+    ----------
+    p : array
+        Probabilities.
+
+    Returns
+    -------
+    array
+        NaN outside 0 to 1.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> ctp.special.logit(ctp.tensor("numpy", [0.0, 0.5, 0.75])).round(4)
+    array([  -inf, 0.    , 1.0986])
+    """
+    return apply(_logit, p)
+
+
+@portable("special.logit")
+def _logit(xp: XP, p: Array) -> Array:
+    small = p < 0.25
+    return xp.where(
+        small,
+        xp.log(xp.where(small, p, 0.25) / (1 - xp.where(small, p, 0.25))),
+        xp.log1p((2 * xp.where(small, 0.5, p) - 1) / (1 - p)),
+    )
+
+
+def xlogy(x: Any, y: Any, /) -> Array:
+    """Compute `x * log(y)`, with 0 where `x` is 0.
+
+    Parameters
+    ----------
+    x, y : array or scalar
+        Real numbers, which broadcast. One at least is an array.
+
+    Returns
+    -------
+    array
+        NaN where `y` is NaN, whatever `x` is.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> ctp.special.xlogy(ctp.tensor("numpy", [0.0, 2.0]), ctp.tensor("numpy", [0.0, 3.0])).round(4)
+    array([0.    , 2.1972])
+    """
+    return apply(_xlogy, x, y)
+
+
+@portable("special.xlogy")
+def _xlogy(xp: XP, x: Array, y: Array) -> Array:
+    return x * xp.log(xp.where((x == 0) & ((y <= 0) | (y == math.inf)), 1.0, y))
