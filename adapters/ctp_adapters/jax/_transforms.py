@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import jax
@@ -16,6 +17,7 @@ from ctp._adapter_api import Array, Device, Flat
 with jax.core.eval_context():
     _NO_TRACE = find_top_trace(())
 
+_TRACED_PARTS = attrgetter("shape", "dtype", "weak_type")
 _READS_A_VALUE = (
     jax.errors.ConcretizationTypeError,
     jax.errors.NonConcreteBooleanIndexError,
@@ -96,7 +98,8 @@ class _Tracer:
         return not _is_outermost()
 
     def signature(self, arrays: Sequence[Array]) -> Hashable:
-        return jax.config.jax_enable_x64, *[x.aval for x in arrays]
+        # Comparing the abstract values themselves takes several times as long.
+        return jax.config.jax_enable_x64, *[_TRACED_PARTS(x.aval) for x in arrays]
 
     def compile(self, function: Flat) -> Flat:
         return jax.jit(function, compiler_options=_compiler_options())
@@ -127,7 +130,9 @@ class _Tracer:
 
 @cache
 def _jit(function: Callable[..., Array], static: int) -> Callable[..., Array]:
-    return jax.jit(function, static_argnums=tuple(range(static)))
+    return jax.jit(
+        function, static_argnums=tuple(range(static)), compiler_options=_compiler_options()
+    )
 
 
 class JaxTransforms(api.Transforms):
@@ -142,4 +147,9 @@ class JaxTransforms(api.Transforms):
         return arrays
 
     def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
-        return _jit(function, static)
+        # Only the outermost compilation can be given the options that keep it right.
+        return _jit(function, static) if _is_outermost() else function
+
+    def is_readable(self, x: Array) -> bool:
+        devices = self.adapter.devices
+        return _is_outermost() and devices.is_host(devices.of(x))
