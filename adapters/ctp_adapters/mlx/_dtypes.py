@@ -46,6 +46,8 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
             if isinstance(x, SCALARS)
         ]
         typed = [x for x in arrays_and_dtypes if not isinstance(x, SCALARS)]
+        if not typed:
+            raise ValueError("result_type needs at least one array or dtype.") from None
         sample = mx.zeros((), mx.result_type(*typed), stream=mx.cpu)
         for scalar in scalars:
             sample = mx.add(sample, scalar, stream=mx.cpu)

@@ -20,6 +20,7 @@ from ctp_adapters.mlx import _linalg as linalg
 from ctp_adapters.mlx import _manipulation as manipulation
 from ctp_adapters.mlx import _moments as moments
 from ctp_adapters.mlx import _numpy_names as numpy_names
+from ctp_adapters.mlx import _scipy_special as scipy_special
 from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx import _views as views
@@ -216,3 +217,4 @@ _BEYOND_THE_STANDARD: dict[str, Function] = {
     **{name: one_at_a_time(getattr(mx, name)) for name in EVALUATING_FUNCTIONS},
 }
 vars(xp).update({name: streams.routed(f) for name, f in _BEYOND_THE_STANDARD.items()})
+vars(xp).update(special=scipy_special.module)

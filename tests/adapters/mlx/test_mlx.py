@@ -129,3 +129,8 @@ def test_convolve_is_numpys(xp, dtype, mode):
             assert_close(
                 xp.convolve(*map(xp.asarray, pair), mode=mode), np.convolve(*pair, mode), rtol=1e-15
             )
+
+
+def test_result_type_refuses_scalars_alone(xp):
+    with pytest.raises(ValueError, match="^result_type needs at least one array or dtype"):
+        xp.result_type(1, 1.0)

@@ -1,0 +1,81 @@
+"""SciPy's special functions on patched MLX, which it takes from `xp.special`."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import skip_unless_patchable
+from scipy import special
+
+import ctp
+from ctp_conformance import assert_close
+
+mx = pytest.importorskip("mlx.core")
+
+X = np.array([0.1, 0.5, 0.8])
+#: The arguments before the last. SciPy builds the functions from `betaincc` on out of the others.
+FUNCTIONS = {
+    **dict.fromkeys(("digamma", "erf", "erfc", "erfinv", "expit", "gammaln", "log_ndtr"), ()),
+    **dict.fromkeys(("logit", "ndtr", "ndtri", "psi"), ()),
+    **dict.fromkeys(("betaln", "gammainc", "gammaincc", "xlogy"), (2.5,)),
+    "betainc": (2.5, 3),
+    "betaincc": (2.5, 3),
+    **dict.fromkeys(("chdtr", "chdtrc", "stdtr"), (3.0,)),
+}
+
+
+@pytest.fixture
+def xp():
+    skip_unless_patchable("mlx")
+    with ctp.patch("mlx"), mx.stream(mx.cpu):
+        yield ctp.namespace("mlx")
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_it_stays_on_the_device_and_keeps_its_gradient(xp, name):
+    function, first = getattr(special, name), FUNCTIONS[name]
+    ours = [xp.asarray(a, dtype=xp.float32) for a in first]
+    x = xp.asarray(X, dtype=xp.float32)
+    # A tracer has no values to give to NumPy.
+    values = mx.vmap(lambda x: function(*ours, x))(x)
+    assert values.dtype == xp.float32
+    assert_close(values, function(*first, X), rtol=1e-4, atol=1e-6)
+    slopes = (function(*first, X + 1e-6) - function(*first, X - 1e-6)) / 2e-6
+    assert_close(mx.grad(lambda x: function(*ours, x).sum())(x), slopes, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("first", ["int32", "int64", "float32", "float64"])
+@pytest.mark.parametrize("second", ["int32", "float32", "float64", "complex64"])
+def test_the_dtypes_are_scipys(xp, first, second):
+    a, b = np.array([0, 3], first), np.array([2, 5], second)
+    expected = special.xlogy(a, b)
+    if expected.dtype == np.complex128:
+        with pytest.raises(ctp.DTypeError, match="complex128"):
+            special.xlogy(xp.asarray(a), xp.asarray(b))
+    else:
+        actual = special.xlogy(xp.asarray(a), xp.asarray(b))
+        assert ctp.dtype(actual) == expected.dtype.name
+        assert_close(actual, expected, rtol=8 * np.finfo(expected.dtype).eps)
+
+
+def test_a_python_number_takes_the_arrays_precision(xp):
+    assert special.xlogy(0.1, xp.asarray(np.array(3.0))).item() == pytest.approx(
+        0.1 * math.log(3), rel=1e-14
+    )
+    assert special.xlogy(2, xp.asarray(3.0)).dtype == xp.float32
+
+
+def test_complex_input_goes_through_the_host_unless_that_is_forbidden(xp, monkeypatch):
+    z = np.complex64([1 + 2j])
+    assert_close(special.erf(xp.asarray(z)), special.erf(z))
+    monkeypatch.setenv("CTP_HOST_FALLBACK", "error")
+    with pytest.raises(ctp.NotImplementedError, match="special.erf"):
+        special.erf(xp.asarray(z))
+
+
+def test_a_gradient_that_numpy_would_drop_is_an_error_under_ctps_grad(xp):
+    x = xp.asarray(3.0)
+    with pytest.raises(ctp.BackendError, match="drops its gradient"):
+        ctp.grad(lambda x: x + special.i0(x))(x)
+    constant = ctp.grad(lambda x: x * special.i0(ctp.stop_gradient(x)))(x)
+    assert_close(constant, special.i0(3.0), rtol=1e-6)
