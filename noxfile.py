@@ -14,6 +14,8 @@ nox.options.reuse_venv = "yes"
 
 # Some mirrors serve this release as a small CPU build.
 TORCH = "torch==2.13.0"
+#: The release whose failures `tests/consumers/causes.py` explains.
+SCIPY = "scipy==1.17.1"
 #: The lower bounds in pyproject.toml.
 OLDEST = (
     "numpy==2.1.*",
@@ -70,6 +72,16 @@ def bench(session: nox.Session) -> None:
     """Time ctp against native calls, array-api-compat and autoray."""
     session.install("-e", ".[bench,jax,mlx,torch,dask]", TORCH)
     session.run("python", "tests/benchmarks/run.py", *session.posargs)
+
+
+@nox.session
+def consumers(session: nox.Session) -> None:
+    """Run SciPy's own array API tests on one backend: `nox -s consumers -- mlx`."""
+    torch = [TORCH] if "torch" in session.posargs else []
+    cupy = [cupy_wheel(session)] if "cupy" in session.posargs else []
+    extras = "".join(f",{name}" for name in ("jax", "mlx", "dask") if name in session.posargs)
+    session.install("-e", f".[conformance{extras}]", "pytest-xdist", "mpmath", SCIPY, *torch, *cupy)
+    session.run("python", "tests/consumers/run.py", *session.posargs)
 
 
 @nox.session(python="3.11")
