@@ -5,6 +5,7 @@ streams that any thread may evaluate, provided that no two do so at once.
 """
 
 import threading
+from contextlib import suppress
 from typing import Any
 
 import mlx.core as mx
@@ -51,8 +52,10 @@ def share_streams() -> None:
     if _thread.usual is not None:
         return
     if _thread.shareable is None:
-        with lock:
-            _thread.shareable = [mx.new_thread_unsafe_stream(device) for device in DEVICES]
+        _thread.shareable = []
+        for device in DEVICES:
+            with lock, suppress(ValueError):  # A device that has none keeps its usual stream.
+                _thread.shareable.append(mx.new_thread_unsafe_stream(device))
     _thread.usual = [mx.default_stream(device) for device in DEVICES]
     for stream in _thread.shareable:
         mx.set_default_stream(stream)

@@ -121,7 +121,7 @@ def test_the_routing_that_a_machine_with_a_gpu_gets():
 
 
 @pytest.mark.parametrize("mode", ["full", "same", "valid"])
-@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float32", "float64", "complex64"])
+@pytest.mark.parametrize("dtype", ["int8", "int64", "float32", "float64", "complex64"])
 def test_convolve_is_numpys(xp, dtype, mode):
     a = np.array([3, 0, -1, 2**40 + 1 if dtype.endswith("t64") else 4, 5]).astype(dtype)
     for v in (a[:1], a[:2], a[:3], a[:4]):

@@ -125,7 +125,7 @@ def check_results_are_new(xp, results, arguments):
 
 def test_no_other_function_returns_a_view(xp):
     backend, count = ctp.find_backend("mlx"), 0
-    for name, operation in manifest.FUNCTIONS.items():
+    for name, operation in manifest.CALLABLES.items():
         for dtype in ("int32", "float32", "complex64"):
             if dtype in operation.dtypes and name not in VIEWS and operation.call is None:
                 args, kwargs = probing.arguments(backend, operation.sample_for(dtype), dtype)
