@@ -124,10 +124,11 @@ def _refresh(base: Array, changed: Layout, but: Array = None) -> list[Array]:
 
 def unshare(base: Array) -> None:
     """Give a base and its views row-major memory that no other array reads, now or lazily."""
+    threads.share_streams()
     native_set(base, ..., _in_own_memory(base))
-    refreshed = _refresh(base, layout_of(base))
+    # The views stay lazy, so that those that MLX must gather still see what NumPy writes.
+    _refresh(base, layout_of(base))
     mx.eval(base)
-    threads.hand_over(*refreshed)
 
 
 def _in_own_memory(x: Array) -> Array:

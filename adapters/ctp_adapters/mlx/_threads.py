@@ -72,9 +72,13 @@ def evaluate(*arrays: Array) -> None:
     """Evaluate arrays, unless they are tracers and have no values."""
     try:
         mx.eval(arrays)
-    except ValueError as error:
-        if "function transformations" not in str(error):
+    except (RuntimeError, ValueError) as error:
+        if not has_no_values(error):
             raise
+
+
+def has_no_values(error: Exception) -> bool:
+    return "function transformations" in str(error) or "without a primitive" in str(error)
 
 
 def one_at_a_time(evaluating: Function) -> Function:

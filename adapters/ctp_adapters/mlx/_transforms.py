@@ -14,6 +14,7 @@ import mlx.core as mx
 import ctp
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
+from ctp_adapters.mlx._threads import evaluate, has_no_values
 
 #: Operations, and which of their operands are mapped. The bitwise ones read past the end of the
 #: other operand, and `NotEqual` loses the mapped axis.
@@ -24,10 +25,6 @@ _WRONG_RULES = {
     ),
     "NotEqual": ((False, True),),
 }
-
-
-def _has_no_values(error: Exception) -> bool:
-    return "function transformations" in str(error) or "without a primitive" in str(error)
 
 
 class _Moves(threading.local):
@@ -96,7 +93,7 @@ class _Tracer:
         return call
 
     def reads_a_value(self, error: Exception) -> bool:
-        return isinstance(error, ValueError | RuntimeError) and _has_no_values(error)
+        return isinstance(error, ValueError | RuntimeError) and has_no_values(error)
 
     def value_and_grad(
         self, function: Callable[..., Array], arrays: Sequence[Array]
@@ -147,9 +144,5 @@ class MlxTransforms(api.Transforms):
     tracer = _Tracer()
 
     def evaluate(self, arrays: list[Array]) -> Sequence[Array]:
-        try:
-            mx.eval(arrays)
-        except (RuntimeError, ValueError) as error:
-            if not _has_no_values(error):
-                raise
+        evaluate(*arrays)
         return arrays

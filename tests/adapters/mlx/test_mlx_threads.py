@@ -63,3 +63,23 @@ def test_undoing_the_patch_restores_the_stream_and_eval():
         lazy = mx.ones(1) + 1
     assert (mx.default_stream(mx.cpu), mx.eval, mx.async_eval) == before
     assert lazy.item() == 2
+
+
+def test_a_write_through_numpy_reaches_a_view_in_any_thread(xp):
+    def work(i):
+        imag = xp.zeros(2, dtype=xp.complex64).imag
+        np.asarray(imag)[0] = i
+        return imag.tolist()
+
+    assert in_threads(work) == [[i, 0] for i in range(8)]
+
+
+@pytest.mark.parametrize("transform", [mx.compile, mx.vmap, ctp.jit])
+def test_a_thread_traces_a_write(xp, transform):
+    def function(x):
+        y = x * 1
+        y.T[...] += 2
+        return y
+
+    x = xp.ones((2, 2))
+    assert in_threads(lambda i: transform(function)(x).tolist(), 1) == [[[3, 3], [3, 3]]]
