@@ -56,6 +56,18 @@ CAUSES = (
     ),
     Cause(
         MLX,
+        r"\[betaln-intp",
+        "inf location mismatch",
+        "It expects SciPy's inf for `betaln` of a negative integer beyond 32 bits, not the value.",
+    ),
+    Cause(
+        MLX,
+        "TestKSOneSample::test_known_examples",
+        r"relative difference among violations: [\d.]+e-14",
+        "Its tolerance of 5e-14 leaves no room for another rounding of `ndtr`.",
+    ),
+    Cause(
+        MLX,
         "test_rank_error",
         "DID NOT RAISE",
         "It expects an error for a singular matrix. MLX is lazy, and gives NaN.",

@@ -85,12 +85,12 @@ def with_double_defaults(name, function):
         finally:
             calls.inside = False
 
-    call.__wrapped__, call.__name__ = function, function.__name__
+    call.__wrapped__, call.__name__ = function, name.rpartition(".")[2]
     return call
 
 
 def install():
-    special = [f"special.{name}" for name in getattr(getattr(xp, "special", None), "__all__", ())]
+    special = [f"special.{name}" for name in xp.special.__all__]
     for name in (*FUNCTIONS, *special):
         extension, _, member = name.rpartition(".")
         module = getattr(xp, extension) if extension else xp

@@ -1,6 +1,7 @@
 """`xp.special`, where SciPy looks for a function before it computes one with NumPy."""
 
 import importlib
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 import ctp
 from ctp._adapter_api import Array, DType, Function, announce_host_trip
+from ctp_adapters.mlx import _distributions as distributions
 from ctp_adapters.mlx._adapter import adapter, xp
 from ctp_adapters.mlx._dtypes import HALVES
 from ctp_adapters.mlx._streams import routed
@@ -17,6 +19,7 @@ _NAMES = (
     *("betainc", "betaln", "digamma", "erf", "erfc", "erfinv", "expit", "gammainc", "gammaincc"),
     *("gammaln", "log_ndtr", "logit", "ndtr", "ndtri", "xlogy"),
 )
+_DISTRIBUTIONS = ("betaincc", "chdtr", "chdtrc", "stdtr")
 _SINGLE = HALVES | {mx.float32}
 
 
@@ -25,29 +28,37 @@ def _as_scipys(name: str) -> Function:
         arrays = [x if type(x) in (bool, int, float) else xp.asarray(x) for x in operands]
         dtypes = {x.dtype for x in arrays if isinstance(x, mx.array)}
         if options or mx.complex64 in dtypes:
-            return _on_host(name, operands, options)
-        dtype = _result_dtype(dtypes)
-        # Routed here, as integers become float64, which a GPU does not have.
-        return routed(getattr(ctp.special, name))(*(xp.asarray(x, dtype=dtype) for x in arrays))
+            return _on_host(name, *operands, **options)
+        # SciPy computes in double precision unless every array is a narrower float.
+        return _compute(name, arrays, dtype=mx.float32 if dtypes <= _SINGLE else mx.float64)
 
     function.__name__ = name
-    function.__doc__ = f"`ctp.special.{name}`, with the dtypes that SciPy gives."
+    function.__doc__ = f"SciPy's `{name}`, computed by `ctp.special`."
     return function
 
 
-def _result_dtype(dtypes: set[DType]) -> DType:
-    """SciPy computes in double precision unless every array is a narrower float."""
-    return mx.float32 if dtypes <= _SINGLE else mx.float64
+@routed
+def _compute(name: str, operands: list[Any], *, dtype: DType) -> Array:
+    if name not in _DISTRIBUTIONS:
+        return getattr(ctp.special, name)(*(xp.asarray(x, dtype=dtype) for x in operands))
+    with mx.stream(mx.cpu):
+        doubles = [xp.asarray(x, dtype=mx.float64) for x in operands]
+        return getattr(distributions, name)(*doubles).astype(dtype)
 
 
-def _on_host(name: str, operands: tuple[Any, ...], options: dict[str, Any]) -> Array:
-    """Do as SciPy does without this module, for complex input and the keywords of a ufunc."""
+def _on_host(name: str, /, *operands: Any, **options: Any) -> Array:
+    """Do as SciPy does without this module."""
     announce_host_trip(adapter, f"special.{name}")
     scipys = getattr(importlib.import_module("scipy.special"), name)
     values = [np.asarray(x) if isinstance(x, mx.array) else x for x in operands]
     return xp.asarray(scipys(*values, **options))
 
 
+_FUNCTIONS = {
+    **{name: _as_scipys(name) for name in (*_NAMES, *_DISTRIBUTIONS)},
+    "psi": _as_scipys("digamma"),
+    # SciPy would search for a root of `stdtr`, which is slow and has no gradient either.
+    "stdtrit": partial(_on_host, "stdtrit"),
+}
 module = ModuleType("mlx.core.special", __doc__)
-vars(module).update({name: _as_scipys(name) for name in _NAMES})
-vars(module).update(psi=module.digamma, __all__=[*_NAMES, "psi"])
+vars(module).update(_FUNCTIONS, __all__=list(_FUNCTIONS))

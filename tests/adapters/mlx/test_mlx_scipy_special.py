@@ -13,7 +13,7 @@ from ctp_conformance import assert_close
 mx = pytest.importorskip("mlx.core")
 
 X = np.array([0.1, 0.5, 0.8])
-#: The arguments before the last. SciPy builds the functions from `betaincc` on out of the others.
+#: The arguments before the last.
 FUNCTIONS = {
     **dict.fromkeys(("digamma", "erf", "erfc", "erfinv", "expit", "gammaln", "log_ndtr"), ()),
     **dict.fromkeys(("logit", "ndtr", "ndtri", "psi"), ()),
@@ -79,3 +79,29 @@ def test_a_gradient_that_numpy_would_drop_is_an_error_under_ctps_grad(xp):
         ctp.grad(lambda x: x + special.i0(x))(x)
     constant = ctp.grad(lambda x: x * special.i0(ctp.stop_gradient(x)))(x)
     assert_close(constant, special.i0(3.0), rtol=1e-6)
+
+
+DEGREES = [-1, 0, 0.5, 3, 1e3, 1e6, np.inf, np.nan]
+POINTS = [-np.inf, -30, -2, -1e-4, 0, 1e-12, 0.3, 2, 1e5, np.inf, np.nan]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "name, values",
+    [
+        *((name, [DEGREES, POINTS]) for name in ("chdtr", "chdtrc", "stdtr")),
+        ("stdtrit", [[0.5, 3], [0, 1e-6, 0.3, 1]]),
+        ("betaincc", [[1e-3, 2, 50], [0.5, 1e4], [-1, 0, 1e-20, 1e-3, 0.6, 1]]),
+    ],
+)
+def test_distributions_hold_in_the_tails_and_at_the_edges(xp, name, values, dtype):
+    arrays = [a.astype(dtype) for a in np.meshgrid(*values)]
+    expected = getattr(special, name)(*(a.astype(float) for a in arrays))
+    actual = getattr(special, name)(*map(xp.asarray, arrays))
+    assert ctp.dtype(actual) == dtype
+    assert_close(actual, expected, rtol=1e-5 if dtype == "float32" else 1e-7, atol=1e-37)
+
+
+def test_the_slope_of_students_distribution_at_zero(xp):
+    slope = mx.grad(lambda t: special.stdtr(xp.asarray(1.0), t))(xp.asarray(0.0))
+    assert slope.item() == pytest.approx(1 / math.pi)
