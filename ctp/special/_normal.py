@@ -200,8 +200,8 @@ def log_ndtr(x: Array, /) -> Array:
     Examples
     --------
     >>> import ctp
-    >>> ctp.special.log_ndtr(ctp.tensor("numpy", [-100.0, 0.0])).round(2)
-    array([-5005.52,    -0.69])
+    >>> ctp.special.log_ndtr(ctp.tensor("numpy", [-40.0, -1.0])).round(2)
+    array([-804.61,   -1.84])
     """
     return apply(_log_ndtr, x)
 

@@ -61,6 +61,14 @@ def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
     return torch.bincount(x, minlength=length) if low >= 0 and high < length else NotImplemented
 
 
+def _histogram(x: Array, edges: Array, weights: Array | None) -> Array:
+    # It counts in the dtype of `x`, and only on the CPU.
+    countable = x.dtype is torch.float64 or (x.dtype is torch.float32 and x.numel() <= 2**24)
+    if weights is not None or not (countable and _is_plain(x, edges)):
+        return NotImplemented
+    return torch.histogram(x, edges).hist.long()
+
+
 def _select(x: Array, *, k: int, largest: bool) -> Array:
     return torch.topk(x, k, largest=largest, sorted=False).indices
 
@@ -103,6 +111,7 @@ ROWS = {
         "at.slices": _replace_slices,
         "bincount": _bincount,
         "convolve": _convolve,
+        "histogram": _histogram,
         "lstsq": _lstsq,
         "lu_factor": _lu_factor,
         "lu_solve": _lu_solve,

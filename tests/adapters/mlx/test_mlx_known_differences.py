@@ -56,19 +56,19 @@ def test_a_comparison_of_an_integer_with_a_float(xp):
 
 
 @known_difference(
-    "The gradient of `inv`, and of most other factorisations", "an error", "the gradient"
+    "The gradient of `cholesky`, `eig*`, `qr` and `svd*`", "an error", "the gradient"
 )
 def test_the_gradient_of_a_factorisation(xp):
-    assert_near(mx.grad(lambda a: xp.sum(xp.linalg.inv(a)))(xp.eye(2)), -np.ones((2, 2)))
+    assert_near(mx.grad(lambda a: xp.sum(xp.linalg.cholesky(a)))(xp.eye(1)), [[0.5]])
 
 
 @known_difference(
-    "`solve` and real `qr` in `mx.vmap`; `searchsorted` and `isin` mapped over their table",
+    "Real `qr` in `mx.vmap`; `searchsorted` and `isin` mapped over their table",
     "an error",
     "the values",
 )
 def test_mapping_what_has_no_rule(xp):
-    assert_near(mx.vmap(xp.linalg.solve)(xp.eye(2)[None], xp.ones((1, 2))), [[1, 1]])
+    assert_near(mx.vmap(lambda a: abs(xp.linalg.qr(a).R))(xp.eye(2)[None]), [np.eye(2)])
 
 
 @known_difference("The second derivative of `cumulative_prod([t, t])[1]` at 0", "NaN", "2")
