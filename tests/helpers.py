@@ -151,7 +151,7 @@ def example(name):
 
 
 def on(xp, *arrays):
-    """Move NumPy's arrays to a backend, integers in a dtype that it holds. Dask gets small chunks."""
+    """Move NumPy's arrays to a backend, with integers that it holds. Dask gets small chunks."""
 
     def move(x):
         if not isinstance(x, np.ndarray):

@@ -35,7 +35,7 @@ def at(x: Array, /) -> "_Selector":
 
     Notes
     -----
-    The key holds integers, slices, `...`, `None` and integer arrays, as in NumPy; or a boolean mask,
+    The key holds integers, slices, `...`, `None` and integer arrays, as in NumPy; or a mask,
     whose value is then a scalar. Repeated indices accumulate, and with `set` the last one wins.
 
     An index that is out of range is a `ctp.ShapeError` and an `IndexError`. Where it cannot be read

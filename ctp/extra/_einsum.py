@@ -72,7 +72,7 @@ def _parse(subscripts: str, shapes: list[arguments.Shape]) -> tuple[tuple[str, .
         or (most and letters == output)
     ):
         raise ArgumentError(
-            f"The result in {subscripts!r} needs distinct letters of the operands', and their '...'."
+            f"The result in {subscripts!r} needs distinct letters of the operands, and any '...'."
         )
     _sizes(terms, shapes)
     return tuple(terms), output.replace("...", spare[:most][::-1])

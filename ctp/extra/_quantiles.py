@@ -257,7 +257,7 @@ def _unweighted(xp: XP, x: Array, shares: Array, *tables: Array, method: str, om
 
 
 def _between(xp: XP, low: Array, high: Array, part: Array) -> Array:
-    """Interpolate from the nearer end. An infinite end wins, unless it has no part in the result."""
+    """Interpolate from the nearer end. An infinite end wins, unless its weight is zero."""
     finite = xp.isfinite(low) & xp.isfinite(high)
     a, b = xp.where(finite, low, 0.0), xp.where(finite, high, 0.0)
     half = b / 2 - a / 2  # The whole gap could overflow.

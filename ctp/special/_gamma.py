@@ -48,7 +48,7 @@ def _asymptotic(series: list[float], x: Array) -> Array:
 
 
 def _split(xp: XP, x: Array) -> tuple[Array, Array, Array, Array]:
-    """Return `x` where it is large, `x` where it is not, and that one's whole and fractional parts."""
+    """Return `x` where it is large; and where not, `x`, its nearest integer and the rest."""
     large, small = xp.where(x < _LARGE, float(_LARGE), x), xp.where(x < _LARGE, x, 2.0)
     whole = xp.round(small)
     return large, small, whole, small - whole
@@ -105,7 +105,7 @@ def gammaln_of_successor(xp: XP, a: Array) -> Array:
 
 
 def stirling_error(xp: XP, x: Array) -> Array:
-    """Return what `gammaln(x)` has beyond `(x - 1/2) * log(x) - x + log(2 * pi) / 2`, for `x > 0`."""
+    """Return `gammaln(x)` less `(x - 1/2) * log(x) - x + log(2 * pi) / 2`, for `x > 0`."""
     large, small, _, _ = _split(xp, x)
     near = _gammaln(small) - (small - 0.5) * xp.log(small) + small - _HALF_LOG_TAU
     return xp.where(x < _LARGE, near, _asymptotic(_LOG_STIRLING, large))

@@ -177,8 +177,8 @@ def _betainc(xp: XP, a: Array, b: Array, x: Array) -> Array:
     excess = x * b - y * a
     series, term = _leading_terms(a, lambda k: (total + k) * x)
     gap, weight = _TERMS * y - excess, total + _TERMS
-    # The logarithm of `y + x * exp(-s)`, less its tangent, is the same with `x` and `y` exchanged and
-    # `s` negated. The smaller one cancels less.
+    # Less its tangent, `log(y + x * exp(-s))` is the same with `x` and `y` exchanged and `s`
+    # negated. The smaller one cancels less.
     least, sign = xp.where(x < y, x, y), 1 - 2 * cast(x < y, dtype_of(x))
 
     def exponent(s: Array) -> Array:
@@ -214,7 +214,7 @@ def _beta_limit(xp: XP, a: Array, b: Array, x: Array) -> Array:
 
 
 def _leading_terms(a: Array, numerator: Callable[[int], Array]) -> tuple[Array, Array]:
-    """Return the start of a lower tail's series, and the factor of the integral that completes it."""
+    """Return the start of a lower tail's series, and the factor of the integral that follows."""
     total, factor = 0.0, 1.0
     for k in range(_TERMS):
         term = factor / (a + k)

@@ -60,7 +60,7 @@ _FAR_TAIL = (
 
 
 def _fit_scaled_erfc(degree: int) -> list[float]:
-    """Fit `exp(z**2) * erfc(z) * (z + 3)`, for all `z >= 0`, by a polynomial in `1 - 6 / (z + 3)`."""
+    """Fit `exp(z**2) * erfc(z) * (z + 3)`, for `z >= 0` by a polynomial in `1 - 6 / (z + 3)`."""
 
     def exact(t: float) -> float:
         z = 6 / (1 - t) - 3

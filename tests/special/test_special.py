@@ -1,4 +1,4 @@
-"""The special functions, against SciPy in double precision, and mpmath where SciPy is further off."""
+"""The special functions, against SciPy in float64, and mpmath where SciPy is further off."""
 
 import itertools
 

@@ -1,13 +1,18 @@
 """Steps of `ctp.extra` that several libraries share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from ctp._adapter_api import XP, Array
+from ctp._adapter_api import XP, Array, Function, Row, native
 from ctp_adapters.common.arguments import device_keyword
 
 OWN_KERNEL = "The library has a kernel for it."
 #: `update(x, rows, values, operation)`, for rows that are in range. It leaves `x` as it is.
 Update = Callable[[Array, Array, Array, str], Array]
+
+
+def kernels(functions: Mapping[str, Function]) -> dict[str, Row]:
+    """Return the rows for steps that the library's own kernels do."""
+    return {name: native(function, OWN_KERNEL) for name, function in functions.items()}
 
 
 def replace_slices(xp: XP, x: Array, values: Array, *, slices: tuple[slice, ...]) -> Array:

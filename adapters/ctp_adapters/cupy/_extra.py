@@ -5,7 +5,7 @@ from importlib import import_module
 
 import cupy as cp
 
-from ctp._adapter_api import Array, native
+from ctp._adapter_api import Array
 from ctp_adapters.common import extra
 from ctp_adapters.cupy._adapter import xp
 
@@ -47,12 +47,11 @@ def _special(name: str, x: Array) -> Array:
     return getattr(import_module("cupyx.scipy.special"), name)(x)
 
 
-ROWS = {
-    name: native(function, extra.OWN_KERNEL)
-    for name, function in {
+ROWS = extra.kernels(
+    {
         "extra.at.scatter": _scatter,
         "extra.at.slices": partial(extra.replace_slices, xp),
         "extra.solve_triangular": _solve_triangular,
         **{f"special.{name}": partial(_special, name) for name in _SPECIAL},
-    }.items()
-}
+    }
+)

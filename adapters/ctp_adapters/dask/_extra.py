@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 
 import ctp
-from ctp._adapter_api import Array, composed
+from ctp._adapter_api import Array, Function, composed
 from ctp_adapters.common import extra
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask import _summaries as summaries
@@ -133,7 +133,7 @@ def _convolve(x: Array, kernel: Array, *, margins: tuple[tuple[int, int], ...]) 
     cuts = [slice(max(-before, 0), after if after < 0 else None) for before, after in margins]
     x, depths = chunks.tidy(x[tuple(cuts)]), [k - 1 for k in kernel.shape]
     margins = tuple((max(before, 0), max(after, 0)) for before, after in margins)
-    # Each chunk borrows the start of the next, which must be long enough. The outer ones are padded.
+    # Each chunk borrows the start of the next, which must be so long. The outer ones get zeros.
     least = [min(depth + 1, n) for depth, n in zip(depths, x.shape, strict=True)]
     x = x.rechunk(list(map(da.overlap.ensure_minimum_chunksize, least, x.chunks)))
     x = da.overlap.overlap_internal(x, {a: (0, depth) for a, depth in enumerate(depths)})
@@ -176,33 +176,29 @@ def _contract_chunks(subscripts: str, summed: int, *blocks: Any) -> Any:
     return ctp.extra.einsum(subscripts, *blocks)[(..., *[None] * summed)]
 
 
-_BY_CHUNKS = "It works chunk by chunk."
-_GATHERS = "It gathers the axes that it needs whole, within the limit."
+_BY_CHUNKS: dict[str, Function] = {
+    "extra.at.scatter": scatter,
+    "extra.at.slices": partial(extra.replace_slices, xp),
+    "extra.bincount": summaries.bincount,
+    "extra.convolve.pad": _convolve,
+    "extra.einsum": _contract,
+    "extra.histogram": summaries.histogram,
+    "extra.nanvar": summaries.nanvar,
+    "extra.top_k": summaries.top_k,
+    "special.log_softmax": partial(_softmax, True),
+    "special.logsumexp": summaries.logsumexp,
+    "special.softmax": partial(_softmax, False),
+    **{f"special.{name}": partial(_special, name) for name in ELEMENTWISE},
+}
+_GATHERING: dict[str, Function] = {
+    "extra.interp": _interp,
+    "extra.lu_factor": _lu_factor,
+    "extra.lu_solve": partial(_solving, "lu_solve"),
+    "extra.quantile": _quantile,
+    "extra.solve_triangular": partial(_solving, "solve_triangular"),
+}
 ROWS = {
-    name: composed(function, reason)
-    for reason, functions in {
-        _BY_CHUNKS: {
-            "extra.at.scatter": scatter,
-            "extra.at.slices": partial(extra.replace_slices, xp),
-            "extra.bincount": summaries.bincount,
-            "extra.convolve.pad": _convolve,
-            "extra.einsum": _contract,
-            "extra.histogram": summaries.histogram,
-            "extra.nanvar": summaries.nanvar,
-            "extra.top_k": summaries.top_k,
-            "special.log_softmax": partial(_softmax, True),
-            "special.logsumexp": summaries.logsumexp,
-            "special.softmax": partial(_softmax, False),
-            **{f"special.{name}": partial(_special, name) for name in ELEMENTWISE},
-        },
-        _GATHERS: {
-            "extra.interp": _interp,
-            "extra.lu_factor": _lu_factor,
-            "extra.lu_solve": partial(_solving, "lu_solve"),
-            "extra.quantile": _quantile,
-            "extra.solve_triangular": partial(_solving, "solve_triangular"),
-        },
-        "A tall matrix is reduced chunk by chunk; any other is gathered.": {"extra.lstsq": _lstsq},
-    }.items()
-    for name, function in functions.items()
+    **{name: composed(f, "It works chunk by chunk.") for name, f in _BY_CHUNKS.items()},
+    **{name: composed(f, "It gathers what it needs whole.") for name, f in _GATHERING.items()},
+    "extra.lstsq": composed(_lstsq, "Its own is far off for a matrix that lacks full rank."),
 }

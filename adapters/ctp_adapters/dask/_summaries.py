@@ -60,7 +60,7 @@ def _logsumexp(block: Any, axes: _Axes) -> Any:
 def top_k(x: Array, *, k: int, largest: bool) -> tuple[Array, Array]:
     x, last = chunks.tidy(x), x.ndim - 1
     dtype = np.dtype([("value", x.dtype), ("index", int)])
-    options = {"k": k, "mode": "largest" if largest else "smallest"}
+    options: dict[str, Any] = {"k": k, "mode": "largest" if largest else "smallest"}
     operands = (x, range(x.ndim)), (arange(x.shape[-1], chunks=x.chunks[-1:]), [last])
     sizes = {last: lambda n: min(n, k)}
     best = blockwise(
@@ -102,7 +102,7 @@ def triangular_factor(x: Array) -> Array:
 def _factor(block: Any, axis: _Axes, keepdims: bool, computing_meta: bool = False) -> Any:
     if computing_meta:
         return block
-    factor = np.linalg.qr(block, "r")
+    factor: Any = np.linalg.qr(block, "r")
     return np.pad(factor, [(0, block.shape[1] - factor.shape[0]), (0, 0)])
 
 
@@ -118,7 +118,7 @@ def _whole_spread(spread: Callable[..., Any], correction: float, block: Any, axe
 
 @np.errstate(all="ignore")
 def _moments(block: Any, axes: _Axes) -> Any:
-    """Return the count, the mean as `origin + offset`, and the deviation. The origin is an element."""
+    """Return the count, the deviation, and the mean as an element, `origin`, plus an `offset`."""
     present = ~np.isnan(block)
     count = np.count_nonzero(present, axes, keepdims=True)
     origin = np.fmax.reduce(block, axes, keepdims=True, initial=-math.inf).astype(float)

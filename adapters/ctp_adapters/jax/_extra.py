@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.scipy import linalg, special
 
-from ctp._adapter_api import BODIES, Array, native
+from ctp._adapter_api import BODIES, Array
 from ctp_adapters.common import extra
 from ctp_adapters.jax._adapter import xp
 from ctp_adapters.jax._devices import has_one_cpu
@@ -30,7 +30,7 @@ def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: boo
     if operation != "multiply" or not jnp.issubdtype(x.dtype, jnp.inexact):
         return _update(x, rows, values, operation)
     # JAX has no derivative of a product with repeated indices.
-    value = _update(*jax.lax.stop_gradient((x, rows, values)), operation)
+    value = _update(jax.lax.stop_gradient(x), rows, jax.lax.stop_gradient(values), operation)
     formula = BODIES["extra.at.scatter"](xp, x, rows, values, operation=operation, drops=drops)
     return with_derivatives_of(formula, value)
 
@@ -78,9 +78,8 @@ def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
 
 
 # Its other special functions are further off than ctp promises, or no quicker than the bodies.
-ROWS = {
-    name: native(function, extra.OWN_KERNEL)
-    for name, function in {
+ROWS = extra.kernels(
+    {
         "extra.at.scatter": _scatter,
         "extra.at.slices": _replace_slices,
         "extra.convolve": _convolve,
@@ -91,5 +90,5 @@ ROWS = {
         "special.erf": special.erf,
         "special.erfc": special.erfc,
         "special.expit": special.expit,
-    }.items()
-}
+    }
+)

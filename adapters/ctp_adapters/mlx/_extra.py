@@ -5,7 +5,7 @@ from typing import Any
 
 import mlx.core as mx
 
-from ctp._adapter_api import BODIES, Array, native
+from ctp._adapter_api import BODIES, Array
 from ctp_adapters.common import extra
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._derivatives import with_derivatives_of
@@ -66,14 +66,13 @@ def _erfinv(x: Array) -> Array:
 
 
 # `mx.erf` has no digit right near zero, and `mx.logsumexp` and `mx.softmax` add one by one.
-ROWS = {
-    name: native(function, extra.OWN_KERNEL)
-    for name, function in {
+ROWS = extra.kernels(
+    {
         "extra.at.scatter": _scatter,
         "extra.at.slices": lambda x, values, slices: _copy_with(x, slices, values),
         "extra.lu_factor": _lu_factor,
         "extra.top_k.select": _select,
         "special.erfinv": _erfinv,
         "special.expit": mx.sigmoid,
-    }.items()
-}
+    }
+)

@@ -8,7 +8,7 @@ compiler behind `torch.compile`.
 import logging
 import threading
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -32,7 +32,7 @@ _READERS = frozenset(
 )
 
 
-def layout_of(x: Array) -> Hashable:
+def layout_of(x: Array) -> tuple[Any, ...]:
     """Return all that a compiled kernel assumes of a tensor. It checks little of it."""
     return type(x), x.shape, x.stride(), x.dtype, x.device, x.requires_grad, x.is_conj(), x.is_neg()
 
@@ -75,7 +75,7 @@ class Compiled:
         self._compiled: Any = None
         self._overrides_autograd = False
         self._constants: list[Array] = []
-        self._layouts: list[Hashable] = []
+        self._layouts: list[tuple[Any, ...]] = []
 
     def __call__(self, *arrays: Array) -> list[Array]:
         # A module's parameters keep their identity when they are frozen, converted or moved.

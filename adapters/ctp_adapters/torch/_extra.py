@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ctp._adapter_api import Array, native
+from ctp._adapter_api import Array
 from ctp_adapters.common import extra
 from ctp_adapters.torch._adapter import xp
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED
@@ -104,18 +104,17 @@ def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
     return torch.linalg.lstsq(a, b, rtol, driver="gelsd").solution
 
 
-ROWS = {
-    f"extra.{name}": native(function, extra.OWN_KERNEL)
-    for name, function in {
-        "at.scatter": _scatter,
-        "at.slices": _replace_slices,
-        "bincount": _bincount,
-        "convolve": _convolve,
-        "histogram": _histogram,
-        "lstsq": _lstsq,
-        "lu_factor": _lu_factor,
-        "lu_solve": _lu_solve,
-        "solve_triangular": _solve_triangular,
-        "top_k.select": _select,
-    }.items()
-}
+ROWS = extra.kernels(
+    {
+        "extra.at.scatter": _scatter,
+        "extra.at.slices": _replace_slices,
+        "extra.bincount": _bincount,
+        "extra.convolve": _convolve,
+        "extra.histogram": _histogram,
+        "extra.lstsq": _lstsq,
+        "extra.lu_factor": _lu_factor,
+        "extra.lu_solve": _lu_solve,
+        "extra.solve_triangular": _solve_triangular,
+        "extra.top_k.select": _select,
+    }
+)

@@ -28,7 +28,7 @@ def correct(graph: Any) -> int:
 
 def lift_constants(module: Any) -> list[Array]:
     """Make the tensors that were closed over the first inputs, so that they get gradients too."""
-    graph, constants = module.graph, []
+    graph, constants = module.graph, list[Array]()
     for node in list(graph.nodes):
         if node.op == "get_attr" and isinstance(x := getattr(module, node.target), torch.Tensor):
             with graph.inserting_before(None):

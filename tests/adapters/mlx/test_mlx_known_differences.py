@@ -55,9 +55,7 @@ def test_a_comparison_of_an_integer_with_a_float(xp):
     assert not xp.equal(xp.asarray(8193), xp.asarray(8192, dtype=xp.float16))
 
 
-@known_difference(
-    "The gradient of `cholesky`, `eig*`, `qr` and `svd*`", "an error", "the gradient"
-)
+@known_difference("The gradient of `cholesky`, `eig*`, `qr` and `svd*`", "an error", "the gradient")
 def test_the_gradient_of_a_factorisation(xp):
     assert_near(mx.grad(lambda a: xp.sum(xp.linalg.cholesky(a)))(xp.eye(1)), [[0.5]])
 
