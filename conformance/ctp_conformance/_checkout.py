@@ -10,6 +10,8 @@ from ctp._base import settings as _settings
 
 URL = "https://github.com/data-apis/array-api-tests.git"
 COMMIT = "55fcc60179efa2680ddd6cd926ddf17b83530e2b"
+#: In a copy without git, this file names the commit that it was made from.
+COMMIT_FILE = "COMMIT"
 
 
 def find_suite(
@@ -30,7 +32,7 @@ def find_suite(
 def commit_of(suite: Path) -> str:
     """Return the checkout's commit, marked if its files were changed."""
     if not (suite / ".git").exists():
-        return "unknown"
+        return (suite / COMMIT_FILE).read_text() if (suite / COMMIT_FILE).exists() else "unknown"
     try:
         changes = _git(suite, "status", "--porcelain", "--untracked-files=no")
         return _git(suite, "rev-parse", "HEAD") + ("-modified" if changes else "")

@@ -142,6 +142,11 @@ def mm(case: Case) -> None:
     for left, right in pairs:
         a, b = case.data(*left), case.data(*right)
         case.expect(case.run("mm", case.make(a), case.make(b)), a @ b)
+    if case.dtype == "float32":
+        # Large enough for a GPU's matrix units, whose TF32 would drop the last bit.
+        x = np.eye(64) * (1 + 2**-12)
+        product = probing.read(case.backend, case.run("mm", case.make(x), case.make(np.eye(64))))
+        require(float(product[0, 0]), 1 + 2**-12, "the precision of TF32,")
     if case.dtype in _dtypes.INTEGER:
         # Too large for a floating-point product to be exact.
         large = _dtypes.INTEGER_RANGE[case.dtype][1] - 2

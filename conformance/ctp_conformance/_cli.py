@@ -16,7 +16,7 @@ from ctp._evidence.manifest import TIERS
 from ctp_conformance import _checkout, _report
 from ctp_conformance._job import Job
 from ctp_conformance._report import HARD, OFFICIAL, OWN, OWN_TIERS, UNPLACED, Report
-from ctp_conformance._supervisor import Supervisor
+from ctp_conformance._run import Run, stages
 
 _SUITE_NEEDS = {
     "pytest": "pytest",
@@ -40,6 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="of the examples (default: 0)")
     add("--only", action="append", default=[], metavar="TEXT", help="tests whose id contains this")
     add("--timeout", type=_positive, default=600, metavar="S", help="per test (default: 600)")
+    add("--jobs", type=_positive, default=1, metavar="N", help="worker processes (default: 1)")
+    add("--resume", type=Path, metavar="FILE", help="keep progress here, and go on from it")
     add("--suite", metavar="DIR", help="a checkout of array-api-tests")
     add("--offline", action="store_true", help="never clone the suite")
     add("--json", type=Path, metavar="FILE", help="write the report here")
@@ -63,22 +65,17 @@ def run(options: argparse.Namespace, console: Console) -> int:
 
     defaults = backend._adapter.library.conformance_environment
     environment = {name: os.environ.get(name, value) for name, value in defaults.items()}
-    for part in (OWN, OFFICIAL) if suite else (OWN,):
-        job = Job(
-            options.backend,
-            part,
-            report.tiers,
-            report.seed,
-            options.max_examples,
-            str(suite) if suite else None,
-            options.only,
-        )
-        with progress(part) as advance:
-            supervisor = Supervisor(
-                job, timeout=options.timeout, environment=environment, on_progress=advance
-            )
-            supervisor.run()
-        report.results += supervisor.results
+    checkout = str(suite) if suite else None
+    job = Job(
+        options.backend, OWN, tiers, report.seed, options.max_examples, checkout, options.only
+    )
+    checks = Run(jobs=options.jobs, timeout=options.timeout, environment=environment)
+    if options.resume:
+        checks.keep_in(options.resume, [vars(job), report.versions, report.device, environment])
+    for stage in stages(job):
+        with progress(stage.part if stage.part == OFFICIAL else f"{OWN} {stage.tiers}") as advance:
+            checks.perform(stage, advance)
+    report.results = sorted(set(checks.results), key=lambda r: (r.part != OWN, r.tier, r.test))
     if suite:
         report.suite = {
             "status": "run",
@@ -86,7 +83,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
             "max_examples": options.max_examples,
             "only": options.only,
             "environment": environment,
-            **supervisor.settings,
+            **checks.settings,
         }
     if options.only and not report.results:
         raise ctp.Error(f"No test in tiers {report.tiers} matches --only {options.only}.")

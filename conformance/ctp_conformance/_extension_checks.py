@@ -38,7 +38,8 @@ def _transformed(operation: manifest.Operation, case: Case) -> None:
         several = isinstance(sample.expected, tuple)
         doubled = tuple([x, x] for x in sample.expected) if several else [sample.expected] * 2
         expect(ctp.vmap(function)(*batches), doubled, "vmap")
-    if claims(backend, "grad", dtype) and extensions.has_oracle():
+    # A library that borrows its autodiff would only repeat the lender's checks.
+    if backend._adapter.transforms.tracer and extensions.has_oracle():
         host = probing.arguments(ctp.default_backend(prefer="numpy"), sample, dtype)[0]
         host = tuple(x.astype("int32") if getattr(x, "dtype", "") == "int64" else x for x in host)
         call, random = Call(host, dict(sample.kwargs)), np.random.default_rng(0)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,9 +25,16 @@ class Job:
     only: list[str] = field(default_factory=list)
     #: Tests that an earlier worker finished, or died in.
     done: list[str] = field(default_factory=list)
+    #: Which of how many workers this is.
+    share: int = 0
+    shares: int = 1
 
     def wants(self, test: str) -> bool:
-        return test not in self.done and (not self.only or any(p in test for p in self.only))
+        chosen = not self.only or any(text in test for text in self.only)
+        return chosen and self.owns(test)
+
+    def owns(self, test: str) -> bool:
+        return test not in self.done and zlib.crc32(test.encode()) % self.shares == self.share
 
 
 class Journal:

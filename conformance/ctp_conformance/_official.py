@@ -80,7 +80,7 @@ class _Plugin:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         name = _name(report.nodeid)
-        if report.failed and name not in self._job.done:
+        if report.failed and self._job.owns(name):
             result = Result(OFFICIAL, UNPLACED, name, _report.FAILED, _message(report))
             self._journal.write("result", result)
 

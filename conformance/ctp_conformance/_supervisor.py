@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -26,19 +27,17 @@ class Supervisor:
         *,
         timeout: float,
         environment: Mapping[str, str],
-        on_progress: Callable[[int, int], None],
+        on_event: Callable[[str, Any], None],
+        stop: threading.Event,
     ) -> None:
         self.results: list[Result] = []
-        #: What the worker found that it had to leave out or change.
-        self.settings: dict[str, Any] = {}
         self._job = job
         self._timeout = timeout
-        self._on_progress = on_progress
+        self._on_event, self._stop = on_event, stop
         # The worker runs in a folder of its own, yet must import what this process can.
         path = os.pathsep.join(map(os.path.abspath, sys.path))
         own = {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1", "PYTEST_ADDOPTS": ""}
         self._environment = {**environment, **os.environ, **own, "PYTHONHASHSEED": "0"}
-        self._total = 0
         self._running: list[str] | None = None
         self._last_event = ""
 
@@ -46,18 +45,21 @@ class Supervisor:
         while self._last_event != "finished":
             with tempfile.TemporaryDirectory(prefix="ctp-conformance-") as directory:
                 ending = self._run_worker(Path(directory))
+            # Ctrl-C reaches a worker a moment before it is known here.
+            if self._stop.wait(0 if self._last_event == "finished" else 0.2):
+                return
             if self._running is not None:
                 tier, test = self._running
                 self._record("result", Result(self._job.part, tier, test, FAILED, ending))
             elif self._last_event not in ("finished", "retired"):
                 # It died between tests, and another worker would only do the same.
-                self.results.append(Result(self._job.part, UNPLACED, "start-up", FAILED, ending))
+                self._record("result", Result(self._job.part, UNPLACED, "start-up", FAILED, ending))
                 return
 
     def _run_worker(self, directory: Path) -> str:
         """Follow one worker to its end, and say how it ended."""
         self._last_event = ""
-        job = replace(self._job, done=[result.test for result in self.results])
+        job = replace(self._job, done=[*self._job.done, *[r.test for r in self.results]])
         (directory / "job.json").write_text(json.dumps(vars(job)))
         (directory / "journal").touch()
         journal = Journal(directory / "journal")
@@ -77,7 +79,7 @@ class Supervisor:
                 for event, value in journal.read():
                     self._record(event, value)
                     last_news = time.monotonic()
-                if status is not None or self._last_event == "finished":
+                if status is not None or self._last_event == "finished" or self._stop.is_set():
                     break
                 limit = self._timeout if self._running else _START_UP_SECONDS
                 if time.monotonic() - last_news > limit:
@@ -93,14 +95,9 @@ class Supervisor:
 
     def _record(self, event: str, value: Any) -> None:
         self._last_event = event
-        match event:
-            case "settings":
-                self.settings = value
-            case "planned":
-                self._total = len(self.results) + value
-            case "started":
-                self._running = value
-            case "result":
-                self._running = None
-                self.results.append(Result(*value))
-        self._on_progress(len(self.results), self._total)
+        if event == "started":
+            self._running = value
+        elif event == "result":
+            self._running = None
+            self.results.append(value := Result(*value))
+        self._on_event(event, value)

@@ -191,7 +191,8 @@ def _quantile(
     """Replace the last axis by one for the shares, which are either an array or `q`."""
     n, precise = x.shape[-1], widest("float32", x)
     omit = omit and dtype_of(x) in _dtypes.FLOATING
-    shares = constant(q, precise, x) if shares is None else shares
+    if shares is None:  # A GPU fills in a single number, and would wait for an upload.
+        shares = full((1,), q[0], x, precise) if q and len(q) == 1 else constant(q, precise, x)
     if 0 in x.shape or shares.shape[0] == 0:
         return full((*x.shape[:-1], shares.shape[0]), math.nan if n == 0 else 0, x)
     if weights is not None:

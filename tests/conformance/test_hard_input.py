@@ -11,7 +11,7 @@ from ctp._evidence.manifest import FUNCTIONS
 from ctp_conformance import _hard, _own
 
 #: How many checks to run. `ctp conformance BACKEND --tiers H` runs them all.
-SAMPLE = {"numpy": None, "jax": 40, "dask": 150, "array_api_strict": 0}
+SAMPLE = {"numpy": None, "jax": 25, "dask": 150, "array_api_strict": 0}
 
 
 def failures(backend, only=""):

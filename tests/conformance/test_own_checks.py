@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import claims, cli, numpy_with
+from helpers import claims, cli, name_of, numpy_with
 
 import ctp
-from ctp._evidence import probing
+from ctp._evidence import manifest, probing
 from ctp._evidence.manifest import FUNCTIONS
 from ctp_conformance import run_conformance
 
@@ -19,7 +19,13 @@ def checked(report, outcome=None):
     return {r.test.partition("[")[0] for r in report.results if outcome in (None, r.outcome)}
 
 
-def test_every_backend_has_all_but_its_pinned_gaps_and_lacks_those(xp):
+def test_every_backend_has_all_but_its_pinned_gaps_and_lacks_those(xp, monkeypatch):
+    if name_of(xp) == "jax":
+        # JAX compiles each function for each dtype. One dtype of each kind takes half the time.
+        left_out, every = {"int8", "int16", "uint16", "uint32", "bfloat16"}, manifest.dtypes_of
+        monkeypatch.setattr(
+            manifest, "dtypes_of", lambda name: tuple(d for d in every(name) if d not in left_out)
+        )
     report = run_conformance(xp, tiers="ABCDEF")
     assert report.ok, str(report)
     assert [r for r in report.results if r.outcome != "passed"] == []

@@ -87,6 +87,8 @@ def test_a_crash_or_hang_fails_one_test_and_the_run_goes_on(tmp_path):
         "outside",
         "--suite",
         suite,
+        "--tiers=ABCDEF",
+        "--jobs=2",
         "--timeout",
         5,
         "--seed",
@@ -161,6 +163,56 @@ def test_a_crash_in_ctps_own_checks_or_a_suite_that_cannot_start(tmp_path):
     }
     assert "SIGABRT" in done.stdout
     assert "no good" in done.stdout
+
+
+def test_several_workers_give_the_same_results_and_a_killed_run_resumes(tmp_path):
+    progress, calls, armed = tmp_path / "progress", tmp_path / "calls", tmp_path / "armed"
+    # `tan` comes late in tier C. While armed, it kills the command itself.
+    spies = f"""
+import os
+def log(x):
+    open({str(calls)!r}, "a").write(".")
+    return numpy.log(x)
+def tan(x):
+    if os.path.exists({str(armed)!r}):
+        __import__("time").sleep(1)  # For it to note the earlier results.
+        os.kill(os.getppid(), 9), os._exit(0)
+    return numpy.tan(x)
+xp.log, xp.tan = log, tan
+"""
+    install_plugin(tmp_path, "outside", PLUGIN + spies)
+
+    def conformance(*more):
+        command = [
+            "conformance",
+            "outside",
+            "--offline",
+            "--tiers",
+            "C",
+            "--only",
+            "log",
+            "--only",
+            "tan",
+            "--json",
+        ]
+        options = {"check": False, "PYTHONPATH": tmp_path, "CTP_ARRAY_API_TESTS": ""}
+        return cli(*command, tmp_path / "r.json", *more, **options)
+
+    assert conformance().returncode == 0
+    whole = Report.load(tmp_path / "r.json").results
+    armed.touch()
+    assert conformance("--resume", progress).returncode == -9
+    kept = progress.read_text()
+    progress.write_text(kept + '["result", ["ctp", "C"')
+    armed.unlink(), calls.unlink()
+    assert conformance("--resume", progress, "--jobs", 2).returncode == 0
+    assert Report.load(tmp_path / "r.json").results == whole
+    assert '"log"' in kept and not calls.exists()
+
+    kept = progress.read_text()
+    assert "another run" in conformance("--resume", progress, "--seed", 1).stderr
+    assert "Cannot keep" in conformance("--resume", tmp_path / "r.json").stderr
+    assert progress.read_text() == kept
 
 
 def test_offline_with_no_checkout_is_not_run_and_never_passed(tmp_path):

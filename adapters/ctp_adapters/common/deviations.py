@@ -33,6 +33,18 @@ REMAINDER_OPERATOR = tuple(
     for case in ("x1_i is -0 and x2_i > 0", "x1_i is +0 and x2_i < 0")
 )
 
+
+def absent_members(*members: str) -> tuple[Deviation, ...]:
+    return tuple(
+        Deviation(test.format(member), OUT_OF_REACH, "An array lacks this method.")
+        for member in members
+        for test in (
+            "test_has_names.py::test_has_names[array_method-{}]",
+            "test_signatures.py::test_array_method_signature[{}]",
+        )
+    )
+
+
 _FACTORISATIONS = (
     "cholesky det eig eigh eigvals eigvalsh inv matrix_rank pinv qr slogdet solve svd svdvals"
 )

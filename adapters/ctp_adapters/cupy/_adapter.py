@@ -1,7 +1,7 @@
 """CuPy's devices and memory."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import array_api_compat.cupy as compat
@@ -15,6 +15,8 @@ from ctp_adapters.cupy._deviations import DEVIATIONS, GAPS
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
 _DEVICE_TYPE = "rocm" if cp.cuda.runtime.is_hip else "cuda"
+#: DLPack's device type for CUDA's managed memory.
+_MANAGED = 13
 
 
 def selected(device: Device) -> Any:
@@ -48,6 +50,9 @@ class _Devices(api.Devices):
 
     def default(self) -> Device:
         return cp.cuda.Device()
+
+    def computing_on(self, device: Device) -> AbstractContextManager[object]:
+        return selected(device)
 
     def all(self) -> Sequence[Device]:
         return [cp.cuda.Device(i) for i in range(cp.cuda.runtime.getDeviceCount())]
@@ -97,7 +102,8 @@ class _Exchange(api.Exchange):
     imports = True
 
     def place_of(self, x: Array) -> Place | None:
-        return _DEVICE_TYPE, x.data.device_id
+        # PyTorch and JAX refuse managed memory, so that goes through the host.
+        return None if x.__dlpack_device__()[0] == _MANAGED else (_DEVICE_TYPE, x.data.device_id)
 
     @contextmanager
     def exporting(self, x: Array, *, copy: bool) -> Iterator[tuple[Array, bool]]:

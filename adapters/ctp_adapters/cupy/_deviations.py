@@ -1,12 +1,35 @@
 """What is known to be lacking, and the tests that are known to fail."""
 
-from ctp._adapter_api import Gap
+from ctp._adapter_api import OUT_OF_REACH, Deviation, Gap
 from ctp_adapters.common.deviations import (
     FLOOR_DIVISION,
     HALF_FACTORISATIONS,
+    absent_members,
 )
 
-DEVIATIONS = (*FLOOR_DIVISION,)
+_ROUNDED = "The operator floors a rounded quotient; `xp.remainder` and `xp.floor_divide` do not."
+
+# These follow from CuPy's class and source. No run on a GPU has confirmed them.
+DEVIATIONS = (
+    *FLOOR_DIVISION,
+    *absent_members("__array_namespace__", "__index__", "to_device"),
+    Deviation(
+        "test_array_object.py::test_scalar_casting[__index__(*)]",
+        OUT_OF_REACH,
+        "An array lacks `__index__`.",
+    ),
+    Deviation(
+        "test_dlpack.py::test_dunder_dlpack",
+        OUT_OF_REACH,
+        "`__dlpack__` refuses copy=True on its own device.",
+        intermittent=True,
+    ),
+    *(
+        Deviation(f"{file}.py::test_*[__{operator}__(*", OUT_OF_REACH, _ROUNDED, intermittent=True)
+        for file in ("test_operators_and_elementwise_functions", "test_special_cases")
+        for operator in ("mod", "imod", "floordiv", "ifloordiv")
+    ),
+)
 
 GAPS = (
     HALF_FACTORISATIONS,

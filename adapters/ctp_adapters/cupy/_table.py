@@ -7,13 +7,16 @@ import cupy as cp
 
 from ctp._adapter_api import Function, Row, build, composed, native
 from ctp_adapters.common import complex_limits, elementwise, limits, linalg, reductions
+from ctp_adapters.cupy import _arithmetic as arithmetic
 from ctp_adapters.cupy import _extra as extra
 from ctp_adapters.cupy import _functions as functions
 from ctp_adapters.cupy._adapter import adapter, xp
 
 _IGNORES_DEVICE = "It ignores `device`, and the device of an array to imitate."
 _MASKS = "array-api-compat's assigns through masks, which waits for the device."
-_CREATION = ("empty", "empty_like", "eye", "linspace", "ones", "ones_like", "zeros", "zeros_like")
+_ROUNDED = "It floors a rounded quotient: 1e10 % 7 is 256 in float32."
+_ONE_BY_ONE = "Each thread adds its share of a column one by one, and loses precision."
+_CREATION = ("empty", "empty_like", "eye", "ones", "ones_like", "zeros", "zeros_like")
 
 
 def _on_device(function: Function) -> Function:
@@ -42,15 +45,20 @@ TABLE = {
         "It refuses host memory and `device`, and ignores the read-only flag.",
     ),
     **{name: native(_on_device(getattr(compat, name)), _IGNORES_DEVICE) for name in _CREATION},
+    "linspace": native(
+        _on_device(arithmetic.linspace), f"{_IGNORES_DEVICE} It takes no complex ends."
+    ),
     "full": native(_filling(compat.full), f"{_IGNORES_DEVICE} {limits.WRAPS}"),
     "full_like": native(_filling(compat.full_like), f"{_IGNORES_DEVICE} {limits.WRAPS}"),
     "astype": native(functions.astype, "Its result is on the current device, not that of `x`."),
     "finfo": native(partial(limits.finfo, xp, cp.finfo), limits.FIELDS),
     "clip": composed(partial(elementwise.clip, xp), _MASKS),
     "sign": native(partial(elementwise.sign, xp, cp.sign), _MASKS),
-    "remainder": native(
-        partial(elementwise.remainder, xp, cp.remainder), elementwise.ZERO_REMAINDER
-    ),
+    "floor_divide": composed(arithmetic.floor_divide, _ROUNDED),
+    "remainder": composed(arithmetic.remainder, _ROUNDED),
+    "sum": native(arithmetic.sum, _ONE_BY_ONE),
+    "mean": native(arithmetic.mean, _ONE_BY_ONE),
+    "vecdot": composed(partial(reductions.vecdot, xp), _ONE_BY_ONE),
     **{
         name: native(_with_complex_limits(name, getattr(compat, name)), complex_limits.REASON)
         for name in complex_limits.FORMULAS

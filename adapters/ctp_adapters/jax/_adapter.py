@@ -11,7 +11,7 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, DType, Gap, host_memory
 from ctp_adapters.jax._deviations import DEVIATIONS, GAPS, WITHOUT_X64
-from ctp_adapters.jax._devices import JaxDevices
+from ctp_adapters.jax._devices import JaxDevices, cpu_devices
 from ctp_adapters.jax._memory import JaxExchange, JaxMemory
 from ctp_adapters.jax._transforms import JaxTransforms
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
@@ -26,7 +26,10 @@ _NARROW_DEFAULTS = {
 
 class _Library(api.Library):
     array_types = (jax.Array, jax.core.Tracer)
-    conformance_environment = MappingProxyType({"JAX_ENABLE_X64": "1"})
+    conformance_environment = MappingProxyType(
+        # Several workers share a GPU.
+        {"JAX_ENABLE_X64": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    )
 
     def deviations(self) -> Sequence[Any]:
         return DEVIATIONS
@@ -35,7 +38,8 @@ class _Library(api.Library):
         return GAPS if jax.config.jax_enable_x64 else (*GAPS, WITHOUT_X64)
 
     def check(self) -> None:
-        jax.device_put(np.zeros(1, np.float32)).block_until_ready()
+        # The first array on a GPU would reserve three quarters of its memory.
+        jax.device_put(np.zeros(1, np.float32), next(iter(cpu_devices()), None)).block_until_ready()
 
     def version(self) -> str:
         return jax.__version__

@@ -1,20 +1,22 @@
 """JAX's devices. A sharding stands for the device of an array that spans several."""
 
 from collections.abc import Sequence
-from functools import cache
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, wraps
+from typing import Any
 
 import jax
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, Place
+from ctp._adapter_api import Array, Device, Function, Place
 
 
 @cache
-def _places() -> dict[Device, Place]:
+def _places() -> dict[Device, Function, Place]:
     """Return the place of each of this process's devices. They are fixed once JAX has started."""
-    places: dict[Device, Place] = {}
-    for devices in (jax.local_devices(), _cpu_devices()):
-        places |= {device: (_device_type(device), i) for i, device in enumerate(devices)}
+    places: dict[Device, Function, Place] = {}
+    for devices in (jax.local_devices(), cpu_devices()):
+        places |= {device: _place(device, i) for i, device in enumerate(devices)}
     return places
 
 
@@ -24,17 +26,34 @@ def has_one_cpu() -> bool:
     return list(_places().values()) == [("cpu", 0)]
 
 
-def _cpu_devices() -> Sequence[Device]:
+def cpu_devices() -> Sequence[Device]:
     try:
         return jax.local_devices(backend="cpu")
     except RuntimeError:  # JAX_PLATFORMS leaves the CPU out.
         return []
 
 
-def _device_type(device: Device) -> str:
-    if device.platform == "gpu":
-        return "rocm" if "rocm" in device.client.platform_version.lower() else "cuda"
-    return device.platform.lower()
+def _place(device: Device, position: int) -> Place:
+    if device.platform != "gpu":
+        return device.platform.lower(), position
+    # DLPack and the other libraries count every GPU, also those that JAX was told to leave out.
+    kind = "rocm" if "rocm" in device.client.platform_version.lower() else "cuda"
+    return kind, device.local_hardware_id
+
+
+def on_own_device(function: Function) -> Function:
+    """For a function that would work on the default device first, and there reserve a GPU."""
+
+    @wraps(function)
+    def placed(*args: Any, **kwargs: Any) -> Any:
+        if not has_one_cpu():
+            device = kwargs.get("device") or (args and getattr(args[0], "device", None))
+            if isinstance(device, jax.Device):
+                with jax.default_device(device):
+                    return function(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    return placed
 
 
 class JaxDevices(api.Devices):
@@ -59,6 +78,9 @@ class JaxDevices(api.Devices):
         a, b = x.devices(), y.devices()
         # An array that was never placed joins a sharded one, as it does in JAX.
         return a == b or (len(a) > 1 and not y.committed) or (len(b) > 1 and not x.committed)
+
+    def computing_on(self, device: Device) -> AbstractContextManager[object]:
+        return jax.default_device(device) if isinstance(device, jax.Device) else nullcontext()
 
     def is_on(self, x: Array, device: Device) -> bool:
         return self.of(x) == device

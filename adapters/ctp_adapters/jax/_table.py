@@ -1,6 +1,7 @@
 """What ctp replaces in `jax.numpy`."""
 
 from functools import partial
+from operator import attrgetter
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +16,10 @@ from ctp_adapters.jax import _extra as extra
 from ctp_adapters.jax import _functions as functions
 from ctp_adapters.jax import _linalg as linalg
 from ctp_adapters.jax import _operands as operands
+from ctp_adapters.jax import _precision as precision
 from ctp_adapters.jax import _statistics as statistics
 from ctp_adapters.jax._adapter import adapter, xp
+from ctp_adapters.jax._devices import on_own_device
 
 _LIST = "It returns a list."
 _IMAGINARY = "It overlooks an imaginary part."
@@ -105,6 +108,11 @@ TABLE = {
         common_elementwise.ZERO_REMAINDER,
     ),
     "sign": native(elementwise.sign, "It keeps the sign of a zero, and has no complex derivative."),
+    **{
+        name: native(precision.with_precision(attrgetter(name)(jnp)), precision.REASON)
+        for product in ("matmul", "tensordot", "vecdot")
+        for name in (product, f"linalg.{product}")
+    },
     "broadcast_arrays": native(functions.broadcast_arrays, _LIST),
     "expand_dims": native(functions.expand_dims, "It raises ValueError for an IndexError."),
     "permute_dims": native(functions.permute_dims, "It takes no negative axes."),
@@ -152,4 +160,17 @@ TABLE = {
     **extra.ROWS,
 }
 
-build(adapter, TABLE)
+_MULTIPLYING = ("det", "eigh", "eigvalsh", "matrix_power", "pinv", "qr", "slogdet", "svd")
+_ALLOCATING = (
+    *("arange", "asarray", "empty", "eye", "full", "linspace", "ones", "zeros", "fft.fftfreq"),
+    *("fft.rfftfreq", "nonzero", "repeat", "unique"),
+)
+
+
+def _around(name: str, function: Function) -> Function:
+    if name.removeprefix("linalg.") in _MULTIPLYING:  # They, or their derivatives, have products.
+        return precision.in_full_precision(function)
+    return on_own_device(function) if name.startswith(_ALLOCATING) else function
+
+
+build(adapter, TABLE, around=_around)

@@ -13,6 +13,7 @@ from jax.extend.core import find_top_trace
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
+from ctp_adapters.jax._precision import full_precision, in_full_precision
 
 with jax.core.eval_context():
     _NO_TRACE = find_top_trace(())
@@ -99,10 +100,15 @@ class _Tracer:
 
     def signature(self, arrays: Sequence[Array]) -> Hashable:
         # Comparing the abstract values themselves takes several times as long.
-        return jax.config.jax_enable_x64, *[_TRACED_PARTS(x.aval) for x in arrays]
+        config = jax.config
+        return (
+            config.jax_enable_x64,
+            config.jax_default_matmul_precision,
+            *[_TRACED_PARTS(x.aval) for x in arrays],
+        )
 
     def compile(self, function: Flat) -> Flat:
-        return jax.jit(function, compiler_options=_compiler_options())
+        return jax.jit(in_full_precision(function), compiler_options=_compiler_options())
 
     def reads_a_value(self, error: Exception) -> bool:
         return isinstance(error, _READS_A_VALUE)
@@ -124,7 +130,7 @@ class _Tracer:
 
     @contextmanager
     def lending(self, device: Device) -> Iterator[None]:
-        with jax.enable_x64(True), jax.default_device(device):
+        with jax.enable_x64(True), jax.default_device(device), full_precision():
             yield
 
 
@@ -148,7 +154,7 @@ class JaxTransforms(api.Transforms):
 
     def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
         # Only the outermost compilation can be given the options that keep it right.
-        return _jit(function, static) if _is_outermost() else function
+        return _jit(function, static) if _is_outermost() or not _compiler_options() else function
 
     def is_readable(self, x: Array) -> bool:
         devices = self.adapter.devices

@@ -17,6 +17,14 @@ _DEVICE_TYPES = {"mps": "metal", "cuda": "rocm" if torch.version.hip else "cuda"
 NAMES = {getattr(torch, name): name for name in _dtypes.ALL}
 
 
+def scalar(value: Any, dtype: DType, device: Device) -> Array:
+    """Make a tensor of rank 0. On a GPU a kernel fills it, since an upload would wait."""
+    if device is None or getattr(device, "type", device) == "cpu":
+        return torch.asarray(value, dtype=dtype, device=device)
+    on_host = torch.asarray(value, dtype=dtype, device="cpu")
+    return torch.empty((), dtype=on_host.dtype, device=device).fill_(on_host)
+
+
 class _Library(api.Library):
     array_types = (torch.Tensor,)
 
@@ -39,7 +47,9 @@ class _Devices(api.Devices):
         return torch.get_default_device() if torch._C._len_torch_function_stack() else CPU
 
     def all(self) -> Sequence[Device]:
-        gpus = [torch.device("cuda", i) for i in range(torch.cuda.device_count())]
+        # The count comes from NVML, which also sees a GPU whose driver is too old to compute.
+        count = torch.cuda.device_count()
+        gpus = [torch.device("cuda", i) for i in range(count and count * torch.cuda.is_available())]
         if torch.backends.mps.is_available():
             gpus.append(torch.device("mps", 0))
         return [*gpus, CPU]
@@ -74,9 +84,12 @@ class _Devices(api.Devices):
 class _DTypes(api.DTypes):
     def native(self, name: str, device: Device = None) -> DType:
         wide = name in ("float64", "complex128")
-        if wide and device is not None and self.adapter.devices.place(device)[0] == "metal":
+        if wide and not self.adapter.devices.is_host(device) and self._is_metal(device):
             raise self.cannot_hold(name, " on Apple's GPU", "Use torch:cpu")
         return self.known[name]
+
+    def _is_metal(self, device: Device) -> bool:
+        return self.adapter.devices.place(device)[0] == "metal"
 
     def native_for(self, name: str, x: Array) -> DType:
         return self.known[name] if x.is_cpu else self.native(name, x.device)
@@ -96,7 +109,10 @@ class _Arrays(api.Arrays):
     takes_scalars = api.USUAL_SCALARS
 
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
-        return torch.tensor(data, dtype=self.adapter.dtypes.known[dtype], device=device)
+        native = self.adapter.dtypes.known[dtype]
+        if type(data) in api.SCALARS:
+            return scalar(data, native, device)
+        return torch.tensor(data, dtype=native, device=device)
 
     def slice(self, x: Array, slices: tuple[Any, ...]) -> Array:
         # PyTorch has no negative steps: take the same elements forwards, and flip them.

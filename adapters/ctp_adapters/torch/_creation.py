@@ -7,6 +7,7 @@ import array_api_compat.torch as compat
 import torch
 
 from ctp._adapter_api import (
+    SCALARS,
     Array,
     CopyError,
     Device,
@@ -17,7 +18,7 @@ from ctp._adapter_api import (
 )
 from ctp_adapters.common import ranges
 from ctp_adapters.common.limits import check_fits
-from ctp_adapters.torch._adapter import adapter
+from ctp_adapters.torch._adapter import adapter, scalar
 from ctp_adapters.torch._promotion import RANGES
 
 
@@ -48,6 +49,8 @@ def asarray(
         check_fits(obj, dtype)
     else:
         check_python_data(obj)
+    if type(obj) in SCALARS and copy is not False and not kwargs:
+        return scalar(obj, dtype, device)
     return torch.asarray(obj, dtype=dtype, device=device, copy=copy, **kwargs)
 
 

@@ -6,19 +6,13 @@ from ctp_adapters.common.deviations import (
     HALF_FACTORISATIONS,
     HALF_TRANSFORMS,
     REMAINDER_OPERATOR,
+    absent_members,
 )
 
 DEVIATIONS = (
     *FLOOR_DIVISION,
     *REMAINDER_OPERATOR,
-    *(
-        Deviation(test.format(method), OUT_OF_REACH, "A tensor lacks this method.")
-        for method in ("__array_namespace__", "to_device")
-        for test in (
-            "test_has_names.py::test_has_names[array_method-{}]",
-            "test_signatures.py::test_array_method_signature[{}]",
-        )
-    ),
+    *absent_members("__array_namespace__", "to_device"),
     Deviation(
         "test_array_object.py::test_*etitem",
         OUT_OF_REACH,

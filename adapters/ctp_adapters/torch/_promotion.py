@@ -14,7 +14,7 @@ from torch import Tensor
 from ctp._adapter_api import SCALARS, Array, DType, DTypeError, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common.limits import beyond_dtype, check_fits
-from ctp_adapters.torch._adapter import NAMES
+from ctp_adapters.torch._adapter import NAMES, scalar
 
 #: The unsigned dtypes that PyTorch does not promote, and the signed ones of the same width.
 WIDE_UNSIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
@@ -122,14 +122,14 @@ def binary(name: str, native: Function, *, takes_scalar: bool) -> Function:
                 if is_beyond(x1, x2):
                     return _with_large_integer(name, function, x1, x2, kwargs)
                 if isinstance(x2, Tensor):
-                    x1 = torch.asarray(x1, dtype=result_type(x1, x2), device=x2.device)
+                    x1 = scalar(x1, result_type(x1, x2), x2.device)
             elif isinstance(x2, Tensor):
                 if isinstance(x1, Tensor) and _is_misread(x1, x2):
                     x1, x2 = promoted((x1, x2))
             elif is_beyond(x2, x1):
                 return _with_large_integer(name, function, x1, x2, kwargs)
             elif not takes_scalar and isinstance(x1, Tensor):
-                x2 = torch.asarray(x2, dtype=result_type(x1, x2), device=x1.device)
+                x2 = scalar(x2, result_type(x1, x2), x1.device)
         return native(x1, x2, **kwargs) if kwargs else native(x1, x2)
 
     return function

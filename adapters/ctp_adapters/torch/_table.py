@@ -5,7 +5,7 @@ from functools import partial
 import array_api_compat.torch as compat
 import torch
 
-from ctp._adapter_api import Function, Row, build, composed, native
+from ctp._adapter_api import Function, Row, build, composed, native, through_host
 from ctp_adapters.common import (
     complex_limits,
     elementwise,
@@ -113,7 +113,9 @@ TABLE = {
         partial(elementwise.sign, xp, torch.sign), "array-api-compat's breaks `torch.vmap`."
     ),
     "matmul": native(functions.matmul, "It does not promote, and on CUDA refuses integers."),
-    "tensordot": native(promotion.promoting(compat.tensordot), _UNSIGNED),
+    "tensordot": native(
+        promotion.promoting(functions.tensordot), f"{_UNSIGNED} On CUDA it refuses integers."
+    ),
     "vecdot": composed(
         partial(reductions.vecdot, xp), "array-api-compat's loses precision on a long axis."
     ),
@@ -162,6 +164,13 @@ TABLE = {
             linalg.nan_unless_finite(xp, getattr(compat.linalg, name)), linalg.NOT_FINITE
         )
         for name in linalg.ITERATIVE
+    },
+    **{
+        f"linalg.{name}": through_host(
+            linalg.nan_unless_finite(xp, partial(functions.eigen, name)),
+            f"{linalg.NOT_FINITE} Apple's GPU has none; only there does it use the host.",
+        )
+        for name in ("eig", "eigh", "eigvals", "eigvalsh")
     },
     "linalg.cross": native(promotion.promoting(compat.linalg.cross), _UNSIGNED),
     "linalg.outer": native(promotion.promoting(torch.outer), _UNSIGNED),

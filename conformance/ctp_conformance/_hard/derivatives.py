@@ -93,7 +93,13 @@ def check(
     derivative = own
     for order, wanted in enumerate(expected[: min(orders, variation.derivatives)], 1):
         derivative = ctp.grad(derivative)
-        got = float(derivative(on_backend(backend, np.zeros((), "float32"))))
+        # Eagerly, JAX would compile each of a long body's operations on its own.
+        whole = (
+            ctp.jit(derivative)
+            if backend.name == "jax" and name in manifest.EXTENSIONS
+            else derivative
+        )
+        got = float(whole(on_backend(backend, np.zeros((), "float32"))))
         if not abs(got - wanted) <= _TOLERANCE * (abs(wanted) + size):
             raise AssertionError(f"got {got:.6g} for derivative {order}, expected {wanted:.6g}")
     return True

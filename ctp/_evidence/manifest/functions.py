@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctp._base.dtypes import ALL, BITS, FLOATING, INTEGER, NUMERIC, REAL, REAL_FLOATING, STANDARD
-from ctp._evidence.manifest.model import DEVICE, DTYPE, Index, Mask, define
+from ctp._evidence.manifest.model import DEVICE, DTYPE, Index, Mask, define, with_all_digits
 
 M = [[1, 0, 3], [4, 5, 0]]
 T = [[1, 4], [0, 5], [3, 0]]
@@ -80,9 +80,11 @@ MANIPULATION = (
 )
 
 PRODUCTS = (
-    define("matmul", "C", NUMERIC, (M, T), [[10, 4], [4, 41]], degree=2),
+    with_all_digits(define("matmul", "C", NUMERIC, (M, T), [[10, 4], [4, 41]], degree=2)),
     define("matrix_transpose", "C", ALL, (M,), T, degree=1),
-    define("tensordot", "C", NUMERIC, (M, T), [[10, 4], [4, 41]], degree=2, axes=1),
+    with_all_digits(
+        define("tensordot", "C", NUMERIC, (M, T), [[10, 4], [4, 41]], degree=2, axes=1)
+    ),
     define("vecdot", "C", FLOATING, (M, V), [9, 12], degree=0),
 )
 

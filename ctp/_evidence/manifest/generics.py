@@ -7,7 +7,7 @@ from ctp._backends.backend import Backend
 from ctp._backends.lookup import namespace
 from ctp._base.dtypes import ALL, FLOATING, NUMERIC, STANDARD
 from ctp._base.types import Array
-from ctp._evidence.manifest.model import Mask, Operation, define
+from ctp._evidence.manifest.model import Mask, Operation, define, with_all_digits
 from ctp._generics import rules
 from ctp._transforms.functions import grad, jit, vmap
 
@@ -67,7 +67,9 @@ GENERICS = (
     _generic("slice", "B", ALL, (M, (slice(1, 2), slice(None, None, -2))), [[0, 4]], degree=1),
     _generic("add", "C", NUMERIC, (M, [2, 3, 4]), [[3, 3, 7], [6, 8, 4]], degree=1),
     _generic("mul", "C", NUMERIC, (M, [2, 3, 4]), [[2, 0, 12], [8, 15, 0]], degree=2),
-    _generic("mm", "C", NUMERIC, (M, [[1, 2], [3, 4], [5, 6]]), [[16, 20], [19, 28]], degree=2),
+    with_all_digits(
+        _generic("mm", "C", NUMERIC, (M, [[1, 2], [3, 4], [5, 6]]), [[16, 20], [19, 28]], degree=2)
+    ),
     define("copy", "D", ALL, ([1, 0, 3],), [1, 0, 3], degree=1, call=_copy),
     define("as_dtype", "D", ALL, ([1, 0, 1],), [1, 0, 1], call=_as_dtype),
 )

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ctp._base import dtypes as _dtypes
@@ -97,6 +97,15 @@ def define(
     return Operation(
         name, tier, dtypes, Sample(args, expected, kwargs), special, result, pick, call
     )
+
+
+def with_all_digits(product: Operation) -> Operation:
+    """Give a product of two matrices a real sample that TF32, with its 11 bits, gets wrong."""
+    a = 1 + 2**-12
+    sample = Sample(
+        ([[a, 0], [0, 1]], [[a, 3], [0, a]]), [[a * a, 3 * a], [0, a]], product.sample.kwargs
+    )
+    return replace(product, special={**product.special, "real floating": sample})
 
 
 def _times(value: Any, factor: complex, is_data: bool) -> Any:
