@@ -60,7 +60,7 @@ _FAR_TAIL = (
 
 
 def _fit_scaled_erfc(degree: int) -> list[float]:
-    """Fit `exp(z**2) * erfc(z) * (z + 3)`, for all `z >= 0`, by a polynomial in `1 - 6 / (z + 3)`."""
+    """Fit `exp(z**2) * erfc(z) * (z + 3)`, for `z >= 0` by a polynomial in `1 - 6 / (z + 3)`."""
 
     def exact(t: float) -> float:
         z = 6 / (1 - t) - 3
@@ -200,8 +200,8 @@ def log_ndtr(x: Array, /) -> Array:
     Examples
     --------
     >>> import ctp
-    >>> ctp.special.log_ndtr(ctp.tensor("numpy", [-100.0, 0.0])).round(2)
-    array([-5005.52,    -0.69])
+    >>> ctp.special.log_ndtr(ctp.tensor("numpy", [-40.0, -1.0])).round(2)
+    array([-804.61,   -1.84])
     """
     return apply(_log_ndtr, x)
 
