@@ -40,6 +40,12 @@ CAUSES = (
         "^AssertionError",
         "It takes a NumPy array of JAX's dtype float0 for JAX's.",
     ),
+    Cause(
+        ("numpy",),
+        "FFTFreq::test_device",
+        "device parameter is not supported",
+        "SciPy refuses `device=` for a namespace that has NumPy's own name, as ctp's does.",
+    ),
     Cause(MLX, "test_array_api_lazy", "DID NOT RAISE", "It is for arrays that have no values."),
     Cause(MLX, "test_initial_step", "logspace", "It calls a function that is not in the standard."),
     Cause(
