@@ -79,7 +79,8 @@ betainc(a, b, x, /) betaln(a, b, /) digamma(x, /) erf(x, /) erfc(x, /) erfinv(x,
 gammainc(a, x, /) gammaincc(a, x, /) gammaln(x, /) log_ndtr(x, /) log_softmax(x, /, *, axis=None)
 logit(p, /) logsumexp(x, /, *, axis=None, keepdims=False) ndtr(x, /) ndtri(p, /)
 softmax(x, /, *, axis=None) xlogy(x, y, /)
-Generator(backend, seed, *, stream=0) .bits(shape) .counter
+Generator(backend, seed, *, stream=0, algorithm='threefry') .bits(shape)
+  .choice(n, shape, *, p=None, replace=True) .counter .gamma(shape, *, a, scale=1.0, dtype=None)
   .integers(shape, *, low=0, high, dtype=None) .normal(shape, *, loc=0.0, scale=1.0, dtype=None)
   .permutation(n) .spawn(n) .uniform(shape, *, low=0.0, high=1.0, dtype=None)
 assert_close(actual, expected, *, rtol=None, atol=0.0, check_dtype=False)

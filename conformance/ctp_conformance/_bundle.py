@@ -30,10 +30,7 @@ sys.exit(main())
 
 
 def copy_suite(suite: Path, target: Path) -> None:
-    """Copy the tests, and of the standard only the source from which they read special cases."""
-    unneeded = shutil.ignore_patterns(".*", "__pycache__", "array-api")
-    shutil.copytree(suite, target, ignore=unneeded)
-    shutil.copytree(suite / "array-api" / "src", target / "array-api" / "src", ignore=unneeded)
+    shutil.copytree(suite, target, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.png"))
     (target / _checkout.COMMIT_FILE).write_text(_checkout.commit_of(suite))
 
 

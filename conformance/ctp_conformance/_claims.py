@@ -1,6 +1,7 @@
 """What a backend is held to: its pinned gaps, its declaration, or whatever it does not refuse."""
 
 import re
+from importlib.util import find_spec
 
 import ctp
 from ctp._base import dtypes as _dtypes
@@ -27,6 +28,8 @@ def claims(backend: ctp.Backend, capability: str, dtype: str | None = None) -> b
 
 
 def _holds(backend: ctp.Backend, dtype: str) -> bool:
+    if dtype == "bfloat16" and find_spec("ml_dtypes") is None:
+        return False  # NumPy could not hold the expected values.
     if backend._adapter.built_in:
         return backend._adapter.library.why_lacking(dtype, dtype, backend._device) is None
     if backend._declared is not None and not backend._declared.isdisjoint(_dtypes.ALL):

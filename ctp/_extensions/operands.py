@@ -12,6 +12,7 @@ from ctp._base.errors import DTypeError
 from ctp._base.types import Array, Device
 from ctp._generics import literals, rules
 from ctp._transforms.gradients import stop_gradient
+from ctp._transforms.operands import hides_values
 
 _KINDS = ("bool", "integral", "real floating", "complex floating")
 _CATEGORIES = (_dtypes.BOOL, _dtypes.INTEGER, _dtypes.REAL_FLOATING, _dtypes.COMPLEX)
@@ -169,6 +170,19 @@ def fails(test: Callable[[Array], Array], value: Any) -> bool:
         return False
     x = value if is_array(value) else np.asarray(value)
     return not adapter_of(x).xp.all(test(x))
+
+
+def read(x: Array) -> float | None:
+    """Return a number, even if that means waiting or computing; but `None` in a trace."""
+    tracer = adapter_of(x).transforms.tracer
+    if tracer and hides_values():
+        return None
+    try:
+        return float(x)
+    except Exception as error:
+        if tracer and tracer.reads_a_value(error):
+            return None
+        raise
 
 
 def is_empty(x: Array) -> bool:

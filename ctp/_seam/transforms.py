@@ -45,6 +45,10 @@ class Transforms(Part):
         """Compile `function` for fixed values of its first `static` arguments, if that pays."""
         return function
 
+    def works_ahead(self, device: Device) -> bool:
+        """Tell whether a result that is made now, on `device`, can be kept for any later call."""
+        return self.adapter.built_in and self.adapter.memory.is_numpy
+
     def check_room(self, shape: tuple[int, ...], dtype: str, device: Device) -> None:
         """Refuse an array that `tabulate` could never finish."""
         size = math.prod(shape) * _dtypes.BITS[dtype] // 8

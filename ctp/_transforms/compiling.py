@@ -6,7 +6,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial, update_wrapper
+from functools import cached_property, partial, update_wrapper
 from types import MethodType
 from typing import Any
 
@@ -15,6 +15,13 @@ from ctp._base.errors import RefusedError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
 from ctp._seam.tracer import CannotCompile, Flat
+from ctp._transforms.carrying import (
+    Carried,
+    call_as_if_compiled,
+    call_with_states,
+    carried_among,
+    with_stand_ins,
+)
 from ctp._transforms.constants import key_of
 from ctp._transforms.engines import borrowing
 from ctp._transforms.operands import NeedsValues, Operands, active, traced
@@ -71,23 +78,28 @@ class Compiled(Transformed):
         adapter, arrays = call.adapter, call.arrays
         tracer = adapter.transforms.tracer if adapter else None
         constants: tuple[Any, ...] = ()
+        generators: Sequence[Carried] = ()
         if len(arrays) < len(call.leaves):
-            places = set(call.places)
+            generators, places = carried_among(call.leaves), set(call.places)
             constants = tuple(
-                [None if i in places else key_of(v) for i, v in enumerate(call.leaves)]
+                [
+                    None if i in places or isinstance(v, Carried) else key_of(v)
+                    for i, v in enumerate(call.leaves)
+                ]
             )
+            if generators and adapter is None:
+                adapter = generators[0]._owner()
+                tracer = adapter.transforms.tracer
         # Inside another transformation, the outer one traces the function.
-        if (
-            adapter is None
-            or active.kinds
-            or (tracer and tracer.is_tracing(arrays))
-            or not _settings.jit_enabled()
-        ):
+        if active.kinds or (tracer and tracer.is_tracing(arrays)) or not _settings.jit_enabled():
             return self._function(*args, **kwargs)
+        borrows = adapter is not None and self._engine is not None and adapter.transforms.borrows
+        if adapter is None or not (tracer or borrows):
+            return call_as_if_compiled(self._function, generators, args, kwargs)
+        if generators:
+            return call_with_states(self._with_stand_ins, generators, (args, kwargs))
         if tracer is None:
-            if self._engine is not None and adapter.transforms.borrows:
-                return borrowing(self._engine, self, Operands((args, kwargs)))
-            return self._function(*args, **kwargs)
+            return borrowing(str(self._engine), self, Operands((args, kwargs)))
 
         key = adapter, call.structure, constants, tracer.signature(arrays), *kwargs
         compilation = self._cache.get(key)
@@ -100,6 +112,12 @@ class Compiled(Transformed):
                     return result
         compilation.used = True
         return compilation.run(arrays)
+
+    @cached_property
+    def _with_stand_ins(self) -> Compiled:
+        compiled = Compiled(partial(with_stand_ins, self._function), self._recipe[0], self._engine)
+        compiled.__name__ = self.__name__
+        return compiled
 
     def _remember(self, key: Hashable, compilation: _Compilation) -> None:
         while len(self._cache) >= CACHE_SIZE:
@@ -147,7 +165,7 @@ class _Compilation:
     def run(self, arrays: Sequence[Array]) -> Any:
         if self._compiled is None:
             args, kwargs = self._call.with_arrays(arrays)
-            return self._function(*args, **kwargs)
+            return call_as_if_compiled(self._function, (), args, kwargs)
         results = self._compiled(*arrays)
         return self._result.with_arrays(results)
 

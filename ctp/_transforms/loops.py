@@ -3,17 +3,16 @@
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from ctp._backends.lookup import find_adapter
-from ctp._base import settings as _settings
 from ctp._base import trees
 from ctp._base.errors import ArgumentError, DTypeError, ShapeError
 from ctp._base.types import Array
-from ctp._generics.literals import SCALARS
 from ctp._seam.adapter import Adapter
-from ctp._seam.tracer import Loops
 from ctp._transforms.batching import common_length, slices_of, stack
+from ctp._transforms.loop_state import State
 from ctp._transforms.operands import (
     SHORT,
     NeedsValues,
@@ -44,19 +43,26 @@ def evaluate(tree: T, /) -> T:
 
 
 def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], state: Any, /) -> Any:
-    carried = _State(state, Operands(state))
+    carried = State(state, Operands(state))
     adapter, loops, arrays = carried.adapter, carried.loops(), carried.arrays
     if adapter is not None and loops is not None and "grad" not in active.kinds:
-        with suppress(NeedsValues):  # It may have a loop inside that must run in Python.
+
+        def test(now: Sequence[Array]) -> Array:
+            # A condition cannot hand a generator on, so if it draws, the loop must run in Python.
+            return _scalar(condition(carried.tree(now[: len(arrays)])))
+
+        def advance(now: Sequence[Array]) -> list[Array]:
+            return carried.traced_step(lambda tree: (body(tree), None), now)[0]
+
+        # It may have a loop inside that must run in Python.
+        with suppress(NeedsValues), carried.entering(loops) as first:
             result = loops.while_loop(
-                lambda *now: _scalar(traced("while_loop", adapter, condition, carried.tree(now))),
-                lambda *now: carried.checked(
-                    traced("while_loop", adapter, body, carried.tree(now)), now
-                ),
-                carried.weak_arrays(loops),
+                lambda *now: traced("while_loop", adapter, test, now),
+                lambda *now: traced("while_loop", adapter, advance, now),
+                first,
             )
             if result is not None:
-                return carried.tree(result)
+                return carried.leave(result)
     if hides_values():
         raise NeedsValues
     while _read(_scalar(condition(carried.tree(arrays)))):
@@ -92,33 +98,36 @@ def scan(
     length: int | None = None,
 ) -> tuple[Any, Any]:
     everything = Operands((state, xs))
-    carried, inputs = _State(state, everything), Operands(xs, everything.adapter)
+    carried, inputs = State(state, everything), Operands(xs, everything.adapter)
     adapter, loops, arrays = carried.adapter, carried.loops(), carried.arrays
     count = _count_steps(adapter, inputs, length)
 
-    def advance(now: Sequence[Array], slices: Sequence[Array]) -> tuple[list[Array], Any]:
-        result = step(carried.tree(now), inputs.with_arrays(slices))
+    def advance(tree: Any, slices: Sequence[Array]) -> Any:
+        result = step(tree, inputs.with_arrays(slices))
         if not (isinstance(result, tuple | list) and len(result) == 2):
             raise ShapeError(f"A step returns the pair (state, y), not a {type(result).__name__}.")
-        return carried.checked(result[0], now), result[1]
+        return result
 
     if adapter is not None and loops is not None:
         outputs: list[Operands] = []
 
         def flat(now: Sequence[Array], slices: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-            after, y = traced("scan", adapter, advance, now, slices)
+            after, y = traced(
+                "scan", adapter, carried.traced_step, partial(advance, slices=slices), now
+            )
             outputs.append(Operands(y, adapter))
             outputs[-1].convert_numbers(adapter, everything.arrays)
             return after, outputs[-1].arrays
 
-        with suppress(NeedsValues):
-            if result := loops.scan(flat, carried.weak_arrays(loops), inputs.arrays, count):
-                return carried.tree(result[0]), outputs[-1].with_arrays(result[1])
+        with suppress(NeedsValues), carried.entering(loops) as first:
+            if result := loops.scan(flat, first, inputs.arrays, count):
+                return carried.leave(result[0]), outputs[-1].with_arrays(result[1])
     refuse_to_unroll(count)
     ys: list[Any] = []
     start = arrays
     for slices in slices_of(adapter, inputs.arrays, count) if adapter else [()] * max(count, 1):
-        arrays, y = advance(arrays, slices)
+        after, y = advance(carried.tree(arrays), slices)
+        arrays = carried.checked(after, arrays)
         ys.append(y)
         if len(ys) % SHORT == 0:
             arrays, ys[-SHORT:] = evaluate((arrays, ys[-SHORT:]))
@@ -142,55 +151,3 @@ def _count_steps(adapter: Adapter | None, inputs: Operands, length: Any) -> int:
     if length not in (None, count):
         raise ShapeError(f"length={length}, but xs has {count} steps.")
     return count
-
-
-class _State:
-    """The state of a loop: what each step must keep as it is, and what it may change."""
-
-    def __init__(self, state: Any, everything: Operands) -> None:
-        self.adapter = adapter = everything.adapter
-        self._first = first = Operands(state, adapter)
-        #: The arrays that were Python numbers. The first step may give them another dtype.
-        self._numbers: list[int] = []
-        if adapter is None:
-            # With no array to name a backend, numbers stay as they are.
-            first.places = [i for i, leaf in enumerate(first.leaves) if type(leaf) in SCALARS]
-        else:
-            self._numbers = first.convert_numbers(adapter, everything.arrays)
-        self.arrays = first.arrays
-        self.tree = first.with_arrays
-
-    def loops(self) -> Loops | None:
-        tracer = self.adapter and self.adapter.transforms.tracer
-        return tracer.loops if tracer and (active.kinds or _settings.jit_enabled()) else None
-
-    def weak_arrays(self, loops: Loops) -> list[Array]:
-        pairs = zip(self._first.places, self.arrays, strict=True)
-        return [loops.weak_scalar(x) if place in self._numbers else x for place, x in pairs]
-
-    def checked(self, state: Any, before: Sequence[Array]) -> list[Array]:
-        """Return the arrays of the state after a step."""
-        first, adapter = self._first, self.adapter
-        leaves = trees.leaves_like(first.structure, state, "The new state")
-        for place, (old, new) in enumerate(zip(first.leaves, leaves, strict=True)):
-            if place not in first.places and old is not new and (find_adapter(new) or old != new):
-                raise DTypeError(f"Only arrays and numbers can change in a state, not {old!r}.")
-        after = [leaves[place] for place in first.places]
-        if adapter is None:
-            return after
-        for i, (old, new) in enumerate(zip(before, after, strict=True)):
-            if type(new) in SCALARS:
-                after[i] = new = adapter.xp.full_like(old, new) if not old.shape else new
-            shapes = [
-                adapter.arrays.shape(x) if find_adapter(x) is adapter else x for x in (old, new)
-            ]
-            if not isinstance(shapes[1], tuple) or shapes[0] != shapes[1]:
-                raise ShapeError(
-                    "A step must keep the state's shapes, but made {!r} into {!r}.".format(*shapes)
-                )
-            if new.dtype != old.dtype and first.places[i] not in self._numbers:
-                dtypes = [adapter.dtypes.name(x.dtype) for x in (old, new)]
-                raise DTypeError(
-                    "A step must keep the state's dtypes, but made {} into {}.".format(*dtypes)
-                )
-        return after

@@ -1,9 +1,10 @@
 """What all transformations need: the arrays in a tree, and which transformations are under way."""
 
+import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctp._backends.lookup import ADAPTERS, find_adapter, mixed
 from ctp._base import dtypes as _dtypes
@@ -96,10 +97,24 @@ class NeedsValues(BaseException):
     """
 
 
+#: Tells which of two things came first.
+clock = itertools.count().__next__
+
+
+class Scope(NamedTuple):
+    """A transformed function that is under way, as a random generator sees it."""
+
+    kind: str
+    began: int
+    #: The generators that it may draw from, beside those that were made after it began.
+    received: Sequence[Any] = ()
+
+
 class _Active(threading.local):
     def __init__(self) -> None:
         #: The transformations of ctp's that are tracing in this thread, outermost first.
         self.kinds: tuple[str, ...] = ()
+        self.scopes: tuple[Scope, ...] = ()
 
 
 active = _Active()
@@ -129,8 +144,8 @@ def traced(
     kind: str, adapter: Adapter, function: Callable[..., Any], *args: Any, **kwargs: Any
 ) -> Any:
     """Call the user's function on behalf of a transformation that traces it."""
-    outer, tracer = active.kinds, adapter.transforms.tracer
-    active.kinds = (*outer, kind)
+    outer, scopes, tracer = active.kinds, active.scopes, adapter.transforms.tracer
+    active.kinds, active.scopes = (*outer, kind), (*scopes, Scope(kind, clock()))
     try:
         return function(*args, **kwargs)
     except Exception as error:
@@ -138,7 +153,7 @@ def traced(
             raise no_value(f"ctp.{kind}") from error
         raise
     finally:
-        active.kinds = outer
+        active.kinds, active.scopes = outer, scopes
 
 
 def no_value(where: str) -> TraceError:

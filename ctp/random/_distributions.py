@@ -11,12 +11,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctp._base.types import XP, Array, Device
-from ctp.random import _threefry as threefry
-from ctp.random._threefry import top
+from ctp.random import _philox, _threefry
+from ctp.random._words import Pair, top
 
 if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
 
+CIPHERS = {"threefry": _threefry, "philox": _philox}
 _DIGITS = {"float16": 11, "bfloat16": 8, "float32": 24}
 #: No standard normal that `normal` can give is further from zero.
 NORMAL_REACH = 8.6
@@ -34,15 +35,16 @@ class Recipe(NamedTuple):
 def evaluate(
     adapter: Adapter,
     device: Device,
+    algorithm: str,
     recipe: Recipe,
     groups: int,
-    keys: tuple[Any, ...],
-    start: tuple[Any, ...],
+    key: Pair,
+    start: Pair,
     parameters: tuple[Any, ...],
 ) -> Array:
-    """Return the values of `groups` groups. A compiler may specialise on the first four."""
+    """Return the values of `groups` groups. A compiler may specialise on the first five."""
     xp = adapter.xp
-    pair = threefry.blocks(xp, device, keys, start, groups * recipe.blocks)
+    pair = CIPHERS[algorithm].blocks(xp, device, key, start, groups * recipe.blocks)
     words = [x[i :: recipe.blocks] for i in range(recipe.blocks) for x in pair]
     values = recipe.function(xp, words, recipe.dtype, *parameters)
     flat = values[0] if len(values) == 1 else xp.reshape(xp.stack(values, axis=1), (-1,))
@@ -51,6 +53,22 @@ def evaluate(
 
 def bits(xp: XP, words: Sequence[Array], dtype: str) -> Sequence[Array]:
     return words
+
+
+def sort_keys(xp: XP, words: Sequence[Array], dtype: str) -> list[Array]:
+    """Return int64 values that are in the order of the second word, and then of the first."""
+    first, second = (xp.astype(word, xp.int64) for word in words)
+    return [(second << 32) + (first + 2**31)]
+
+
+def order_of(xp: XP, keys: Array) -> Array:
+    """Sort with each index in place of the low bits, which is quicker unless the others tie."""
+    bits = len(keys).bit_length()
+    if bits <= 21:
+        packed = xp.sort(keys >> bits << bits | xp.arange(len(keys)), stable=False)
+        if not xp.any((packed[1:] ^ packed[:-1]) >> bits == 0):
+            return packed & 2**bits - 1
+    return xp.argsort(keys, stable=True)
 
 
 def unit_uniform(xp: XP, words: Sequence[Array], dtype: str) -> list[Array]:

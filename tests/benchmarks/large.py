@@ -165,6 +165,21 @@ def random_numbers(backend):
     yield row._replace(memory=measure(lambda: eval(ours, names)) / (4 * n))
 
 
+def mini_batches(backend):
+    """Each against NumPy's own generator, whatever the backend."""
+    names = {"own": np.random.default_rng(0), "ours": ctp.random.Generator(backend, 0)}
+    for case, own, ours in [
+        ("64 integers", "own.integers(0, 1000, 64)", "ours.integers(64, high=1000)"),
+        ("permutation(200,000)", "own.permutation(200_000)", "ours.permutation(200_000)"),
+    ]:
+        # A turn has many draws, so that it includes those that work ahead.
+        count = 512 if case == "64 integers" else 1
+        variants = {"NumPy's": own, "ctp": ours}
+        variants = {name: f"for _ in range({count}): {code}" for name, code in variants.items()}
+        for row in race("batches", backend, case, variants, names, rounds=30):
+            yield row._replace(seconds=row.seconds / count)
+
+
 def digits(backend):
     def load(**replacements):
         path = Path(__file__).parents[2] / "docs" / "examples" / "digits.py"

@@ -37,6 +37,7 @@ SECTIONS = {
     "shared": transfers.shared,
     "copying": transfers.copying,
     "random": for_each(large.random_numbers),
+    "batches": for_each(large.mini_batches, skip=["jax", "mlx", "dask", "cupy"]),
     "digits": for_each(large.digits),
     "programs": for_each(programs.compiled, skip=["dask", "cupy"]),
     "extensions": for_each(extensions.beside_native),

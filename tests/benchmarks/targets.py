@@ -69,6 +69,8 @@ def _figures(section, backend, case, variants):
             yield "a large array passed through, over native", t["ctp"] / t["native"], 1.05
         case "extensions":
             yield "an extension over native", t["ctp"] / t["native"], 3
+        case "batches":
+            yield "a draw over NumPy's own", variants["ctp"].ratio, 5
         case "sort":
             yield f"NumPy's sort over {PEER}'s", t["ctp"] / t[PEER], 1 / 4
         case "growth":

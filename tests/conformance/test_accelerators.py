@@ -34,7 +34,7 @@ def test_a_copy_that_aliases_is_found(monkeypatch):
 
 def test_a_copy_of_the_suite_is_small_and_knows_its_commit(tmp_path, monkeypatch):
     suite, kept = tmp_path / "suite", ["array-api/src/stubs.py", "array_api_tests/test_a.py"]
-    for name in [*kept, "array-api/spec/large.rst", ".git/HEAD", "array_api_tests/__pycache__/a"]:
+    for name in [*kept, "array-api/spec/large.png", ".git/HEAD", "array_api_tests/__pycache__/a"]:
         (suite / name).parent.mkdir(parents=True, exist_ok=True)
         (suite / name).touch()
     with monkeypatch.context() as patch:

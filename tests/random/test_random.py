@@ -46,7 +46,7 @@ def as_integer(words):
 )
 def test_the_published_known_answers(key, counter, expected):
     assert reference_block(key, counter) == expected
-    assert threefry.block(key, counter) == as_integer(expected)
+    assert threefry.block((key & WORD, key >> 32), counter) == as_integer(expected)
 
 
 @needs("jax")
@@ -116,6 +116,13 @@ class TestTheStream:
         keys = np.uint32(reference_words(7, 200)).view("int32").reshape(100, 2).tolist()
         expected = sorted(range(100), key=lambda i: keys[i][::-1])
         assert_same(Generator(xp, 7).permutation(100), np.int32(expected))
+
+
+def test_keys_that_tie_in_their_high_bits_are_still_ordered_stably():
+    from ctp.random._distributions import order_of
+
+    keys = np.array([2**40 + 1, -5, 2**40, -5, 2**62])
+    assert order_of(ctp.namespace(keys), keys).tolist() == [1, 3, 2, 0, 4]
 
 
 @pytest.mark.parametrize("shape", [(), 0, (2, 0), (1, 1), [3, np.int8(1)]])
@@ -289,7 +296,7 @@ def test_under_a_trace_a_draw_is_a_constant():
         (lambda rng: setattr(rng, "counter", -1), ValueError),
         (lambda rng: Generator("numpy", -1), ValueError),
         (lambda rng: Generator("numpy", 2**64), ValueError),
-        (lambda rng: Generator("numpy", None), ValueError),
+        (lambda rng: Generator("numpy", 1.5), ValueError),
         (lambda rng: Generator("numpy", 0, stream=0.5), ValueError),
     ],
 )

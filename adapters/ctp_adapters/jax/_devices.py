@@ -12,9 +12,9 @@ from ctp._adapter_api import Array, Device, Function, Place
 
 
 @cache
-def _places() -> dict[Device, Function, Place]:
+def _places() -> dict[Device, Place]:
     """Return the place of each of this process's devices. They are fixed once JAX has started."""
-    places: dict[Device, Function, Place] = {}
+    places: dict[Device, Place] = {}
     for devices in (jax.local_devices(), cpu_devices()):
         places |= {device: _place(device, i) for i, device in enumerate(devices)}
     return places

@@ -91,6 +91,9 @@ class TorchTransforms(api.Transforms):
         ):
             yield
 
+    def works_ahead(self, device: Device) -> bool:
+        return not self.tracer.is_tracing(()) and self.adapter.devices.is_host(device)
+
     def tabulate(
         self, elements: Callable[..., Array], shape: tuple[int, ...], dtype: str, device: Device
     ) -> Array:
