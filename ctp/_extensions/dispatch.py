@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
 from ctp._backends.backend import backend_on, lacking
-from ctp._backends.lookup import adapter_of_all
+from ctp._backends.lookup import adapter_of_all, find_adapter
 from ctp._base.types import XP
 from ctp._seam.adapter import Adapter
 
@@ -17,6 +18,21 @@ T = TypeVar("T")
 #: By name: each body, for an override that borrows its derivatives; and each step as declared.
 BODIES: dict[str, Callable[..., Any]] = {}
 STEPS: dict[str, Callable[..., Any]] = {}
+
+
+def on_its_device(function: Callable[P, T]) -> Callable[P, T]:
+    """Run a public function in a context in which operators can compute with its arrays."""
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        leaves = [
+            y for x in (*args, *kwargs.values()) for y in (x[:2] if type(x) is tuple else [x])
+        ]
+        adapter = next(filter(None, map(find_adapter, leaves)), None)
+        with adapter.devices.computing_for(leaves) if adapter else nullcontext():
+            return function(*args, **kwargs)
+
+    return call
 
 
 def portable(
@@ -49,12 +65,10 @@ def portable(
         def call(*arrays: P.args, **options: P.kwargs) -> T:
             adapter = adapter_of_all(arrays)
             step = adapter.transforms.compiled(run, 2) if compiled else run
+            if adapter.transforms.tracer:
+                return step(adapter, tuple(options.items()), *arrays)
             # A body computes all its branches, and drops the infinities of those that do not apply.
-            with (
-                adapter.devices.computing_for(arrays)
-                if adapter.transforms.tracer
-                else np.errstate(all="ignore")
-            ):
+            with np.errstate(all="ignore"):
                 return step(adapter, tuple(options.items()), *arrays)
 
         BODIES[name], STEPS[name] = body, call

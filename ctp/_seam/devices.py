@@ -53,8 +53,8 @@ class Devices(Part):
         """Return a context in which operators run on `device`, if arrays do not decide that."""
         return nullcontext()
 
-    def computing_for(self, arrays: Sequence[Array]) -> AbstractContextManager[object]:
-        """Return a context in which operators can compute with these arrays."""
+    def computing_for(self, operands: Sequence[object]) -> AbstractContextManager[object]:
+        """Return a context in which operators can compute with the arrays among these."""
         return nullcontext()
 
     def bind(self, key: str, device: Device) -> XP:

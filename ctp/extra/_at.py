@@ -8,7 +8,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ShapeError
 from ctp._base.types import XP, Array
 from ctp._extensions.arguments import Shape, broadcast, known
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import (
     assignable,
     cast,
@@ -69,43 +69,47 @@ class _Selection:
 
     def set(self, values: Any, /) -> Array:
         """Replace the elements."""
-        return self._update(values, "set", _dtypes.ALL)
+        return _update(self._x, self._key, values, "set", _dtypes.ALL)
 
     def add(self, values: Any, /) -> Array:
         """Add to the elements."""
-        return self._update(values, "add", _dtypes.NUMERIC)
+        return _update(self._x, self._key, values, "add", _dtypes.NUMERIC)
 
     def multiply(self, values: Any, /) -> Array:
         """Multiply the elements."""
-        return self._update(values, "multiply", _dtypes.NUMERIC)
+        return _update(self._x, self._key, values, "multiply", _dtypes.NUMERIC)
 
     def min(self, values: Any, /) -> Array:
         """Keep the lesser of each element and its values. A NaN in either wins."""
-        return self._update(values, "minimum", _dtypes.REAL)
+        return _update(self._x, self._key, values, "minimum", _dtypes.REAL)
 
     def max(self, values: Any, /) -> Array:
         """Keep the greater of each element and its values. A NaN in either wins."""
-        return self._update(values, "maximum", _dtypes.REAL)
+        return _update(self._x, self._key, values, "maximum", _dtypes.REAL)
 
-    def _update(self, values: Any, operation: str, dtypes: tuple[str, ...]) -> Array:
-        x, values, *entries = together(self._x, values, *self._key)
-        dtype, xp = dtype_of(x), adapter_of(x).xp
-        require_dtype(dtype, dtypes, "The array")
-        key, values = parse(x, entries), assignable(values, x)
-        if key.mask is not None:
-            _require_fit(values, key.shape, "With a mask, the value is a scalar.")
-            return _masked(x, key.mask, values, operation=operation)
-        _require_fit(values, key.shape)
-        if 0 in key.shape:
-            return xp.asarray(x, copy=True)
-        values = _laid_out(xp, values, key)
-        if not key.indices:
-            return assign(x, values, ranges=key.ranges, operation=operation)
-        if all(r is None for r in key.ranges):
-            return _indexed(xp, x, values, key, operation)
-        part = x[(*[slice(None) if r is None else slice(*r) for r in key.ranges], ...)]
-        part = _indexed(xp, part, values, key, operation)
-        return assign(x, part, ranges=key.ranges, operation="set")
+
+@on_its_device
+def _update(
+    x: Array, key_entries: Any, values: Any, operation: str, dtypes: tuple[str, ...]
+) -> Array:
+    x, values, *entries = together(x, values, *key_entries)
+    dtype, xp = dtype_of(x), adapter_of(x).xp
+    require_dtype(dtype, dtypes, "The array")
+    key, values = parse(x, entries), assignable(values, x)
+    if key.mask is not None:
+        _require_fit(values, key.shape, "With a mask, the value is a scalar.")
+        return _masked(x, key.mask, values, operation=operation)
+    _require_fit(values, key.shape)
+    if 0 in key.shape:
+        return xp.asarray(x, copy=True)
+    values = _laid_out(xp, values, key)
+    if not key.indices:
+        return assign(x, values, ranges=key.ranges, operation=operation)
+    if all(r is None for r in key.ranges):
+        return _indexed(xp, x, values, key, operation)
+    part = x[(*[slice(None) if r is None else slice(*r) for r in key.ranges], ...)]
+    part = _indexed(xp, part, values, key, operation)
+    return assign(x, part, ranges=key.ranges, operation="set")
 
 
 def _require_fit(values: Array, shape: Shape, hint: str = "") -> None:

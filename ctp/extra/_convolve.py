@@ -2,16 +2,18 @@
 
 import itertools
 import math
+from functools import partial
 
 from ctp._backends.lookup import adapter_of
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ShapeError
 from ctp._base.types import XP, Array
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import cast, dtype_of, full, promoted, shape_of, widened
 
 
+@on_its_device
 def convolve(x: Array, kernel: Array, /, *, mode: str = "full") -> Array:
     """Convolve two arrays of one rank, as `scipy.signal.convolve` does.
 
@@ -52,10 +54,7 @@ def convolve(x: Array, kernel: Array, /, *, mode: str = "full") -> Array:
         return adapter_of(x).xp.multiply(x, kernel)
     if math.prod(other) > math.prod(own):
         x, kernel = kernel, x
-    margins = tuple(
-        _margins(mode, *pair, *sizes)
-        for pair, sizes in zip(pairs, zip(x.shape, kernel.shape, strict=True), strict=True)
-    )
+    margins = tuple(map(partial(_margins, mode), own, other, x.shape, kernel.shape))
     return cast(_padded(widened(x), widened(kernel), margins=margins), dtype_of(x))
 
 

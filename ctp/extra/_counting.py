@@ -12,7 +12,7 @@ from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.sizes import check_memory
 from ctp._base.types import XP, Array
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import (
     arange,
     as_option,
@@ -40,6 +40,7 @@ from ctp.extra._updates import scatter
 _LONGEST_RUN = 256
 
 
+@on_its_device
 def bincount(x: Array, /, *, weights: Array | None = None, length: int | None = None) -> Array:
     """Count how often each integer from 0 upwards occurs.
 
@@ -131,6 +132,7 @@ def _bincount(xp: XP, x: Array, weights: Array | None, *, length: int) -> Array:
     return (xp.sum(xp.reshape(totals, (tables, -1)), axis=0) if tables > 1 else totals)[:length]
 
 
+@on_its_device
 def histogram(
     x: Array,
     /,

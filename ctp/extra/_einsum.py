@@ -11,10 +11,11 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.types import XP, Array
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import cast, dtype_of, promoted, shape_of, widened
 
 
+@on_its_device
 def einsum(subscripts: str, /, *operands: Array) -> Array:
     """Multiply arrays and sum over axes, in Einstein's notation, as NumPy does.
 

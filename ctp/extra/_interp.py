@@ -7,8 +7,9 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.types import XP, Array
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import (
+    assignable,
     cast,
     dtype_of,
     fails,
@@ -21,6 +22,7 @@ from ctp._extensions.operands import (
 )
 
 
+@on_its_device
 def interp(
     x: Array, points: Array, values: Array, /, *, left: Any = None, right: Any = None
 ) -> Array:
@@ -50,30 +52,26 @@ def interp(
     array([10. , 12.5,  0. ])
     """
     x, points, values, left, right = together(x, points, values, left, right)
+    for given in filter(is_array, (x, points)):
+        require_dtype(dtype_of(given), (*_dtypes.BOOL, *_dtypes.REAL))
     data = None if is_array(points) else points
-    for given in x, points:
-        require_dtype(
-            dtype_of(given) if is_array(given) else "bool", (*_dtypes.BOOL, *_dtypes.REAL)
-        )
-    ends = [0.0 if end is None else end for end in (left, right)]
-    x, points, values, *ends = promoted(
-        x, points, values, *ends, within=_dtypes.FLOATING, floating=True
-    )
+    x, points, values = promoted(x, points, values, within=_dtypes.FLOATING, floating=True)
     own, other, dtype = shape_of(points), shape_of(values), dtype_of(values)
     if len(own) != 1 or len(other) != 1 or own == (0,) or arguments.differ(own[0], other[0]):
         raise ShapeError(f"interp needs two vectors of one length, not shapes {own} and {other}.")
-    if any(len(end.shape) for end in ends):
-        raise ShapeError("left= and right= are scalars.")
-    xp = adapter_of(x).xp
+    x, points, values = map(widened, (x, points, values))
     if dtype in _dtypes.COMPLEX:
-        x, points = xp.real(x), xp.real(points)
+        x, points = map(adapter_of(x).xp.real, (x, points))
     if fails(lambda points: points[:-1] <= points[1:], data or points):
         raise ArgumentError("The points of interp must ascend. Order them with xp.argsort.")
-    ends = [
-        None if given is None else widened(end)
-        for given, end in zip((left, right), ends, strict=True)
-    ]
-    return cast(_interp(widened(x), widened(points), widened(values), *ends), dtype)
+    return cast(_interp(x, points, values, _end(left, values), _end(right, values)), dtype)
+
+
+def _end(given: Any, values: Array) -> Array | None:
+    end = None if given is None else assignable(given, values)
+    if end is not None and len(end.shape):
+        raise ShapeError(f"left= and right= are scalars, not of shape {shape_of(end)}.")
+    return end
 
 
 @portable("extra.interp")
@@ -88,7 +86,7 @@ def _interp(
     rise, run = next_values - values, next_points - points
     regular = xp.isfinite(rise) & (run > 0)
     slopes = xp.where(regular, rise, 0.0) / xp.where(regular, run, 1.0)
-    # Inside a segment with an end that is not finite, the result is the sum of the ends.
+    # Inside a segment with an end that is not finite, the result is the sum of both.
     excess = xp.where(xp.isfinite(rise), 0.0, next_values)
     segments = xp.searchsorted(points[1:], inner, side="right")
     offsets = inner - xp.take(points, segments)

@@ -9,7 +9,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, BoundsError, ShapeError
 from ctp._base.types import XP, Array
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import (
     arange,
     cast,
@@ -32,6 +32,7 @@ _BLOCK = 64
 _LARGEST_DEFAULT = 2.0**-13
 
 
+@on_its_device
 def solve_triangular(
     a: Array, b: Array, /, *, upper: bool = False, unit_diagonal: bool = False
 ) -> Array:
@@ -119,6 +120,7 @@ def _grid(a: Array) -> tuple[Array, Array]:
     return positions[:, None], positions
 
 
+@on_its_device
 def lu_factor(a: Array, /) -> tuple[Array, Array]:
     """Factorise square matrices, for `lu_solve`, with partial pivoting.
 
@@ -177,6 +179,7 @@ def _take_rows(xp: XP, a: Array, rows: Array) -> Array:
     return xp.take_along_axis(xp.broadcast_to(a, shape), rows, axis=-2)
 
 
+@on_its_device
 def lu_solve(factors: tuple[Array, Array], b: Array, /) -> Array:
     """Solve `a @ x == b`, given the factors of `a`.
 
@@ -228,6 +231,7 @@ def _lu_solve(xp: XP, lu: Array, pivots: Array, b: Array) -> Array:
     return _solve_triangular(lu, b, upper=True, unit_diagonal=False)
 
 
+@on_its_device
 def lstsq(a: Array, b: Array, /, *, rtol: float | None = None) -> Array:
     """Find the `x` of least norm among those that bring `a @ x` closest to `b`.
 

@@ -5,11 +5,12 @@ import math
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import XP, Array, Axes
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import cast, dtype_of, full, promoted, widened
 from ctp._transforms.gradients import stop_gradient
 
 
+@on_its_device
 def nanvar(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
@@ -39,6 +40,7 @@ def nanvar(
     return _spread(x, axis, correction, keepdims, root=False)
 
 
+@on_its_device
 def nanstd(
     x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:

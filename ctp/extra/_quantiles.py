@@ -10,7 +10,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.types import XP, Array, Axes
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import (
     as_option,
     cast,
@@ -37,6 +37,7 @@ _METHODS = (*_INTERPOLATING, "lower", "higher", "nearest", "inverted_cdf")
 _LARGEST_TABLE = 2**22
 
 
+@on_its_device
 def median(
     x: Array, /, *, axis: Axes = None, keepdims: bool = False, nan_policy: str = "propagate"
 ) -> Array:
@@ -65,6 +66,7 @@ def median(
     return quantile(x, 0.5, axis=axis, keepdims=keepdims, nan_policy=nan_policy)
 
 
+@on_its_device
 def quantile(
     x: Array,
     q: Any,

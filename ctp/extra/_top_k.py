@@ -5,7 +5,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ShapeError
 from ctp._base.types import XP, Array
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import (
     arange,
     cast,
@@ -20,6 +20,7 @@ from ctp._extensions.operands import (
 from ctp._transforms.gradients import stop_gradient
 
 
+@on_its_device
 def top_k(x: Array, k: int, /, *, axis: int = -1, mode: str = "largest") -> tuple[Array, Array]:
     """Find the `k` largest or smallest elements along an axis.
 
@@ -60,11 +61,9 @@ def top_k(x: Array, k: int, /, *, axis: int = -1, mode: str = "largest") -> tupl
         indices = cast(xp.zeros_like(values), default_dtype("integral", x))
     else:
         values, indices = _top_k(x, k=k, largest=largest)
-    return (
-        (values, indices)
-        if is_last
-        else (xp.moveaxis(values, -1, axis), xp.moveaxis(indices, -1, axis))
-    )
+    if is_last:
+        return values, indices
+    return xp.moveaxis(values, -1, axis), xp.moveaxis(indices, -1, axis)
 
 
 @portable("extra.top_k")
@@ -73,9 +72,8 @@ def _top_k(xp: XP, x: Array, *, k: int, largest: bool) -> tuple[Array, Array]:
     # One more than is wanted shows whether a tie crosses the boundary.
     indices = _in_order(xp, keys, _select(keys, k=min(k + 1, n), largest=largest), largest)
     if k < n:
-        last, following = xp.unstack(
-            xp.take_along_axis(keys, indices[..., k - 1 :], axis=-1)[..., None], axis=-2
-        )
+        boundary = xp.take_along_axis(keys, indices[..., k - 1 :], axis=-1)
+        last, following = boundary[..., :1], boundary[..., 1:]
         if is_readable(x) and not xp.any(_ties(xp, last, following)):
             indices = indices[..., :k]
         else:
@@ -93,10 +91,8 @@ def _break_ties(xp: XP, x: Array, last: Array, k: int, largest: bool) -> Array:
     beyond = high > low
     if dtype_of(x) in _dtypes.FLOATING:
         beyond = beyond | (xp.isnan(high) & ~xp.isnan(low))
-    n, positions = (
-        x.shape[-1],
-        cast(arange(x.shape[-1], x), "int32" if x.shape[-1] < 2**30 else "int64"),
-    )
+    n = x.shape[-1]
+    positions = cast(arange(n, x), "int32" if n < 2**30 else "int64")
     # Distinct keys, since a selection may take quadratic time among equal ones.
     ranks = xp.where(beyond, positions - n, xp.where(_ties(xp, x, last), positions, positions + n))
     return _select(ranks, k=k, largest=False)

@@ -6,12 +6,13 @@ from typing import Any
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import XP, Array, Axes
 from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import cast, dtype_of, full, promoted, widened
 from ctp._transforms.gradients import stop_gradient
 from ctp.special._elementwise import apply
 
 
+@on_its_device
 def logsumexp(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Compute `log(sum(exp(x)))` without overflow.
 
@@ -37,6 +38,7 @@ def logsumexp(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Arra
     return _along(_logsumexp, x, axis, keepdims=bool(keepdims))
 
 
+@on_its_device
 def softmax(x: Array, /, *, axis: Axes = None) -> Array:
     """Compute `exp(x) / sum(exp(x))` without overflow.
 
@@ -61,6 +63,7 @@ def softmax(x: Array, /, *, axis: Axes = None) -> Array:
     return _along(_softmax, x, axis)
 
 
+@on_its_device
 def log_softmax(x: Array, /, *, axis: Axes = None) -> Array:
     """Compute the logarithm of `softmax`, even where that underflows.
 
@@ -126,6 +129,7 @@ def _log_softmax(xp: XP, x: Array, *, axes: tuple[int, ...]) -> Array:
     return shifted - _log_total(xp, shifted, axes)
 
 
+@on_its_device
 def expit(x: Array, /) -> Array:
     """Compute the logistic function, `1 / (1 + exp(-x))`.
 
@@ -154,6 +158,7 @@ def _expit(xp: XP, x: Array) -> Array:
     return xp.where(x < 0, power, 1.0) / (1 + power)
 
 
+@on_its_device
 def logit(p: Array, /) -> Array:
     """Compute `log(p / (1 - p))`, the inverse of `expit`.
 
@@ -186,6 +191,7 @@ def _logit(xp: XP, p: Array) -> Array:
     )
 
 
+@on_its_device
 def xlogy(x: Any, y: Any, /) -> Array:
     """Compute `x * log(y)`, with 0 where `x` is 0.
 

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from ctp._base.types import XP, Array
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp.special._elementwise import apply, by_precision, polynomial
 
 _LARGE = 8
@@ -54,6 +54,7 @@ def _split(xp: XP, x: Array) -> tuple[Array, Array, Array, Array]:
     return large, small, whole, small - whole
 
 
+@on_its_device
 def gammaln(x: Array, /) -> Array:
     """Compute the logarithm of the magnitude of the gamma function.
 
@@ -111,6 +112,7 @@ def stirling_error(xp: XP, x: Array) -> Array:
     return xp.where(x < _LARGE, near, _asymptotic(_LOG_STIRLING, large))
 
 
+@on_its_device
 def digamma(x: Array, /) -> Array:
     """Compute the derivative of `gammaln`.
 
@@ -148,6 +150,7 @@ def _digamma(xp: XP, x: Array) -> Array:
     return xp.where(x < 0, xp.where(fraction == 0, math.nan, mirrored), value)
 
 
+@on_its_device
 def betaln(a: Any, b: Any, /) -> Array:
     """Compute the logarithm of the magnitude of the beta function.
 

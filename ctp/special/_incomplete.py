@@ -13,7 +13,7 @@ import numpy as np
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import XP, Array
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp._extensions.operands import cast, constant, dtype_of, widest
 from ctp._transforms.gradients import stop_gradient
 from ctp._transforms.operands import hides_values
@@ -33,6 +33,7 @@ _EXP_SERIES = [1 / math.factorial(k + 2) for k in range(12)]
 _LOG_SERIES = [(-1) ** (k + 1) / (k + 2) for k in range(12)]
 
 
+@on_its_device
 def gammainc(a: Any, x: Any, /) -> Array:
     """Compute the regularised lower incomplete gamma function.
 
@@ -57,6 +58,7 @@ def gammainc(a: Any, x: Any, /) -> Array:
     return apply(_gammainc, a, x)
 
 
+@on_its_device
 def gammaincc(a: Any, x: Any, /) -> Array:
     """Compute `1 - gammainc(a, x)`, accurately for large `x` too.
 
@@ -81,6 +83,7 @@ def gammaincc(a: Any, x: Any, /) -> Array:
     return apply(_gammaincc, a, x)
 
 
+@on_its_device
 def betainc(a: Any, b: Any, x: Any, /) -> Array:
     """Compute the regularised incomplete beta function.
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ctp._base.types import XP, Array
-from ctp._extensions.dispatch import portable
+from ctp._extensions.dispatch import on_its_device, portable
 from ctp.special._elementwise import apply, by_precision, polynomial
 
 _ROOT_HALF = math.sqrt(0.5)
@@ -90,6 +90,7 @@ def _magnitude(xp: XP, x: Array, limit: float) -> Array:
     return xp.where(size > limit, limit, size)
 
 
+@on_its_device
 def erf(x: Array, /) -> Array:
     """Compute the error function.
 
@@ -121,6 +122,7 @@ def _erf(xp: XP, x: Array) -> Array:
     return xp.where(size < 0.5, series, xp.where(x < 0, -rest, rest))
 
 
+@on_its_device
 def erfc(x: Array, /) -> Array:
     """Compute `1 - erf(x)`, accurately for large `x` too.
 
@@ -150,6 +152,7 @@ def _erfc(xp: XP, x: Array) -> Array:
     return xp.where(x < 0, 2 - tail, tail)
 
 
+@on_its_device
 def ndtr(x: Array, /) -> Array:
     """Compute the standard normal distribution function.
 
@@ -184,6 +187,7 @@ def _ndtr(xp: XP, x: Array) -> Array:
     return xp.where(x < 0, tail, 1 - tail)
 
 
+@on_its_device
 def log_ndtr(x: Array, /) -> Array:
     """Compute the logarithm of `ndtr`, even where that underflows.
 
@@ -213,6 +217,7 @@ def _log_ndtr(xp: XP, x: Array) -> Array:
     return xp.where(x < 0, lower, xp.log1p(-_normal_tail(xp, x)))
 
 
+@on_its_device
 def ndtri(p: Array, /) -> Array:
     """Compute the standard normal quantile, the inverse of `ndtr`.
 
@@ -240,6 +245,7 @@ def _ndtri(xp: XP, p: Array) -> Array:
     return _normal_quantile(xp, p - 0.5, xp.where(p < 0.5, p, 1 - p))
 
 
+@on_its_device
 def erfinv(x: Array, /) -> Array:
     """Compute the inverse of `erf`.
 
