@@ -84,6 +84,13 @@ def consumers(session: nox.Session) -> None:
     session.run("python", "tests/consumers/run.py", *session.posargs)
 
 
+@nox.session
+def bundle(session: nox.Session) -> None:
+    """Build a folder that checks a GPU with no network: `nox -s bundle -- SUITE`."""
+    session.install("-e", ".[conformance]")
+    session.run("python", "-m", "ctp_conformance._bundle", *session.posargs)
+
+
 @nox.session(python="3.11")
 def oldest(session: nox.Session) -> None:
     """Run the tests on the oldest supported dependencies."""

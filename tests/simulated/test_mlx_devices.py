@@ -60,3 +60,20 @@ def test_every_function_runs_where_it_can(with_a_gpu):
         assert mx.default_device() == mx.gpu
         """
     )
+
+
+def test_threads_that_name_the_cpu_leave_the_default_device_alone(with_a_gpu):
+    with_a_gpu(
+        """
+        import sys, threading, mlx.core as mx, ctp
+        sys.setswitchinterval(1e-6)
+        xp = ctp.namespace("mlx:cpu")
+        for _ in range(20):
+            work = lambda: [xp.var(xp.ones(3)) for _ in range(20)]
+            threads = [threading.Thread(target=work) for _ in range(3)]
+            [thread.start() for thread in threads], [thread.join() for thread in threads]
+            assert mx.default_device() == mx.gpu
+        x = xp.ones(2, dtype=xp.float64)
+        assert ctp.namespace("mlx").diff(mx.ones(2), prepend=x).tolist() == [0, 0, 0]
+        """
+    )

@@ -12,7 +12,7 @@ def axes_of(axis: Axes, rank: int) -> tuple[int, ...]:
     given = [operator.index(a) for a in (axis if isinstance(axis, tuple | list) else (axis,))]
     axes = tuple([a + rank if a < 0 else a for a in given])
     if len(set(axes)) != len(axes) or not all(0 <= a < rank for a in axes):
-        raise ValueError(f"axis={axis} does not name distinct axes of an array of rank {rank}.")
+        raise ValueError(f"axis={axis} repeats, or is out of range for an array of rank {rank}.")
     return axes
 
 

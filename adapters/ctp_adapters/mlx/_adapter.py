@@ -5,7 +5,7 @@ An MLX array has no device: memory is unified, and each operation names where it
 
 import operator
 from collections.abc import Hashable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -45,7 +45,10 @@ class _Devices(api.Devices):
     several = True
 
     def computing_on(self, device: Device) -> AbstractContextManager[object]:
-        return mx.stream(mx.default_device() if device is None else device)
+        return nullcontext() if device is None else streams.using(device)
+
+    def computing_for(self, operands: Sequence[object]) -> AbstractContextManager[object]:
+        return streams.for_operands(operands)
 
     def bind(self, key: str, device: Device) -> XP:
         if len(DEVICES) == 1:

@@ -4,7 +4,7 @@ MLX's arrays never share a write: assignment gives one array object new values. 
 is repeated on its base, and the other views that it touches are read from the base again. All of
 that is lazy, and made of operations that MLX can transform.
 
-Callers hold `_threads.lock`.
+Callers hold `_lock`.
 """
 
 import weakref
@@ -16,6 +16,7 @@ from ctp._adapter_api import Array
 from ctp_adapters.mlx import _layouts as layouts
 from ctp_adapters.mlx import _threads as threads
 from ctp_adapters.mlx._layouts import Layout, native_set
+from ctp_adapters.mlx._streams import CPU, using
 
 
 class _Record(weakref.ref[Array]):
@@ -133,7 +134,7 @@ def unshare(base: Array) -> None:
 
 def _in_own_memory(x: Array) -> Array:
     """Update none of the elements. For that, MLX copies them only if something else holds them."""
-    with mx.stream(mx.cpu):
+    with using(CPU):
         flat = mx.contiguous(mx.flatten(x))
         return mx.reshape(mx.slice_update(flat, mx.zeros(0, x.dtype), mx.array([0]), [0]), x.shape)
 

@@ -15,7 +15,7 @@ from ctp._adapter_api import Array
 from ctp_adapters.mlx import _aliases as aliases
 from ctp_adapters.mlx import _layouts as layouts
 from ctp_adapters.mlx._adapter import adapter
-from ctp_adapters.mlx._threads import lock
+from ctp_adapters.mlx._streams import lock
 from ctp_adapters.mlx._transforms import MlxTransforms
 
 

@@ -26,7 +26,7 @@ from ctp._adapter_api import (
 from ctp_adapters.common import ranges
 from ctp_adapters.mlx._adapter import adapter, xp
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS, astype, result_type
-from ctp_adapters.mlx._streams import DEVICES, GPU_TYPE
+from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE, using
 
 _SURELY_FITS = 2**24
 _ROWS = (list, tuple, range)
@@ -191,7 +191,7 @@ def arange(
         count_to = partial(mx.arange, stream=device)
         return ranges.exact_arange(xp, count_to, start, stop, step, dtype, device)
     count = len(range(start, stop, step)) if whole else max(0, math.ceil((stop - start) / step))
-    with mx.stream(mx.cpu):
+    with using(CPU):
         steps = fitting(mx.arange(count).astype(mx.float64))
         return (steps * _double(spacing) + _double(first)).astype(dtype)
 
@@ -225,7 +225,7 @@ def linspace(
         real = linspace(start.real, stop.real, num, endpoint=endpoint)
         imag = linspace(start.imag, stop.imag, num, endpoint=endpoint)
         return (real + 1j * imag).astype(mx.complex64 if dtype is None else dtype)
-    with mx.stream(mx.cpu):
+    with using(CPU):
         start, stop = _double(start), _double(stop)
         steps = fitting(mx.arange(num).astype(mx.float64))
         half = (stop / 2 - start / 2) / max(1, num - endpoint)

@@ -9,6 +9,7 @@ from ctp._adapter_api import BODIES, Array
 from ctp_adapters.common import extra
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._derivatives import with_derivatives_of
+from ctp_adapters.mlx._streams import for_scattering
 
 # `ctp.patch` replaces this by one that checks its key.
 _set_item = mx.array.__setitem__
@@ -22,8 +23,7 @@ def _copy_with(x: Array, key: Any, values: Array) -> Array:
 
 def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
     rows, values = mx.stop_gradient(rows), mx.broadcast_to(values, (rows.size, *x.shape[1:]))
-    # A GPU cannot scatter 64-bit values.
-    with mx.stream(mx.cpu if x.itemsize == 8 else mx.default_device()):
+    with for_scattering(x.dtype):
         return (
             _copy_with(x, rows, values)
             if operation == "set"

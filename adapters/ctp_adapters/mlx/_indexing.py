@@ -12,8 +12,7 @@ from ctp_adapters.mlx import _aliases as aliases
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._layouts import native_get, native_set
 from ctp_adapters.mlx._manipulation import in_range
-from ctp_adapters.mlx._streams import for_scattering
-from ctp_adapters.mlx._threads import lock
+from ctp_adapters.mlx._streams import for_scattering, lock
 
 
 def get(x: Array, key: Any, /) -> Array:

@@ -23,6 +23,7 @@ from ctp_adapters.mlx._adapter import adapter, xp
 from ctp_adapters.mlx._derivatives import batched, with_derivatives_of
 from ctp_adapters.mlx._elementwise import is_complex
 from ctp_adapters.mlx._fft import warn_if_narrowed
+from ctp_adapters.mlx._streams import CPU, using
 
 #: From this many elements in the unwanted square factor, a thin SVD goes through QR.
 _LARGE_FACTOR = 2**16
@@ -82,7 +83,7 @@ def _determinant(name: str, x: Array) -> Any:
     if x.dtype != mx.float32 or x.shape[-1:] > (3,):
         return _PIVOTED[name](x)
     # Double precision also avoids the cancellation, and is quicker than pivoting.
-    with mx.stream(mx.cpu):
+    with using(CPU):
         result = _native(name, x.astype(mx.float64))
         if isinstance(result, mx.array):
             return result.astype(x.dtype)

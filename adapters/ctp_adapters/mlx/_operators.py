@@ -11,9 +11,8 @@ from ctp._adapter_api import Array, DTypeError, ShapeError
 from ctp_adapters.mlx import _aliases as aliases
 from ctp_adapters.mlx._dtypes import NAMES
 from ctp_adapters.mlx._layouts import native_set
-from ctp_adapters.mlx._streams import routed
+from ctp_adapters.mlx._streams import lock, routed
 from ctp_adapters.mlx._table import xp
-from ctp_adapters.mlx._threads import lock
 
 Method = Callable[[Any, Any], Any]
 

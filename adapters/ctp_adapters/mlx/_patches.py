@@ -16,6 +16,7 @@ from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx import _threads as threads
 from ctp_adapters.mlx import _views as views
 from ctp_adapters.mlx._buffer_slot import BufferSlot
+from ctp_adapters.mlx._streams import lock
 from ctp_adapters.mlx._table import adapter, xp
 
 
@@ -175,11 +176,11 @@ class _Switch(type):
     """A patch only sets members and deletes them. On such a class, that enters and leaves."""
 
     def __setattr__(cls, name: str, context: Any) -> None:
-        with threads.lock:
+        with lock:
             _entered.enter_context(context())
 
     def __delattr__(cls, name: str) -> None:
-        with threads.lock:
+        with lock:
             _entered.close()
 
 

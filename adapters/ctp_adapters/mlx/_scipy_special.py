@@ -13,7 +13,7 @@ from ctp._adapter_api import Array, DType, Function, announce_host_trip
 from ctp_adapters.mlx import _distributions as distributions
 from ctp_adapters.mlx._adapter import adapter, xp
 from ctp_adapters.mlx._dtypes import HALVES
-from ctp_adapters.mlx._streams import routed
+from ctp_adapters.mlx._streams import CPU, routed, using
 
 _NAMES = (
     *("betainc", "betaln", "digamma", "erf", "erfc", "erfinv", "expit", "gammainc", "gammaincc"),
@@ -41,7 +41,7 @@ def _as_scipys(name: str) -> Function:
 def _compute(name: str, operands: list[Any], *, dtype: DType) -> Array:
     if name not in _DISTRIBUTIONS:
         return getattr(ctp.special, name)(*(xp.asarray(x, dtype=dtype) for x in operands))
-    with mx.stream(mx.cpu):
+    with using(CPU):
         doubles = [xp.asarray(x, dtype=mx.float64) for x in operands]
         return getattr(distributions, name)(*doubles).astype(dtype)
 

@@ -1,7 +1,8 @@
 """Where MLX runs an operation. A GPU refuses float64, and has no matrix factorisations."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,34 @@ from ctp._adapter_api import Device, DType, Function
 CPU = mx.Device(mx.cpu)
 DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), CPU)
 GPU_TYPE = "metal" if mx.metal.is_available() else "cuda"
+#: Held while an array is evaluated, while it or its views change, and while the device is switched.
+lock = threading.RLock()
+
+
+@contextmanager
+def _switched(device: Device) -> Iterator[None]:
+    # The default device is the whole process's. Two threads would each restore the other's.
+    with lock, mx.stream(device):
+        yield
+
+
+def using(device: Device) -> AbstractContextManager[object]:
+    """Return a context in which operations run on `device`."""
+    return _switched(device) if len(DEVICES) > 1 else nullcontext()
+
+
+def for_operands(operands: Sequence[Any]) -> AbstractContextManager[object]:
+    return using(CPU) if len(DEVICES) > 1 and _has_float64(operands) else nullcontext()
+
+
+def complex_on_cpu(function: Function) -> Function:
+    """For a function that has no complex kernel on a GPU."""
+
+    def routed(x: Any, /, **options: Any) -> Any:
+        with using(CPU) if isinstance(x, mx.array) and x.dtype == mx.complex64 else nullcontext():
+            return function(x, **options)
+
+    return function if len(DEVICES) == 1 else routed
 
 
 def on_cpu() -> bool:
@@ -23,19 +52,19 @@ def on_cpu() -> bool:
 def for_scattering(*dtypes: DType) -> AbstractContextManager[object]:
     """Move to the CPU for 64-bit values, which a GPU cannot scatter."""
     wide = len(DEVICES) > 1 and any(dtype.size == 8 for dtype in dtypes)
-    return mx.stream(CPU) if wide else nullcontext()
+    return using(CPU) if wide else nullcontext()
 
 
 def on_device(device: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run every step of `function` on `device`, unless the call names another."""
     named = kwargs.get("device")
-    with mx.stream(device if named is None else named):
+    with _switched(device if named is None else named):
         return function(*args, **kwargs)
 
 
 def by_dtype(cpu: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run `function` on the CPU if it is given a float64 array, or asked for one."""
-    if _has_float64((*args, kwargs.get("dtype"))):
+    if _has_float64((*args, *kwargs.values())):
         return on_device(cpu, function, *args, **kwargs)
     return function(*args, **kwargs)
 

@@ -110,6 +110,10 @@ TABLE = {
     "signbit": composed(elementwise.signbit, _ABSENT),
     "exp": native(elementwise.exp, "In single precision it overflows from 88.4, not 88.7."),
     "expm1": native(_with_complex_limits("expm1", elementwise.expm1), "It refuses complex input."),
+    **{
+        name: native(streams.complex_on_cpu(getattr(mx, name)), "A GPU has no complex kernel.")
+        for name in ("acosh", "asinh", "atanh")
+    },
     "tan": native(_with_complex_limits("tan", mx.tan), complex_limits.REASON),
     "tanh": native(_with_complex_limits("tanh", mx.tanh), complex_limits.REASON),
     "floor_divide": native(

@@ -11,10 +11,7 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import Array, Function
-from ctp_adapters.mlx._streams import DEVICES
-
-#: Held while an array is evaluated, and while an array or its views change.
-lock = threading.RLock()
+from ctp_adapters.mlx._streams import DEVICES, lock
 
 EVALUATING_FUNCTIONS = ("async_eval", "eval")
 EVALUATING_METHODS = (

@@ -14,7 +14,7 @@ from ctp._adapter_api import Array, Axes, CopyError, DType, DTypeError, Function
 from ctp_adapters.mlx import _aliases as aliases
 from ctp_adapters.mlx._dtypes import astype
 from ctp_adapters.mlx._layouts import Layout, element
-from ctp_adapters.mlx._threads import lock
+from ctp_adapters.mlx._streams import lock
 
 Rule = Callable[..., Any]
 
