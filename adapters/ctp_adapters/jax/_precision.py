@@ -13,7 +13,7 @@ REASON = "On a GPU it multiplies float32 with three digits."
 
 def full_precision() -> AbstractContextManager[object]:
     """Return a context with full precision, unless the user has chosen one."""
-    if jax.config.jax_default_matmul_precision is None:
+    if jax.default_matmul_precision.value is None:
         return jax.default_matmul_precision("highest")
     return nullcontext()
 
@@ -31,7 +31,7 @@ def with_precision(product: Function) -> Function:
     """For a function that takes `precision`, which is quicker than a context."""
 
     def precise(x1: Any, x2: Any, /, *args: Any, precision: Any = None, **kwargs: Any) -> Any:
-        if precision is None and jax.config.jax_default_matmul_precision is None:
+        if precision is None and jax.default_matmul_precision.value is None:
             precision = "highest"
         return product(x1, x2, *args, precision=precision, **kwargs)
 

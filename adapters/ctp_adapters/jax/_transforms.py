@@ -18,7 +18,7 @@ from ctp_adapters.jax._precision import full_precision, in_full_precision
 with jax.core.eval_context():
     _NO_TRACE = find_top_trace(())
 
-_TRACED_PARTS = attrgetter("shape", "dtype", "weak_type")
+_ABSTRACT, _TRACED_PARTS = attrgetter("aval"), attrgetter("shape", "dtype", "weak_type")
 _READS_A_VALUE = (
     jax.errors.ConcretizationTypeError,
     jax.errors.NonConcreteBooleanIndexError,
@@ -100,12 +100,8 @@ class _Tracer:
 
     def signature(self, arrays: Sequence[Array]) -> Hashable:
         # Comparing the abstract values themselves takes several times as long.
-        config = jax.config
-        return (
-            config.jax_enable_x64,
-            config.jax_default_matmul_precision,
-            *[_TRACED_PARTS(x.aval) for x in arrays],
-        )
+        settings = jax.enable_x64.value, jax.default_matmul_precision.value
+        return settings, *map(_TRACED_PARTS, map(_ABSTRACT, arrays))
 
     def compile(self, function: Flat) -> Flat:
         return jax.jit(in_full_precision(function), compiler_options=_compiler_options())
