@@ -36,4 +36,4 @@ def join(low: int, high: int) -> int:
 def add(xp: XP, pair: Pair, low: Any, high: Any = 0) -> Pair:
     """Add two 64-bit numbers, of which one at least is in arrays."""
     total = pair[0] + low
-    return total, xp.astype((total ^ SIGN) < (pair[0] ^ SIGN), xp.int32) + pair[1] + high
+    return total, xp.astype((total ^ SIGN) < (pair[0] ^ SIGN), xp.int32) + signed(pair[1] + high)
