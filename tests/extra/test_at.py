@@ -80,6 +80,14 @@ def test_the_dtype_is_kept(xp, dtype):
             assert_gives(xp, result, expected(x, ROWS, method, values), dtype)
 
 
+def test_unsigned_values_with_the_top_bit_set(xp):
+    x, large = np.array([1, 2**32 - 1, 2**31], "uint32"), np.array(2**31 + 1, "uint32")
+    for key in (np.array([0, 1, 1]), slice(2), np.array([True, True, False])):
+        for method in ("add", "min", "max"):
+            result = update(xp, x, key, method, large)
+            assert_gives(xp, result, expected(x, key, method, large), "uint32", rtol=0)
+
+
 def test_masks(xp):
     x = np.arange(12, dtype="float32").reshape(3, 4)
     keys = [x > 4, x[:, 0] > 1, (..., x[0] != 1), (slice(None), [True, False] * 2), np.array(True)]

@@ -46,14 +46,13 @@ _NO_UNSIGNED = (
     *("max", "min", "argmax", "argmin"),
     *("mm", "matmul", "tensordot", "linalg.matmul", "linalg.tensordot", "linalg.cross"),
     *("tril", "triu", "nonzero"),
-    *("extra.at", "extra.convolve", "extra.einsum", "extra.top_k"),
+    *("extra.convolve", "extra.einsum", "extra.top_k"),
     *("data-dependent shapes", "__array_namespace_info__"),
 )
 GAPS = (
     HALF_FACTORISATIONS,
     HALF_TRANSFORMS,
     Gap(_NO_UNSIGNED, ("uint16", "uint32", "uint64"), "PyTorch has few kernels for these."),
-    Gap(("extra.bincount",), ("uint64",), "PyTorch cannot add such weights."),
     Gap(
         ("isin", "searchsorted"),
         ("uint64",),

@@ -1,10 +1,11 @@
 """The rows of `ctp.extra`."""
 
+from functools import partial
 from typing import Any
 
 import torch
 
-from ctp._adapter_api import Array
+from ctp._adapter_api import STEPS, Array
 from ctp_adapters.common import extra
 from ctp_adapters.torch._adapter import xp
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED
@@ -33,6 +34,15 @@ def _replace_slices(x: Array, values: Array, *, slices: tuple[slice, ...]) -> Ar
     return values
 
 
+def _as_signed(step: str, x: Array, *others: Array, operation: str, **options: Any) -> Array:
+    """Update the unsigned dtypes that have no kernels. With the top bit flipped, order is kept."""
+    if (signed := WIDE_UNSIGNED.get(x.dtype)) is None:
+        return NotImplemented
+    flip = torch.iinfo(signed).min if operation in ("minimum", "maximum") else 0
+    arrays = [a.view(signed) ^ flip if a.dtype is x.dtype else a for a in (x, *others)]
+    return (STEPS[step](*arrays, operation=operation, **options) ^ flip).view(x.dtype)
+
+
 def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
     values = values.expand(rows.shape[0], *x.shape[1:])
     places = rows.view(-1, *[1] * (x.ndim - 1)).expand(values.shape)
@@ -44,9 +54,8 @@ def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
 
 
 def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
-    if x.dtype in WIDE_UNSIGNED and operation == "set":
-        signed = [a.view(WIDE_UNSIGNED[x.dtype]) for a in (x, values)]
-        return _scatter(signed[0], rows, signed[1], operation=operation, drops=drops).view(x.dtype)
+    if x.dtype in WIDE_UNSIGNED:
+        return _as_signed("extra.at.scatter", x, rows, values, operation=operation, drops=drops)
     if operation == "set" and not drops and _is_plain(x, rows, values):
         return _update(x, rows, values, operation)  # On the CPU it goes in order.
     if operation == "multiply" and not _is_plain(x, rows, values):
@@ -106,6 +115,8 @@ def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
 
 ROWS = extra.kernels(
     {
+        "extra.at.combine": partial(_as_signed, "extra.at.combine"),
+        "extra.at.mask": partial(_as_signed, "extra.at.mask"),
         "extra.at.scatter": _scatter,
         "extra.at.slices": _replace_slices,
         "extra.bincount": _bincount,
