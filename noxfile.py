@@ -2,8 +2,6 @@
 
 import ctypes
 import os
-import shutil
-import subprocess
 import sys
 
 import nox
@@ -17,14 +15,15 @@ TORCH = "torch==2.13.0"
 #: The release whose failures `tests/consumers/causes.py` explains.
 SCIPY = "scipy==1.17.1"
 #: The lower bounds in pyproject.toml.
+OLDEST_TORCH = "2.6.0"
 OLDEST = (
     "numpy==2.1.*",
     "array-api-compat==1.16.*",
-    "jax==0.10.2",
-    "mlx[cpu]==0.32.5",
+    "jax==0.5.0",
+    "mlx[cpu]==0.30.0",
     "ml_dtypes==0.5.*",
-    "dask==2026.6.0",
-    "distributed==2026.6.0",
+    "dask==2025.1.0",
+    "distributed==2025.1.0",
     "array-api-strict==2.6.*",
     "rich==13.*",
 )
@@ -68,6 +67,13 @@ def demo(session: nox.Session) -> None:
 
 
 @nox.session
+def docs(session: nox.Session) -> None:
+    """Build the manual as a site, in docs/_build/html."""
+    session.install("-e", ".[docs]")
+    session.run("sphinx-build", "-W", "--keep-going", "-E", "docs", "docs/_build/html")
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Time ctp against native calls, array-api-compat and autoray."""
     session.install("-e", ".[bench,jax,mlx,torch,dask]", TORCH)
@@ -91,26 +97,23 @@ def bundle(session: nox.Session) -> None:
     session.run("python", "-m", "ctp_conformance._bundle", *session.posargs)
 
 
-@nox.session(python="3.11")
+# conda-forge has small CPU builds of each PyTorch; PyPI's bring gigabytes of CUDA.
+CONDA = "micromamba|mamba|conda"
+
+
+@nox.session(python="3.11", venv_backend=CONDA)
 def oldest(session: nox.Session) -> None:
-    """Run the tests on the oldest supported dependencies."""
-    session.install("-e", ".[tests,torch]", TORCH, *OLDEST)
+    """Run the tests on the oldest supported dependencies. It needs micromamba, mamba or conda."""
+    session.conda_install(f"pytorch={OLDEST_TORCH}=cpu*", "numpy=2.1", channel="conda-forge")
+    session.install("-e", ".[tests,torch]", *OLDEST)
     pytest(session)
 
 
-def newest_python() -> str | None:
-    """Return the newest Python on the PATH. A version manager's stub may be there and not run."""
-    for minor in range(20, sys.version_info.minor, -1):
-        path = shutil.which(f"python3.{minor}")
-        if path and subprocess.run([path, "-V"], capture_output=True).returncode == 0:
-            return path
-    return None
-
-
-@nox.session(python=newest_python())
+@nox.session(python="3.13", venv_backend=CONDA)
 def newest(session: nox.Session) -> None:
-    """Run the tests on the newest Python and dependencies. PyTorch is left out for its size."""
-    session.install("--upgrade", "--upgrade-strategy=eager", "-e", ".[tests]")
+    """Run the tests on the newest dependencies. It needs micromamba, mamba or conda."""
+    session.conda_install("pytorch=*=cpu*", channel="conda-forge")
+    session.install("--upgrade", "-e", ".[tests]")
     pytest(session)
 
 
