@@ -7,13 +7,14 @@ from typing import Any
 import jax
 
 from ctp._adapter_api import Function
+from ctp_adapters.jax._private import matmul_precision
 
 REASON = "On a GPU it multiplies float32 with three digits."
 
 
 def full_precision() -> AbstractContextManager[object]:
     """Return a context with full precision, unless the user has chosen one."""
-    if jax.default_matmul_precision.value is None:
+    if matmul_precision() is None:
         return jax.default_matmul_precision("highest")
     return nullcontext()
 
@@ -31,7 +32,7 @@ def with_precision(product: Function) -> Function:
     """For a function that takes `precision`, which is quicker than a context."""
 
     def precise(x1: Any, x2: Any, /, *args: Any, precision: Any = None, **kwargs: Any) -> Any:
-        if precision is None and jax.default_matmul_precision.value is None:
+        if precision is None and matmul_precision() is None:
             precision = "highest"
         return product(x1, x2, *args, precision=precision, **kwargs)
 

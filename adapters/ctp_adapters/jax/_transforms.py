@@ -9,14 +9,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import find_top_trace
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
 from ctp_adapters.jax._precision import full_precision, in_full_precision
-
-with jax.core.eval_context():
-    _NO_TRACE = find_top_trace(())
+from ctp_adapters.jax._private import enable_x64, has_x64, is_outermost, matmul_precision
 
 _ABSTRACT, _TRACED_PARTS = attrgetter("aval"), attrgetter("shape", "dtype", "weak_type")
 _READS_A_VALUE = (
@@ -39,10 +36,6 @@ def _compiler_options() -> dict[str, str] | None:
     except jax.errors.JaxRuntimeError:
         return None  # This XLA does not have them.
     return options
-
-
-def _is_outermost() -> bool:
-    return find_top_trace(()) is _NO_TRACE
 
 
 def _is_being_compiled() -> bool:
@@ -74,7 +67,7 @@ class _Loops:
                 lambda now: jnp.asarray(condition(*now), bool), lambda now: body(*now), state
             )
 
-        if not (_is_outermost() or _is_being_compiled()) and not isinstance(
+        if not (is_outermost() or _is_being_compiled()) and not isinstance(
             condition(*state), jax.core.Tracer
         ):
             return None  # Autodiff is under way, which can follow only a Python loop.
@@ -96,11 +89,11 @@ class _Tracer:
     loops = _Loops()
 
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
-        return not _is_outermost()
+        return not is_outermost()
 
     def signature(self, arrays: Sequence[Array]) -> Hashable:
         # Comparing the abstract values themselves takes several times as long.
-        settings = jax.enable_x64.value, jax.default_matmul_precision.value
+        settings = has_x64(), matmul_precision()
         return settings, *map(_TRACED_PARTS, map(_ABSTRACT, arrays))
 
     def compile(self, function: Flat) -> Flat:
@@ -126,7 +119,7 @@ class _Tracer:
 
     @contextmanager
     def lending(self, device: Device) -> Iterator[None]:
-        with jax.enable_x64(True), jax.default_device(device), full_precision():
+        with enable_x64(True), jax.default_device(device), full_precision():
             yield
 
 
@@ -150,8 +143,8 @@ class JaxTransforms(api.Transforms):
 
     def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
         # Only the outermost compilation can be given the options that keep it right.
-        return _jit(function, static) if _is_outermost() or not _compiler_options() else function
+        return _jit(function, static) if is_outermost() or not _compiler_options() else function
 
     def is_readable(self, x: Array) -> bool:
         devices = self.adapter.devices
-        return _is_outermost() and devices.is_host(devices.of(x))
+        return is_outermost() and devices.is_host(devices.of(x))

@@ -11,6 +11,7 @@ from ctp._adapter_api import Array, Device, DType, Gap, Place
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.torch._deviations import DEVIATIONS, GAPS, ON_METAL
 from ctp_adapters.torch._memory import CPU, TorchExchange, TorchMemory
+from ctp_adapters.torch._private import has_function_mode
 from ctp_adapters.torch._transforms import TorchTransforms
 
 _DEVICE_TYPES = {"mps": "metal", "cuda": "rocm" if torch.version.hip else "cuda"}
@@ -44,7 +45,7 @@ class _Devices(api.Devices):
     def default(self) -> Device:
         # `torch.set_default_device` and `with device:` work through a function mode. Asking for
         # the device takes microseconds, and asking whether there is such a mode does not.
-        return torch.get_default_device() if torch._C._len_torch_function_stack() else CPU
+        return torch.get_default_device() if has_function_mode() else CPU
 
     def all(self) -> Sequence[Device]:
         # The count comes from NVML, which also sees a GPU whose driver is too old to compute.

@@ -12,10 +12,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
+from torch.overrides import TorchFunctionMode
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Flat
+from ctp_adapters.torch import _private as private
 from ctp_adapters.torch._graph import correct, lift_constants
 
 # Tracing sets flags of the whole process.
@@ -41,9 +42,16 @@ class ValueRead(RuntimeError):
     pass
 
 
+class _Thread(threading.local):
+    recordings = 0
+
+
+_thread = _Thread()
+
+
 def is_recording() -> bool:
     """Tell whether this thread is tracing a function for `Compiled`."""
-    return any(isinstance(mode, _Watch) for mode in _get_current_function_mode_stack())
+    return _thread.recordings > 0
 
 
 class _Watch(TorchFunctionMode):  # type: ignore[misc]
@@ -57,7 +65,7 @@ class _Watch(TorchFunctionMode):  # type: ignore[misc]
     ) -> Any:
         if (
             function in _READERS
-            and torch._subclasses.fake_tensor.is_fake(args[0])
+            and private.is_fake(args[0])
             and getattr(args[0], "constant", None) is None
         ):
             raise ValueRead(function.__name__)
@@ -99,10 +107,7 @@ class Compiled:
         return list(outputs[self._flags :])
 
     def _compile(self, arrays: Sequence[Array]) -> list[Array]:
-        from torch import _inductor
-        from torch._dynamo.exc import TorchDynamoException
-        from torch.fx.experimental.proxy_tensor import make_fx
-
+        make_fx, compile_graph, failure = private.compiler()
         watch = _Watch()
 
         def watched(*fakes: Array) -> list[Array]:
@@ -112,11 +117,13 @@ class Compiled:
         # Detached, so that a tensor that is passed twice gets two inputs.
         trace = make_fx(watched, tracing_mode="fake", _allow_non_fake_inputs=True)
         # PyTorch would log each error of the function's, as well as raise it.
-        logger = logging.getLogger("torch._subclasses.fake_tensor")
+        logger = logging.getLogger(private.TRACING_LOGGER)
         was_disabled, logger.disabled = logger.disabled, True
+        _thread.recordings += 1
         try:
             graph = trace(*[x.detach() for x in arrays])
         finally:
+            _thread.recordings -= 1
             logger.disabled = was_disabled
         self._flags = correct(graph.graph)
         self._constants = lift_constants(graph)
@@ -124,8 +131,8 @@ class Compiled:
         graph.recompile()
         examples = [x.detach().requires_grad_(x.requires_grad) for x in (*self._constants, *arrays)]
         try:
-            self._compiled = _inductor.compile(graph, examples, _OPTIONS)
+            self._compiled = compile_graph(graph, examples, _OPTIONS)
             self._layouts = list(map(layout_of, self._constants))
             return self._run(arrays)
-        except TorchDynamoException as error:
+        except failure as error:
             raise api.CannotCompile(api.summary(error)) from error

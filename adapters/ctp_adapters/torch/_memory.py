@@ -10,6 +10,7 @@ import torch
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Host, Place, RefusedError, host_memory
 from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.torch._private import is_fake, is_wrapped
 
 CPU = torch.device("cpu")
 
@@ -74,9 +75,7 @@ class TorchExchange(api.Exchange):
 
 
 def _check_exportable(x: Array) -> None:
-    if torch._C._functorch.is_functorch_wrapped_tensor(x) or torch._subclasses.fake_tensor.is_fake(
-        x
-    ):
+    if is_wrapped(x) or is_fake(x):
         raise api.TracerMoveError(
             "A PyTorch tracer has no values to move. Move the tensor outside the "
             "torch.compile, torch.vmap or torch.func transformation."

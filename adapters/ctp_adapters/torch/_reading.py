@@ -5,6 +5,7 @@ import cmath
 import torch
 
 from ctp._adapter_api import Array
+from ctp_adapters.torch._private import has_dispatch_mode, may_be_wrapped
 
 
 def is_readable(x: Array) -> bool:
@@ -13,9 +14,9 @@ def is_readable(x: Array) -> bool:
         torch.compiler.is_compiling()
         or not x.is_cpu
         or type(x) not in (torch.Tensor, torch.nn.Parameter)
-        or torch._C._functorch.is_functorch_wrapped_tensor(x)
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
+        or may_be_wrapped(x)
+        or has_dispatch_mode()
+        or torch.jit.is_tracing()
     )
 
 

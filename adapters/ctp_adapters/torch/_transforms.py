@@ -4,11 +4,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
-from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
-from torch.utils._python_dispatch import _disable_current_modes
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
+from ctp_adapters.torch import _private as private
 from ctp_adapters.torch._compiler import Compiled, ValueRead, is_recording, layout_of
 from ctp_adapters.torch._reading import is_readable
 
@@ -32,8 +31,8 @@ class _Tracer:
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return (
             torch.compiler.is_compiling()
-            or torch._C._are_functorch_transforms_active()
-            or torch._C._len_torch_dispatch_stack() > 0
+            or private.has_transformation()
+            or bool(private.has_dispatch_mode())
             or torch.jit.is_tracing()
         )
 
@@ -41,7 +40,7 @@ class _Tracer:
         settings = (
             torch.get_default_dtype(),
             torch.is_grad_enabled(),
-            torch._C._is_any_autocast_enabled(),
+            private.is_autocasting(),
         )
         return settings, *map(layout_of, arrays)
 
@@ -84,9 +83,9 @@ class TorchTransforms(api.Transforms):
     @contextmanager
     def eagerly(self) -> Iterator[None]:
         with (
-            _disable_current_modes(),
-            temporarily_clear_interpreter_stack(),
-            torch._C._DisableAutocast(),
+            private.without_modes(),
+            private.without_transformations(),
+            private.without_autocast(),
             torch.no_grad(),
         ):
             yield

@@ -1,0 +1,33 @@
+"""All that ctp uses of JAX that is private, or that has moved between its releases."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.experimental
+import jax.extend.core
+
+enable_x64 = jax.enable_x64 if hasattr(jax, "enable_x64") else jax.experimental.enable_x64
+
+
+def _reader(setting: Any, name: str) -> Callable[[], Any]:
+    """Return a function that reads a setting. Its object answers sooner than `jax.config`."""
+    if hasattr(setting, "value"):
+        return lambda: setting.value
+    return lambda: getattr(jax.config, name)
+
+
+has_x64 = _reader(enable_x64, "jax_enable_x64")
+matmul_precision = _reader(jax.default_matmul_precision, "jax_default_matmul_precision")
+
+
+_top_trace = getattr(jax.extend.core, "find_top_trace", None) or getattr(
+    jax.core, "find_top_trace", None
+)
+with jax.core.eval_context():
+    _NO_TRACE = _top_trace and _top_trace(())
+
+
+def is_outermost() -> bool:
+    """Tell whether no transformation is under way. If JAX cannot say, `ctp.jit` runs eagerly."""
+    return _top_trace is not None and _top_trace(()) is _NO_TRACE
