@@ -28,7 +28,7 @@ from ctp._seam.builder import bind_to_device, build
 from ctp._seam.deviations import OPEN, OUT_OF_REACH, PERMITTED, Deviation, Gap
 from ctp._seam.devices import Devices, OneCpu
 from ctp._seam.dtypes import DTypes
-from ctp._seam.library import Library
+from ctp._seam.library import Library, release_of
 from ctp._seam.memory import Exchange, Host, Memory
 from ctp._seam.namespace import API_VERSION, NamespaceModule
 from ctp._seam.standard import (

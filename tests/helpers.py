@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 from threading import Barrier
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ from types import SimpleNamespace
 import ml_dtypes
 import numpy as np
 import pytest
+from packaging.version import Version
 
 import ctp
 from ctp_conformance import _claims
@@ -31,6 +33,21 @@ CANNOT_HOLD = {
     "mlx": {"complex128"},
     "array_api_strict": {"float16", "bfloat16"},
 }
+
+
+def before(library, release):
+    """Tell whether a library is installed in a release before this one."""
+    return bool(importlib.util.find_spec(library)) and Version(version(library)) < Version(release)
+
+
+def from_release(library, release, reason):
+    """Skip where a library is too old for what the test needs."""
+    return pytest.mark.skipif(before(library, release), reason=f"{library} {release}: {reason}")
+
+
+OLD_MLX = before("mlx", "0.32.5")
+if OLD_MLX:
+    CANNOT_HOLD["mlx"].add("float64")
 DEFAULT_INTEGER = {"jax": "int32", "mlx": "int32"}
 DEFAULT_FLOAT = {"jax": "float32", "mlx": "float32", "torch": "float32"}
 
@@ -79,6 +96,8 @@ def mlx_is_frozen():
 
 
 def skip_unless_patchable(name):
+    if name == "mlx" and OLD_MLX:
+        pytest.skip("the patch needs MLX 0.32.5")
     if name == "mlx" and mlx_is_frozen():
         pytest.skip("MLX's classes are immutable on this Python")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread  # `threading` takes a twentieth of the time of `import ctp`.
-import sys
 from typing import TYPE_CHECKING, Self
 
 from ctp._backends.selection import resolve
@@ -14,7 +13,6 @@ if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
 
 _ABSENT = object()
-_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE, which nothing in Python's API can take back.
 _lock = _thread.RLock()
 #: For each patched library: the patches in force, and the members that they replaced.
 _active: dict[Adapter, tuple[set[Patch], list[tuple[type, str, object]]]] = {}
@@ -26,9 +24,11 @@ class Patch:
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
         members = adapter.library.patches
-        for cls, _, _ in members:
-            if cls.__flags__ & _IMMUTABLE:
-                raise _immutable(adapter, cls)
+        if reason := adapter.library.why_unpatchable():
+            raise RefusedError(
+                f"{adapter.name} cannot be patched. {reason} "
+                "The functions of ctp.namespace need no patch."
+            )
         with _lock:
             if adapter not in _active:
                 originals = [(cls, name, vars(cls).get(name, _ABSENT)) for cls, name, _ in members]
@@ -57,15 +57,6 @@ class Patch:
 
     def __exit__(self, *exception: object) -> None:
         self.undo()
-
-
-def _immutable(adapter: Adapter, cls: type) -> RefusedError:
-    # Classes that are bound with nanobind are frozen from this version on.
-    older = ", or Python 3.14 or earlier" if sys.version_info >= (3, 15) else ""
-    return RefusedError(
-        f"{adapter.name} cannot be patched, because its class {cls.__name__} is immutable. "
-        f"Use the functions of ctp.namespace, which need no patch{older}."
-    )
 
 
 def patch(backend: BackendKey) -> Patch:

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctp._backends.backend import Backend, backend_on
 from ctp._base.errors import BackendError, RefusedError, summary
+from ctp._base.log import warn
+from ctp._seam.library import release_of
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -32,19 +34,21 @@ class BuiltIn(NamedTuple):
     packages: tuple[str, ...]
     device_types: tuple[str, ...]
     requirement: str
+    #: The oldest supported release, as in pyproject.toml.
+    oldest: str
 
 
 _MLX = "mlx" if sys.platform == "darwin" else "'mlx[cpu]'"
 
 # NumPy has the default priority and comes first, so it wins on a CPU unless it is outbid.
 BUILT_IN = {
-    "numpy": BuiltIn(0, ("numpy",), ("cpu",), "numpy"),
-    "cupy": BuiltIn(-10, ("cupy",), ("cuda", "rocm"), "cupy-cuda12x (or cupy-cuda13x)"),
-    "torch": BuiltIn(-20, ("torch",), DEVICE_TYPES, "torch"),
-    "jax": BuiltIn(-30, ("jax", "jaxlib"), DEVICE_TYPES, "jax"),
-    "mlx": BuiltIn(-40, ("mlx",), ("cuda", "metal", "cpu"), _MLX),
-    "dask": BuiltIn(-50, ("dask",), ("cpu",), "'dask[array]'"),
-    "array_api_strict": BuiltIn(-60, ("array_api_strict",), ("cpu",), "array-api-strict"),
+    "numpy": BuiltIn(0, ("numpy",), ("cpu",), "numpy", "2.1"),
+    "cupy": BuiltIn(-10, ("cupy",), ("cuda", "rocm"), "cupy-cuda12x (or cupy-cuda13x)", "14"),
+    "torch": BuiltIn(-20, ("torch",), DEVICE_TYPES, "torch", "2.6"),
+    "jax": BuiltIn(-30, ("jax", "jaxlib"), DEVICE_TYPES, "jax", "0.5"),
+    "mlx": BuiltIn(-40, ("mlx",), ("cuda", "metal", "cpu"), _MLX, "0.30"),
+    "dask": BuiltIn(-50, ("dask",), ("cpu",), "'dask[array]'", "2025.1"),
+    "array_api_strict": BuiltIn(-60, ("array_api_strict",), ("cpu",), "array-api-strict", "2.6"),
 }
 LIBRARY_OF_PACKAGE = {package: name for name, row in BUILT_IN.items() for package in row.packages}
 
@@ -91,20 +95,36 @@ class Entry:
 
 
 def built_in_adapter(name: str) -> Adapter:
-    return import_module(f"ctp_adapters.{name}").adapter
+    too_old = _why_too_old(name)
+    try:
+        adapter = import_module(f"ctp_adapters.{name}").adapter
+    except Exception as error:
+        if too_old is None:
+            raise
+        raise RefusedError(f"{too_old} Upgrade it.") from error
+    if too_old and name not in _known_as_old:
+        _known_as_old.add(name)
+        warn(f"{too_old} Results may be wrong.")
+    return adapter
+
+
+def _why_too_old(name: str) -> str | None:
+    # Before the adapter is imported, so that a missing library is not reported as a broken adapter.
+    library = import_module("mlx.core" if name == "mlx" else name)
+    version, oldest = str(getattr(library, "__version__", "")), BUILT_IN[name].oldest
+    # A build from a checkout with no tags calls itself 0, or 0.0.
+    if any(release := release_of(version)) and release < release_of(oldest):
+        return f"ctp supports {name} {oldest} or later, and this is {version}."
+    return None
 
 
 def _built_in_entry(name: str, row: BuiltIn) -> Entry:
-    def load() -> Backend:
-        # First, so that a missing library is not reported as a broken adapter.
-        import_module(row.packages[0])
-        return backend_on(built_in_adapter(name))
-
-    return Entry(name, row.priority, load, row)
+    return Entry(name, row.priority, lambda: backend_on(built_in_adapter(name)), row)
 
 
 _entries = {name: _built_in_entry(name, row) for name, row in BUILT_IN.items()}
 _plugins_read = False
+_known_as_old: set[str] = set()
 #: The look-up tables that other modules derive from the registry.
 _derived: list[dict[Any, Any]] = []
 

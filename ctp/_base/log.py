@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread  # `threading` takes a twentieth of the time of `import ctp`.
+import sys
 from typing import TYPE_CHECKING
 
 from ctp._base import settings as _settings
@@ -22,6 +23,16 @@ def debug(event: str, message: str, *args: object) -> None:
 def info(event: str, message: str, *args: object) -> None:
     """Log something that a user may wonder about: a selection or a trip through the host."""
     (_logger or _configure()).info(message, *args, extra={"event": event})
+
+
+def warn(message: str) -> None:
+    """Issue a `RuntimeWarning` that points at the first caller outside ctp."""
+    import warnings
+
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "ctp":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
 def _configure() -> logging.Logger:

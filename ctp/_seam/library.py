@@ -13,6 +13,14 @@ from ctp._seam.part import Part
 if TYPE_CHECKING:
     from ctp._seam.deviations import Gap
 
+_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE, which nothing in Python's API can take back.
+
+
+def release_of(version: str) -> tuple[int, ...]:
+    """Return the numbers with which a version starts: (2, 6, 0) for "2.6.0a0+cpu"."""
+    numbers = version[: len(version) - len(version.lstrip("0123456789."))]
+    return tuple(int(number) for number in numbers.split(".") if number)
+
 
 class Library(Part):
     #: The classes of the library's arrays.
@@ -34,6 +42,15 @@ class Library(Part):
 
     def refusal(self, cls: type) -> str | None:
         """Say why instances of `cls` are refused, though they look like arrays."""
+        return None
+
+    def why_unpatchable(self) -> str | None:
+        """Say why `patches` cannot be applied here, if they cannot."""
+        for cls, _, _ in self.patches:
+            if cls.__flags__ & _IMMUTABLE:
+                # Classes that are bound with nanobind are frozen from this version on.
+                older = " It needs Python 3.14 or earlier." if sys.version_info >= (3, 15) else ""
+                return f"Its class {cls.__name__} is immutable.{older}"
         return None
 
     def state(self) -> Hashable:

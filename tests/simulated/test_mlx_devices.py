@@ -5,14 +5,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from helpers import python, run
+from helpers import ROOT, python, run
 
 mx = pytest.importorskip("mlx.core")
 pytestmark = pytest.mark.skipif(
-    sys.platform != "linux"
-    or not mx.__version__.startswith("0.32.")
-    or mx.device_count(mx.gpu) > 0,
-    reason="the stand-in replaces symbols of MLX 0.32's CPU build",
+    sys.platform != "linux" or mx.__version__ != "0.32.5" or mx.device_count(mx.gpu) > 0,
+    reason="the stand-in replaces symbols of MLX 0.32.5's CPU build",
 )
 
 
@@ -77,3 +75,54 @@ def test_threads_that_name_the_cpu_leave_the_default_device_alone(with_a_gpu):
         assert ctp.namespace("mlx").diff(mx.ones(2), prepend=x).tolist() == [0, 0, 0]
         """
     )
+
+
+def test_float64_can_be_narrowed_onto_the_gpu(with_a_gpu):
+    with_a_gpu(
+        """
+        import mlx.core as mx, ctp
+        xp, gpu = ctp.namespace("mlx"), mx.Device(mx.gpu)
+        x = ctp.tensor("mlx:cpu", [0.5, 2.0], dtype="float64")
+        for y in (
+            xp.asarray(x, dtype=xp.float32, device=gpu),
+            xp.asarray([x], dtype=xp.float32, device=gpu)[0],
+            xp.astype(x, xp.float32, device=gpu),
+            ctp.to_backend(x, "mlx", dtype="float32"),
+        ):
+            assert (y.dtype, y.tolist()) == (xp.float32, [0.5, 2])
+        """
+    )
+
+
+def test_under_the_patch_every_member_of_a_float64_array_works(with_a_gpu):
+    with_a_gpu(
+        """
+        import mlx.core as mx, numpy as np, ctp
+        expressions = (
+            "x + x; 1 - x; x * 0.1; 1 / x; x ** 2; 2 ** x; -x; +x; abs(x); x // 2; x % 2; x @ x; "
+            "x > 2; x == x; x != 1; x <= x.T; x.T; x.mT; x.real; x.sum(); x.max(axis=0); "
+            "x.reshape(4); x.flatten(); x.astype(xp.float32); x.copy(); x[::-1]; x[x > 1]; "
+            "list(x)[1]; (x > 2).astype(xp.float64); np.ones(2) * x; xp.concat([x, x]); "
+            "xp.atleast_3d(x); ctp.jit(lambda x: x * x.T)(x); ctp.vmap(lambda r: r * 2)(x)"
+        )
+        values = np.array([[1.0, 2.5], [3.0, 4.0]])
+        xp, x = ctp.namespace("mlx"), ctp.to_backend(values, "mlx:cpu")
+        with ctp.patch("mlx"):
+            for code in expressions.split("; "):
+                expected = eval(code, {"xp": np, "x": values, "np": np, "ctp": ctp})
+                actual = ctp.to_array(eval(code))
+                np.testing.assert_allclose(actual, expected, 1e-14, err_msg=code, strict=True)
+            assert ctp.grad(lambda x: (x * x.T).sum())(x).tolist() == (2 * values.T).tolist()
+            order = xp.argsort(xp.asarray([3.0, 1.0, 2.0]))
+            inverse = xp.empty_like(order)
+            inverse[order] = xp.arange(3)
+            assert inverse.tolist() == [2, 0, 1]
+        assert mx.default_device() == mx.gpu
+        """
+    )
+
+
+def test_scikit_learn_runs_float64_jobs(with_a_gpu):
+    tests = ROOT / "tests" / "adapters" / "mlx" / "test_mlx_scikit_learn.py"
+    jobs = "ordinary and (PCA or LinearDiscriminant or cross_val or median or log_loss)"
+    with_a_gpu(f"import pytest; assert pytest.main([{str(tests)!r}, '-k', {jobs!r}]) == 0")

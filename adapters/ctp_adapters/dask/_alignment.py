@@ -14,6 +14,7 @@ import numpy as np
 from ctp._adapter_api import Array, ShapeError
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._blocks import bare, blockwise
+from ctp_adapters.dask._private import meta_of
 
 _WAY_OUT = "Call compute_chunk_sizes() on them first."
 
@@ -58,7 +59,7 @@ def _follow(x: Array, axis: int, leader: Array, its_axis: int, broadcasts: bool)
     labels = range(x.ndim)
     its_labels = [axis if a == its_axis else x.ndim + a for a in range(leader.ndim)]
     check, operands = partial(_as_long_as, axis, its_axis), ((x, labels), (leader, its_labels))
-    return blockwise("align", check, labels, x._meta, *operands, align_arrays=False)
+    return blockwise("align", check, labels, meta_of(x), *operands, align_arrays=False)
 
 
 def _as_long_as(axis: int, its_axis: int, block: Any, other: Any) -> Any:
@@ -70,7 +71,7 @@ def _as_long_as(axis: int, its_axis: int, block: Any, other: Any) -> Any:
 def _with_size(x: Array, axis: int, size: int, broadcasts: bool) -> Array:
     """Declare the size of an axis that is in one chunk."""
     labels, fit = range(x.ndim), partial(_fit, axis, size, broadcasts)
-    return blockwise("align", fit, labels, x._meta, (x, labels), adjust_chunks={axis: size})
+    return blockwise("align", fit, labels, meta_of(x), (x, labels), adjust_chunks={axis: size})
 
 
 def _fit(axis: int, size: int, broadcasts: bool, block: Any) -> Any:

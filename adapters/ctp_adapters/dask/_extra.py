@@ -15,6 +15,7 @@ from ctp_adapters.dask import _summaries as summaries
 from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned, broadcastable
 from ctp_adapters.dask._blocks import bare, blockwise, step
+from ctp_adapters.dask._private import meta_of
 from ctp_adapters.dask._scatter import scatter
 from ctp_adapters.dask._statistics import wide
 from ctp_adapters.numpy._special import ELEMENTWISE
@@ -143,7 +144,7 @@ def _convolve(x: Array, kernel: Array, *, margins: tuple[tuple[int, int], ...]) 
         sizes[a] = tuple(n + zeros - depths[a] for n, zeros in zip(own, padding, strict=True))
     kernel = chunks.whole("convolve", kernel, range(x.ndim))
     function = partial(_convolve_chunk, margins, x.numblocks)
-    return x.map_blocks(function, kernel, chunks=tuple(sizes.values()), meta=x._meta)
+    return x.map_blocks(function, kernel, chunks=tuple(sizes.values()), meta=meta_of(x))
 
 
 def _convolve_chunk(margins: Any, counts: Any, block: Any, kernel: Any, block_id: Any = ()) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ctp._adapter_api import FUNCTIONS, Function, check_python_data
 from ctp._adapter_api import dtypes as _dtypes
+from ctp_adapters.dask._private import meta_of
 
 # Reading a dtype's name takes microseconds.
 _NUMBERS = frozenset(map(np.dtype, _dtypes.STANDARD))
@@ -88,6 +89,6 @@ def _respelled(
 def is_unusual(x: Any) -> bool:
     """Tell whether `x` has chunks that are masked, sparse or on a GPU, or that hold no numbers."""
     return isinstance(x, da.Array) and not (
-        (type(x._meta) is np.ndarray or isinstance(x._meta, np.generic))
+        (type(meta_of(x)) is np.ndarray or isinstance(meta_of(x), np.generic))
         and (x.dtype in _NUMBERS or x.dtype.name in _dtypes.ALL)
     )

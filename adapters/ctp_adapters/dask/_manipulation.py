@@ -17,6 +17,7 @@ from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import bare, blockwise, task
 from ctp_adapters.dask._creation import empty, lazy
+from ctp_adapters.dask._private import meta_of
 
 _NO_BYTES = np.dtype([])
 
@@ -65,7 +66,7 @@ def unflatten(flat: Array, like: Array) -> Array:
     rows, labels = chunks.whole("reshape", like, range(1, like.ndim)), range(like.ndim)
     operands = (rows, labels), (flat, [0])
     result = blockwise("unflatten", _shaped, labels, flat.dtype, *operands, align_arrays=False)
-    return da.Array(result.dask, result.name, rows.chunks, meta=result._meta)
+    return da.Array(result.dask, result.name, rows.chunks, meta=meta_of(result))
 
 
 def _ravel(block: Any) -> Any:
@@ -164,7 +165,7 @@ def roll(x: Array, /, shift: Any, *, axis: Axes = None) -> Array:
         steps, (one,) = operator.index(steps), axes_of(one, x.ndim)
         if not chunks.is_known(x.shape[one]):
             x = chunks.whole("roll", x, [one])
-            x = x.map_blocks(np.roll, steps, one, meta=x._meta)
+            x = x.map_blocks(np.roll, steps, one, meta=meta_of(x))
         elif x.size != 0 and (cut := -steps % x.shape[one]):
             before = (slice(None),) * one
             parts = [x[(*before, slice(cut, None))], x[(*before, slice(cut))]]
@@ -197,7 +198,7 @@ def _tile_axis(x: Array, count: int, axis: int) -> Array:
     def within_chunks(times: int) -> Array:
         counts = tuple(times if a == axis else 1 for a in range(x.ndim))
         sizes = tuple(tuple(n * c for n in s) for s, c in zip(x.chunks, counts, strict=True))
-        return x.map_blocks(partial(np.tile, reps=counts), chunks=sizes, meta=x._meta)
+        return x.map_blocks(partial(np.tile, reps=counts), chunks=sizes, meta=meta_of(x))
 
     if count == 0:
         return within_chunks(0)

@@ -14,6 +14,7 @@ from ctp_adapters.dask import _statistics as statistics
 from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import bare, blockwise
 from ctp_adapters.dask._creation import lazy
+from ctp_adapters.dask._private import meta_of
 
 
 def _operands(x1: Array, x2: Array) -> tuple[Array, Array, Any]:
@@ -38,7 +39,7 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         columns = [x1.ndim] * (x2.ndim - 1)
         operands = (x1, [*outer, inner]), (x2, [inner, *columns])
         return blockwise("matmul", partial(_product, dtype), outer + columns, dtype, *operands)
-    x1, x2 = (x.map_blocks(_dense, token="dense", meta=x._meta) for x in (x1, x2))
+    x1, x2 = (x.map_blocks(_dense, token="dense", meta=meta_of(x)) for x in (x1, x2))
     return da.matmul(x1, x2).astype(dtype)
 
 

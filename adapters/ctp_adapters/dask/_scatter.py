@@ -17,6 +17,7 @@ import ctp
 from ctp._adapter_api import Array, BoundsError
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._alignment import aligned
+from ctp_adapters.dask._private import meta_of
 
 _FAN_IN = 4
 #: Rows within a chunk, and a value for each.
@@ -55,7 +56,7 @@ def scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool
                 graph[key] = partial(_joined, operation, stop - start), *group
         graph[name, *index] = partial(_apply, operation), (x.name, *index), *keys
     layers = HighLevelGraph.from_collections(name, graph, dependencies=[x, rows, values])
-    return da.Array(layers, name, x.chunks, meta=x._meta)
+    return da.Array(layers, name, x.chunks, meta=meta_of(x))
 
 
 def _share(operation: str, start: int, stop: int, length: int, rows: Any, values: Any) -> Share:

@@ -15,7 +15,8 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import XP, Array, Device, DType, Gap, Place
 from ctp_adapters.mlx import _streams as streams
-from ctp_adapters.mlx._deviations import DEVIATIONS, GAPS, ON_GPU, UNPATCHED
+from ctp_adapters.mlx._backports import ADDED, IS_COMPLETE, NEEDS_NEWER, current
+from ctp_adapters.mlx._deviations import DEVIATIONS, GAPS, ON_GPU, TOO_OLD, UNPATCHED
 from ctp_adapters.mlx._dtypes import DEFAULTS, NAMES
 from ctp_adapters.mlx._memory import MlxMemory
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE
@@ -32,7 +33,11 @@ class _Library(api.Library):
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         gaps = GAPS if self.state() else (*GAPS, UNPATCHED)
+        gaps = gaps if IS_COMPLETE else (*gaps, TOO_OLD)
         return gaps if self.adapter.devices.is_host(device) else (*gaps, ON_GPU)
+
+    def why_unpatchable(self) -> str | None:
+        return super().why_unpatchable() if IS_COMPLETE else NEEDS_NEWER
 
     def check(self) -> None:
         mx.eval(mx.ones(1) + 1)
@@ -78,7 +83,7 @@ class _Devices(api.Devices):
 
     def describe(self, device: Device) -> str:
         vendor = {"metal": "Apple ", "cuda": "NVIDIA "}.get(self.place(device)[0], "")
-        return vendor + str(mx.device_info(device).get("device_name", device))
+        return vendor + str(current.device_info(device).get("device_name", device))
 
     def same(self, x: Array, y: Array) -> bool:
         return True
@@ -86,6 +91,10 @@ class _Devices(api.Devices):
 
 class _DTypes(api.DTypes):
     def native(self, name: str, device: Device = None) -> DType:
+        if name == "float64" and not IS_COMPLETE:
+            raise self.cannot_hold(
+                name, f" in release {mx.__version__}", "Install MLX 0.32.5 or later"
+            )
         if name == "float64" and not self.adapter.devices.is_host(device):
             raise self.cannot_hold(name, " on the GPU", "Use mlx:cpu")
         return super().native(name)
@@ -115,7 +124,7 @@ class _Arrays(api.Arrays):
 
 
 xp = api.NamespaceModule(
-    "mlx.core", "mlx", mx, __array_api_version__=api.API_VERSION, bool=mx.bool_
+    "mlx.core", "mlx", mx, __array_api_version__=api.API_VERSION, bool=mx.bool_, **ADDED
 )
 adapter = api.Adapter(
     "mlx",

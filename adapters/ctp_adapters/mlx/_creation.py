@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 from ctp._adapter_api import (
     MAX_RANK,
@@ -200,7 +201,8 @@ def _double(number: Any) -> Any:
     """Return a real number in double precision. An array stays one, and keeps its gradient."""
     if type(number) is _array:
         return number.reshape(()).astype(mx.float64)
-    return float(number.item() if hasattr(number, "item") else number)
+    # Through NumPy, as an older MLX rounds a Python number to single precision.
+    return mx.array(np.array(float(number)), mx.float64)
 
 
 def linspace(
@@ -228,9 +230,9 @@ def linspace(
     with using(CPU):
         start, stop = _double(start), _double(stop)
         steps = fitting(mx.arange(num).astype(mx.float64))
-        half = (stop / 2 - start / 2) / max(1, num - endpoint)
+        half = (stop / 2 - start / 2) / _double(max(1, num - endpoint))
         # In two halves, as the whole distance may overflow.
         values = (steps * half + start / 2) * 2
         if endpoint and num > 1:
-            values = mx.where(steps == num - 1, stop, values)
+            values = mx.where(steps == _double(num - 1), stop, values)
         return values.astype(mx.float32 if dtype is None else _native(dtype))

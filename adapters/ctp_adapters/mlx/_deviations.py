@@ -59,3 +59,4 @@ GAPS = (
 )
 UNPATCHED = Gap(("boolean indexing",), _dtypes.ALL, 'It needs ctp.patch("mlx").')
 ON_GPU = Gap(("*",), ("float64",), "The GPU has no double precision.")
+TOO_OLD = Gap(("*",), ("float64",), "Before MLX 0.32.5, much of it has single precision.")

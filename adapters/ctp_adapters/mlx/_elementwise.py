@@ -9,9 +9,10 @@ from ctp._adapter_api import Array
 from ctp_adapters.common import elementwise
 from ctp_adapters.common.arguments import promoted
 from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._derivatives import batched, join
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
-from ctp_adapters.mlx._streams import on_cpu
+from ctp_adapters.mlx._streams import has_float64
 
 _SAME_WIDTH = {
     mx.float16: mx.int16,
@@ -108,9 +109,9 @@ def _may_trap(x1: Any, x2: Any) -> bool:
 def floor_divide(x1: Array, x2: Array, /) -> Array:
     if _may_trap(x1, x2):
         minus_one = mx.equal(x2, -1)
-        quotient = mx.floor_divide(x1, mx.where(minus_one, 1, x2))
+        quotient = current.floor_divide(x1, mx.where(minus_one, 1, x2))
         return mx.where(minus_one, -quotient, quotient)
-    quotient = mx.floor_divide(x1, x2)
+    quotient = current.floor_divide(x1, x2)
     if quotient.dtype not in REAL_FLOATS:
         return quotient
     return _floor_of_exact_quotient(*(mx.array(x, quotient.dtype) for x in (x1, x2)))
@@ -119,7 +120,7 @@ def floor_divide(x1: Array, x2: Array, /) -> Array:
 def _floor_of_exact_quotient(x1: Array, x2: Array) -> Array:
     """MLX floors the rounded quotient, which is too large if it was rounded up to an integer."""
     x1, x2 = mx.stop_gradient(x1), mx.stop_gradient(x2)
-    if x1.dtype != mx.float64 and on_cpu():
+    if x1.dtype != mx.float64 and has_float64():
         # Three times as quick as a remainder, and as exact.
         return mx.floor(x1.astype(mx.float64) / x2).astype(x1.dtype)
     quotient = x1 / x2

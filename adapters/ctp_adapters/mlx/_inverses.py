@@ -50,13 +50,17 @@ def _linear_solve(x: Array, a: Array, b: Array) -> Function:
     return lambda da, db: inverse @ (db - da @ x)
 
 
+def _adjoint(x: Array) -> Array:
+    return linalg.transposed(x.conj())
+
+
 def _linear_pinv(p: Array, a: Array) -> Function:
     """Golub and Pereyra's formula, for a constant rank. It forms no matrix of the longer side."""
 
     def tangent(da: Array) -> Array:
         if a.shape[-2] < a.shape[-1]:
-            return _linear_pinv(p.mT, a.mT)(da.mT).mT
-        left, right = (p @ p.conj().mT) @ da.conj().mT, (da.conj().mT @ p.conj().mT) @ p
+            return _adjoint(_linear_pinv(_adjoint(p), _adjoint(a))(_adjoint(da)))
+        left, right = (p @ _adjoint(p)) @ _adjoint(da), (_adjoint(da) @ _adjoint(p)) @ p
         return left - (left @ a) @ p + right - (p @ a) @ right - (p @ da) @ p
 
     return tangent

@@ -20,11 +20,13 @@ from ctp._adapter_api import (
 )
 from ctp_adapters.common import linalg
 from ctp_adapters.mlx._adapter import adapter, xp
+from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._derivatives import batched, with_derivatives_of
 from ctp_adapters.mlx._elementwise import is_complex
 from ctp_adapters.mlx._fft import warn_if_narrowed
 from ctp_adapters.mlx._streams import CPU, using
 
+transposed = current.matrix_transpose
 #: From this many elements in the unwanted square factor, a thin SVD goes through QR.
 _LARGE_FACTOR = 2**16
 
@@ -61,7 +63,7 @@ def inv(x: Array, /) -> Array:
 
     def real_inv(x: Array) -> Array:
         # MLX factorises the transpose, and only the same pivots show the same exact zeros.
-        return _unless_singular(lambda a: mx.linalg.inv(a, stream=mx.cpu), x, x.mT)
+        return _unless_singular(lambda a: mx.linalg.inv(a, stream=mx.cpu), x, transposed(x))
 
     linalg.check_square(x)
     return linalg.through_real(xp, real_inv, x) if x.size else mx.array(x)
@@ -91,7 +93,7 @@ def _determinant(name: str, x: Array) -> Any:
 
 
 def _native(name: str, x: Array) -> Any:
-    result = getattr(mx.linalg, name)(x, stream=mx.cpu)
+    result = getattr(current.linalg, name)(x, stream=mx.cpu)
     return result if isinstance(result, mx.array) else list(result)
 
 
@@ -161,12 +163,12 @@ def _qr_by_reflections(mode: str, x: Array) -> list[Array]:
         target = mx.where(length == 0, 1, mx.where(pivot.real < 0, length, -length))
         v = mx.where(rows == j, 1, below / (pivot - target))
         weight = mx.where(done, 0, (target - pivot) / target)
-        x = x - weight.conj() * v * (v.conj().mT @ x)
+        x = x - weight.conj() * v * (transposed(v.conj()) @ x)
         reflections.append((weight, v))
     k = m if mode == "complete" else min(m, n)
     q = xp.eye(m, k, dtype=x.dtype)
     for weight, v in reversed(reflections):
-        q = q - weight * v * (v.conj().mT @ q)
+        q = q - weight * v * (transposed(v.conj()) @ q)
     return [q, mx.triu(x[..., :k, :])]
 
 
@@ -208,13 +210,13 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
     *batch, m, n = x.shape
     k = min(m, n)
     if x.size == 0:
-        u, vh = (qr(a, mode="complete").Q for a in (x, x.mT))
+        u, vh = (qr(a, mode="complete").Q for a in (x, transposed(x)))
         values = mx.zeros((*batch, k), mx.finfo(x.dtype).dtype)
     elif full_matrices or max(m, n) < 2 * k or max(m, n) ** 2 < _LARGE_FACTOR:
         u, values, vh = mx.linalg.svd(x, stream=mx.cpu)
     elif m < n:
-        u, values, vh = svd(x.mT, full_matrices=False)
-        u, vh = vh.mT, u.mT
+        u, values, vh = svd(transposed(x), full_matrices=False)
+        u, vh = transposed(vh), transposed(u)
     else:
         # MLX always computes the square factors: 40 GB for 100,000 rows.
         q, r = qr(x)

@@ -12,9 +12,10 @@ from ctp_adapters.common.arguments import axes_of, only_axis
 from ctp_adapters.common.limits import clamp_query
 from ctp_adapters.mlx import _views as views
 from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._creation import asarray, fitting
 from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS, result_type
-from ctp_adapters.mlx._streams import on_cpu
+from ctp_adapters.mlx._streams import has_float64
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
@@ -95,11 +96,11 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = N
         x2 = asarray(x2, dtype=result_type(x1, x2))
     queries = _sortable(mx.stop_gradient(x2))
     if not sets.promotion_rounds(xp, table.dtype, queries.dtype):
-        return mx.searchsorted(table, queries, side=side).astype(INDEX_DTYPE)
-    if max(table.itemsize, queries.itemsize) < 8 and on_cpu():
+        return current.searchsorted(table, queries, side=side).astype(INDEX_DTYPE)
+    if max(table.itemsize, queries.itemsize) < 8 and has_float64():
         return searchsorted(table.astype(mx.float64), queries.astype(mx.float64), side=side)
     queries, raised, lowered = sets.nearest_in(xp, queries, table.dtype)
-    left, right = (mx.searchsorted(table, queries, side=s) for s in ("left", "right"))
+    left, right = (current.searchsorted(table, queries, side=s) for s in ("left", "right"))
     exact = left if side == "left" else right
     return mx.where(raised, left, mx.where(lowered, right, exact)).astype(INDEX_DTYPE)
 
@@ -112,7 +113,7 @@ def _whole_query(value: float, side: str) -> tuple[int, str]:
 
 
 def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return mx.count_nonzero(mx.stop_gradient(x), axis, keepdims=keepdims).astype(INDEX_DTYPE)
+    return current.count_nonzero(mx.stop_gradient(x), axis, keepdims=keepdims).astype(INDEX_DTYPE)
 
 
 def _sortable(x: Array) -> Array:
@@ -125,7 +126,7 @@ def _ascending(x: Array, axis: int) -> Array:
 
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     return (
-        manipulation.descending_argsort(mx, _ascending, x, axis)
+        manipulation.descending_argsort(current, _ascending, x, axis)
         if descending
         else _ascending(x, axis)
     )
@@ -136,5 +137,5 @@ def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool 
     if x.dtype == mx.bool_:
         return sort(_sortable(x), axis=axis, descending=descending).astype(mx.bool_)
     if descending:
-        return mx.flip(mx.sort(mx.flip(x, axis), axis), axis)
+        return current.flip(mx.sort(current.flip(x, axis), axis), axis)
     return mx.sort(x, axis)

@@ -15,7 +15,7 @@ from ctp_adapters.common.arguments import along, axes_of
 from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
-from ctp_adapters.mlx._streams import on_cpu
+from ctp_adapters.mlx._streams import has_float64
 
 #: Below this many elements, the number of operations matters more than their passes over memory.
 _LARGE = 2**15
@@ -58,14 +58,14 @@ def _count(x: Array, axes: tuple[int, ...]) -> int:
 def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """The arithmetic mean. Its sum is kept in range where that takes no noticeable time."""
     dtype = x.dtype
-    if x.size < _LARGE and dtype in _SINGLE_RANGE and on_cpu():
+    if x.size < _LARGE and dtype in _SINGLE_RANGE and has_float64():
         return x.astype(mx.float64).mean(axis, keepdims).astype(dtype)
     axes = axes_of(axis, x.ndim)
     if x.size <= 4 * LONGEST_RUN and dtype in (mx.float64, mx.complex64):
         count = _count(x, axes)
         scale = 0.5 ** count.bit_length()
         return xp.sum(x * scale, axis=axes, keepdims=keepdims) / (count * scale)
-    if dtype in _SINGLE_RANGE and on_cpu() and (long := _foldable(x, axes)) is not None:
+    if dtype in _SINGLE_RANGE and has_float64() and (long := _foldable(x, axes)) is not None:
         # Folding saves the time that scaling takes.
         sums = _folded(mx.sum, x.astype(mx.float32) * (1 / _MOST_ROWS), long).astype(mx.float64)
         return (sums.sum(axes, keepdims) * _MOST_ROWS / _count(x, axes)).astype(dtype)
@@ -84,7 +84,7 @@ def _parts(x: Array, axes: tuple[int, ...]) -> tuple[list[Array], Array | None]:
         return [part.astype(wide) for part in parts], mx.array(1, wide)
     # A scale takes many small operations, for each result. Doubles take twice the memory.
     widen = x.size < _CACHED or _count(x, axes) < 64 or x.dtype in INTEGERS
-    if widen and wide == mx.float32 and on_cpu():
+    if widen and wide == mx.float32 and has_float64():
         return [part.astype(mx.float64) for part in parts], None
     long = _foldable(x, axes)
     parts = [(part if long is None else mx.contiguous(part)).astype(wide) for part in parts]
@@ -145,7 +145,7 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
     """The p-norm over one or more axes."""
     if ord != 2:
         return reductions.vector_norm(xp, x, axis=axis, keepdims=keepdims, ord=ord)
-    if x.size < _LARGE and x.dtype in _SINGLE_RANGE and on_cpu():
+    if x.size < _LARGE and x.dtype in _SINGLE_RANGE and has_float64():
         return _root(x.astype(mx.float64).square().sum(axis, keepdims), None).astype(x.dtype)
     axes = axes_of(axis, x.ndim)
     parts, scale = _parts(x, axes)

@@ -25,6 +25,16 @@ def _array_namespace(x: Array, /, *, api_version: str | None = None) -> XP:
     return ctp.namespace(x, api_version=api_version)
 
 
+#: The `device` of a float64 array beside a GPU. It acts as the CPU, yet equals every device:
+#: memory is unified, and scikit-learn refuses to combine arrays whose devices differ.
+_UNIFIED = mx.Device(mx.cpu)
+
+
+def _device(x: Array) -> Device:
+    several = len(streams.DEVICES) > 1
+    return _UNIFIED if several and x.dtype == mx.float64 else adapter.devices.of(x)
+
+
 def _to_device(x: Array, device: Device, /, *, stream: Any = None) -> Array:
     # Memory is unified, so there is only the dtype to check.
     adapter.dtypes.native(adapter.dtypes.name(x.dtype), device)
@@ -99,6 +109,8 @@ def _equality(cls: type, *comparable: type) -> list[tuple[type, str, object]]:
     native = cls.__eq__
 
     def equal(this: Any, other: Any, /) -> bool:
+        if type(other) is cls and (this is _UNIFIED or other is _UNIFIED):
+            return True
         return isinstance(other, (cls, *comparable)) and native(this, other)  # type: ignore[call-arg]
 
     return [(cls, "__eq__", equal), (cls, "__ne__", lambda this, other, /: not equal(this, other))]
@@ -142,7 +154,7 @@ _ARRAY = {
     "__reduce_ex__": _reduce_array,
     "__setitem__": _setitem,
     "copy": _copy,
-    "device": property(adapter.devices.of),
+    "device": property(_device),
     "to_device": _to_device,
     **{name: threads.one_at_a_time(getattr(mx.array, name)) for name in threads.EVALUATING_METHODS},
     **({"__buffer__": _buffer} if _native_buffer else {}),
@@ -150,6 +162,7 @@ _ARRAY = {
     **views.MEMBERS,
     "view": views.view,
 }
+_ARRAY |= streams.routed_members(vars(mx.array) | _ARRAY)
 
 
 @contextmanager
@@ -191,6 +204,6 @@ MEMBERS: list[tuple[type, str, object]] = [
     (mx.Dtype, "__reduce_ex__", _reduce_dtype),
     *_equality(mx.Device, mx.DeviceType),
     # MLX hashes a device by identity, though equal ones are different objects.
-    (mx.Device, "__hash__", lambda device, /: hash(adapter.devices.place(device))),
+    (mx.Device, "__hash__", lambda device, /: 0),
     (mx.Device, "__reduce_ex__", _reduce_device),
 ]

@@ -10,9 +10,10 @@ from ctp_adapters.common.arguments import axes_of
 from ctp_adapters.common.products import integer_matmul
 from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._derivatives import with_derivatives_of
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS
-from ctp_adapters.mlx._streams import on_cpu
+from ctp_adapters.mlx._streams import has_float64
 
 _ACCUMULATOR = {
     **dict.fromkeys((mx.bool_, mx.int8, mx.int16), mx.int32),
@@ -92,9 +93,9 @@ def cumprod(x: Array, axis: int, dtype: DType) -> Array:
 
 def matmul(x1: Array, x2: Array, /) -> Array:
     if x1.dtype in INTEGERS and x2.dtype in INTEGERS:
-        dtype = mx.result_type(x1, x2)
+        dtype = current.result_type(x1, x2)
         if not (x1.ndim and x2.ndim) or x1.shape[-1] != x2.shape[-min(2, x2.ndim)]:
             raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
-        floating = mx.float64 if on_cpu() else mx.float32
+        floating = mx.float64 if has_float64() else mx.float32
         return integer_matmul(mx, x1.astype(dtype), x2.astype(dtype), floating)
     return mx.matmul(x1, x2)

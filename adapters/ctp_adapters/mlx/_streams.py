@@ -1,7 +1,7 @@
 """Where MLX runs an operation. A GPU refuses float64, and has no matrix factorisations."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
@@ -10,12 +10,23 @@ import mlx.core as mx
 import numpy as np
 
 from ctp._adapter_api import Device, DType, Function
+from ctp_adapters.mlx._backports import IS_COMPLETE, current
 
 CPU = mx.Device(mx.cpu)
-DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), CPU)
+DEVICES = (*(mx.Device(mx.gpu, i) for i in range(current.device_count(mx.gpu))), CPU)
 GPU_TYPE = "metal" if mx.metal.is_available() else "cuda"
 #: Held while an array is evaluated, while it or its views change, and while the device is switched.
 lock = threading.RLock()
+_OPERATORS = frozenset(
+    f"__{prefix}{name}__"
+    for prefix in ("", "r")
+    for name in (
+        *("abs", "add", "mul", "neg", "pos", "pow", "sub", "truediv"),
+        *("eq", "ge", "gt", "le", "lt", "ne"),
+    )
+)
+#: The members of an array that compute nothing.
+_METADATA = frozenset({"at", "device", "dtype", "itemsize", "nbytes", "ndim", "shape", "size"})
 
 
 @contextmanager
@@ -31,7 +42,7 @@ def using(device: Device) -> AbstractContextManager[object]:
 
 
 def for_operands(operands: Sequence[Any]) -> AbstractContextManager[object]:
-    return using(CPU) if len(DEVICES) > 1 and _has_float64(operands) else nullcontext()
+    return using(CPU) if len(DEVICES) > 1 and _any_float64(operands) else nullcontext()
 
 
 def complex_on_cpu(function: Function) -> Function:
@@ -44,9 +55,9 @@ def complex_on_cpu(function: Function) -> Function:
     return function if len(DEVICES) == 1 else routed
 
 
-def on_cpu() -> bool:
-    """Tell whether operations now run on the CPU, and so can use float64."""
-    return mx.default_device() == mx.cpu
+def has_float64() -> bool:
+    """Tell whether operations can now use float64: on the CPU, and in a recent MLX."""
+    return IS_COMPLETE and mx.default_device() == mx.cpu
 
 
 def for_scattering(*dtypes: DType) -> AbstractContextManager[object]:
@@ -58,21 +69,22 @@ def for_scattering(*dtypes: DType) -> AbstractContextManager[object]:
 def on_device(device: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run every step of `function` on `device`, unless the call names another."""
     named = kwargs.get("device")
-    with _switched(device if named is None else named):
+    # Only the CPU can read float64, even to narrow it for a GPU.
+    with _switched(device if named is None else CPU if _any_float64(args) else named):
         return function(*args, **kwargs)
 
 
 def by_dtype(cpu: Device, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run `function` on the CPU if it is given a float64 array, or asked for one."""
-    if _has_float64((*args, *kwargs.values())):
+    if _any_float64((*args, *kwargs.values())):
         return on_device(cpu, function, *args, **kwargs)
     return function(*args, **kwargs)
 
 
-def _has_float64(values: Any) -> bool:
+def _any_float64(values: Any) -> bool:
     for value in values:
         if isinstance(value, list | tuple):
-            if value and isinstance(value[0], mx.array) and _has_float64(value):
+            if value and isinstance(value[0], mx.array) and _any_float64(value):
                 return True
         elif isinstance(value, mx.array):
             if value.dtype == mx.float64:
@@ -88,3 +100,24 @@ def _has_float64(values: Any) -> bool:
 def routed(function: Function) -> Function:
     """Send float64 to the CPU. Only a machine with a GPU pays for the check."""
     return function if len(DEVICES) == 1 else partial(by_dtype, CPU, function)
+
+
+def routed_members(members: Mapping[str, Any]) -> dict[str, Any]:
+    """Beside a GPU, return those members of a class or module that compute, routed."""
+    return {
+        name: _routed_member(member)
+        for name, member in members.items()
+        if len(DEVICES) > 1 and (name[0] != "_" or name in _OPERATORS) and name not in _METADATA
+    }
+
+
+def _routed_member(member: Any) -> Any:
+    if isinstance(member, property):
+        return property(_routed_member(member.__get__), doc=member.__doc__)
+
+    def method(*args: Any, **kwargs: Any) -> Any:
+        with for_operands((*args, *kwargs.values())):
+            return member(*args, **kwargs)
+
+    method.__name__, method.__doc__ = getattr(member, "__name__", "method"), member.__doc__
+    return method

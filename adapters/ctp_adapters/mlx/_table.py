@@ -25,6 +25,7 @@ from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx import _views as views
 from ctp_adapters.mlx._adapter import adapter, xp
+from ctp_adapters.mlx._backports import current, refusing_float64
 from ctp_adapters.mlx._derivatives import join
 from ctp_adapters.mlx._operands import with_numpy_operands, with_operands
 from ctp_adapters.mlx._threads import EVALUATING_FUNCTIONS, one_at_a_time
@@ -97,7 +98,7 @@ TABLE = {
         dtypes.result_type,
         "It takes no Python scalars, and lets float64 with complex64 be complex64.",
     ),
-    **{name: native(with_operands(getattr(mx, name)), _OPERANDS) for name in _BINARY},
+    **{name: native(with_operands(getattr(current, name)), _OPERANDS) for name in _BINARY},
     "pow": native(with_operands(elementwise.pow), f"{_OPERANDS} It gives NaN for 0j ** 0."),
     "abs": native(elementwise.abs, "For complex input its second derivative is always 0."),
     "clip": native(
@@ -111,7 +112,7 @@ TABLE = {
     "exp": native(elementwise.exp, "In single precision it overflows from 88.4, not 88.7."),
     "expm1": native(_with_complex_limits("expm1", elementwise.expm1), "It refuses complex input."),
     **{
-        name: native(streams.complex_on_cpu(getattr(mx, name)), "A GPU has no complex kernel.")
+        name: native(streams.complex_on_cpu(getattr(current, name)), "A GPU has no complex kernel.")
         for name in ("acosh", "asinh", "atanh")
     },
     "tan": native(_with_complex_limits("tan", mx.tan), complex_limits.REASON),
@@ -211,7 +212,7 @@ TABLE = {
 }
 
 
-build(adapter, TABLE, around=lambda name, function: streams.routed(function))
+build(adapter, TABLE, around=lambda name, function: refusing_float64(streams.routed(function)))
 
 #: What ctp replaces of the functions that MLX has beyond the standard.
 _BEYOND_THE_STANDARD: dict[str, Function] = {
@@ -220,5 +221,7 @@ _BEYOND_THE_STANDARD: dict[str, Function] = {
     "put_along_axis": numpy_names.put_along_axis,
     **{name: one_at_a_time(getattr(mx, name)) for name in EVALUATING_FUNCTIONS},
 }
+_UNTOUCHED = {name: f for name, f in vars(xp).items() if type(f) is type(mx.add)}
+vars(xp).update(streams.routed_members(_UNTOUCHED))
 vars(xp).update({name: streams.routed(f) for name, f in _BEYOND_THE_STANDARD.items()})
 vars(xp).update(special=scipy_special.module)

@@ -39,7 +39,7 @@ pytestmark = pytest.mark.filterwarnings(
 @pytest.fixture(autouse=True)
 def patched():
     skip_unless_patchable("mlx")
-    with ctp.patch("mlx"), mx.stream(mx.cpu):
+    with ctp.patch("mlx"):
         yield
 
 
@@ -201,7 +201,7 @@ JOBS = {
 @pytest.mark.parametrize("name", JOBS)
 def test_ordinary_jobs_match_numpy(name):
     with sklearn.config_context(array_api_dispatch=True):
-        expected, actual = (JOBS[name](xp) for xp in (np, ctp.namespace("mlx")))
+        expected, actual = (JOBS[name](xp) for xp in (np, ctp.namespace("mlx:cpu")))
     if not isinstance(expected, list | tuple):
         expected, actual = [expected], [actual]
     for got, wanted in zip(actual, expected, strict=True):
@@ -211,7 +211,7 @@ def test_ordinary_jobs_match_numpy(name):
 def test_a_mixture_with_full_covariances():
     """`reg_covar` is added through a view, and the first responsibilities are written to one."""
     models = []
-    for xp in (np, ctp.namespace("mlx")):
+    for xp in (np, ctp.namespace("mlx:cpu")):
         with sklearn.config_context(array_api_dispatch=True):
             model = mixture.GaussianMixture(
                 2, init_params="random_from_data", reg_covar=0.5, random_state=0
@@ -225,7 +225,7 @@ def test_a_mixture_with_full_covariances():
 def test_pairwise_distances_in_threads(metric):
     expected = metrics.pairwise_distances(X * 2, metric=metric)
     with sklearn.config_context(array_api_dispatch=True):
-        lazy = ctp.to_backend(X, "mlx") * 2
+        lazy = ctp.to_backend(X, "mlx:cpu") * 2
         assert_close(metrics.pairwise_distances(lazy, metric=metric, n_jobs=3), expected, atol=1e-6)
 
 
@@ -236,11 +236,11 @@ def test_estimators_fitted_in_threads():
             data = xp.asarray(X) * 2, xp.asarray(WEIGHTS)
             return model_selection.cross_val_predict(ridge, *data, cv=6, n_jobs=2)
 
-    assert_close(predict(ctp.namespace("mlx")), predict(np), atol=1e-6)
+    assert_close(predict(ctp.namespace("mlx:cpu")), predict(np), atol=1e-6)
 
 
 def test_a_fitted_estimator_survives_joblib(tmp_path):
-    xp = ctp.namespace("mlx")
+    xp = ctp.namespace("mlx:cpu")
     with sklearn.config_context(array_api_dispatch=True):
         fitted = decomposition.PCA(2, svd_solver="full").fit(xp.asarray(X))
         joblib.dump(fitted, tmp_path / "pca")
