@@ -34,8 +34,20 @@ _redirections: dict[tuple[int, Adapter], Adapter] = {}
 def namespace(*backend_or_arrays: Any, api_version: str | None = None) -> Namespace:
     """Return the Array API namespace of some arrays, of a backend, or of the default backend.
 
-    `None`, Python scalars, lists and data frames beside an array are skipped; alone they mean
-    NumPy. Arrays of two libraries are a `BackendError` that is also a `TypeError`.
+    Parameters
+    ----------
+    *backend_or_arrays
+        A backend, or arrays: subclasses, tracers, NumPy scalars and any array with
+        `__array_namespace__` too. `None`, Python scalars, lists, and objects with only
+        `__array__`, such as data frames, are skipped beside an array; alone they mean NumPy.
+    api_version : str, optional
+        Any version from "2021.12" to "2025.12". Built-in backends serve 2025.12 for each.
+
+    Raises
+    ------
+    BackendError
+        For arrays of two libraries, `np.matrix`, masked arrays and SciPy's sparse matrices. It is
+        then a `TypeError` too.
     """
     if api_version is None:
         try:
@@ -217,7 +229,10 @@ def mixed(first: str, second: str) -> RefusedError:
 
 
 def device(x: Array) -> Device:
-    """Return the library's own object for the device of `x`, even if `x` has no `.device`."""
+    """Return the library's own object for the device of `x`, even if `x` has no `.device`.
+
+    A JAX tracer gives `None`.
+    """
     return adapter_of(x).devices.of(x)
 
 

@@ -123,7 +123,8 @@ def normalise(name: str) -> str:
 def register_backend(backend: Backend, *, priority: int = 0) -> None:
     """Make `backend` available by its name, replacing an earlier registration of that name.
 
-    A priority above 0 outranks every built-in backend on the same type of device.
+    The built-in names are taken. A priority above 0 outranks every built-in backend on the same
+    type of device.
     """
     if not isinstance(backend, Backend):
         raise RefusedError(f"Expected a ctp.Backend(name, namespace), not {backend!r}.")

@@ -24,7 +24,17 @@ class BackendError(Error):
 
 
 class NotImplementedError(Error, builtins.NotImplementedError):
-    """The backend lacks capabilities that were needed."""
+    """The backend lacks capabilities that were needed.
+
+    Attributes
+    ----------
+    backend : Backend or None
+        The backend that lacks them.
+    missing_capabilities : list of str
+        Their names.
+    context : str or None
+        What needed them.
+    """
 
     def __init__(
         self,

@@ -79,7 +79,8 @@ def default_backend(
     """Return the first preferred backend that is available and has the required capabilities.
 
     `prefer` lists names or device types, and nothing outside it is chosen. It defaults to
-    `CTP_BACKEND`, or else to cuda, rocm, metal, cpu.
+    `CTP_BACKEND`, or else to cuda, rocm, metal, cpu. An entry that is unknown or unavailable is
+    passed over, so end it with "cpu" to fall back.
     """
     if prefer is not None and not is_key(prefer) and not isinstance(prefer, Iterable):
         raise RefusedError(f"prefer= lists names or device types; got {prefer!r}.")

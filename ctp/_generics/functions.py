@@ -91,7 +91,8 @@ def tensor(
     """Make an array of `backend`.
 
     Python scalars and nested sequences take the backend's default dtypes, and arrays follow
-    `to_backend`. `order` is a hint for the layout in memory.
+    `to_backend`. `order` is a hint for the layout in memory, "c" or "f", which NumPy and CuPy
+    follow.
     """
     target = resolve(backend)
     adapter, device = target._adapter, target._device
@@ -121,7 +122,10 @@ def copy(x: Array) -> Array:
 
 
 def as_dtype(x: Array, dtype: DType) -> Array:
-    """Return a new array with the values of `x` converted to `dtype`."""
+    """Return a new array with the values of `x` converted to `dtype`.
+
+    Floats are truncated towards zero to give integers. Complex to real is refused.
+    """
     return run(rules.as_dtype, adapter_of(x), x, dtype)
 
 
@@ -136,7 +140,10 @@ def transpose(x: Array, axes: Sequence[int] | None = None) -> Array:
 
 
 def slice(x: Array, spec: Sequence[Any]) -> Array:
-    """Slice each axis by a Python `slice`, `("all",)` or `("range", start, stop, step)`."""
+    """Slice each axis by a Python `slice`, `("all",)` or `("range", start, stop, step)`.
+
+    `spec` has one entry for each axis. Bounds and steps follow Python's rules.
+    """
     return run(rules.slice, adapter_of(x), x, spec)
 
 
