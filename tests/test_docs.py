@@ -1,15 +1,18 @@
 """The manual: its examples run, its links lead somewhere, and its tables are current."""
 
 import ast
+import builtins
 import doctest
 import re
 import runpy
 import shlex
 import sys
 from importlib.util import find_spec
+from pkgutil import resolve_name
 
+import numpy as np
 import pytest
-from helpers import ROOT, cli, needs, run, skip_unless_patchable
+from helpers import ROOT, cli, each, needs, run, skip_unless_patchable
 
 import ctp
 from ctp._evidence import manifest
@@ -20,6 +23,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def table(page, heading):
+    """Return the cells of the first table under a heading, without the table's own head."""
+    section = (ROOT / "docs" / page).read_text().partition(f"# {heading}\n")[2]
+    lines = re.search(r"(^\|.*\n)+", section, re.MULTILINE)[0].splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:]]
+
+
+def quoted(text):
+    return re.findall(r"`(.*?)`", text)
 
 
 @needs("torch", "jax", "mlx")
@@ -57,9 +71,127 @@ def test_links_lead_somewhere(page):
     assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
 
 
-def test_the_reference_has_every_public_name():
+def test_the_overview_has_every_public_name():
     text = (ROOT / "docs" / "api.md").read_text()
-    assert [name for name in ctp.__all__ if not re.search(rf"`(ctp\.)?{name}[`(.]", text)] == []
+    assert [name for name in ctp.__all__ if not re.search(rf"`ctp\.{name}[`(.]", text)] == []
+
+
+@pytest.mark.parametrize(
+    "module", ["ctp", "ctp.extra", "ctp.special", "ctp.random", "ctp_conformance"]
+)
+def test_the_reference_gets_every_public_name(module):
+    page = (ROOT / "docs" / "reference" / f"{module}.rst").read_text()
+    assert f".. automodule:: {module}\n" in page
+    # Sphinx leaves out a name that has no docstring, and does not warn.
+    names = resolve_name(module).__all__
+    assert [name for name in names if not resolve_name(f"{module}:{name}").__doc__] == []
+
+
+def test_the_table_of_errors_has_every_class_and_what_catches_it():
+    # From the source, since some are defined in adapters whose library may be absent.
+    bases = {
+        node.name: [ast.unparse(base).rpartition(".")[2] for base in node.bases]
+        for folder in ("ctp", "adapters", "conformance")
+        for path in (ROOT / folder).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ClassDef)
+    }
+
+    def lineage(name):
+        parents = [base for base in bases.get(name, []) if base != name]
+        return [name, *(ancestor for base in parents for ancestor in lineage(base))]
+
+    expected = {}
+    for name in bases:
+        if "Error" in (line := lineage(name)):
+            public = next(cls for cls in line if cls in ctp.__all__)
+            builtin = {cls for cls in line if hasattr(builtins, cls)} - {"Exception"}
+            expected[name] = (f"ctp.{public}", builtin)
+    listed = {
+        quoted(name)[0].removeprefix("ctp."): (quoted(public)[0], set(quoted(builtin)))
+        for name, public, builtin, _ in table("api.md", "Errors")
+    }
+    assert listed == expected
+
+
+@needs("array_api_strict", "array_api_extra", "scipy")
+def test_each_name_that_a_need_leads_to_exists():
+    # array-api-strict has the standard's names and no others.
+    homes = {"xp": "array_api_strict", "xpx": "array_api_extra", "ctp": "ctp", "scipy": "scipy"}
+    text = (ROOT / "docs" / "i-need.md").read_text()
+    cited = re.findall(rf"`({'|'.join(homes)})\.([\w.]+)", text)
+    assert {prefix for prefix, _ in cited} == set(homes)
+    for prefix, name in cited:
+        resolve_name(f"{homes[prefix]}.{name}")
+
+
+#: For each row of "What does not port": code on `x = [[1., 2.], [3., 4.]]` that passes on NumPy,
+#: and the same by the row's advice.
+PORTING = {
+    "x[0, 0] = 9": ("x[0, 0] = 9; assert x[0, 0] == 9", "assert at(x)[0, 0].set(9)[0, 0] == 9"),
+    "row = x[0]; row[0] = 9": (
+        "row = x[0]; row[0] = 9; assert x[0, 0] == 9",
+        "assert at(x)[0, 0].set(9)[0, 0] == 9",
+    ),
+    "y = x; y += 1": ("y = x; y += 1; assert x[0, 0] == 2", "x = x + 1; assert x[0, 0] == 2"),
+    "np.float32(2) * x": (
+        "assert type(np.float32(2) * x) is type(x)",
+        "assert type(float(np.float32(2)) * x) is type(x)",
+    ),
+    "integers * np.float32(2.5)": (
+        "assert (integers * np.float32(2.5))[0] == 2.5",
+        "assert ctp.mul(integers, 2.5)[0] == 2.5",
+    ),
+    "x[x > 1]": ("x[x > 1]", "assert xp.sum(xp.where(x > 1, x, 0.0)) == 9"),
+    "xp.unique_values(x).shape": (
+        "assert xp.unique_values(x).shape == (4,)",
+        "assert ctp.shape(xp.unique_values(x)) in [(4,), (None,)]",
+    ),
+    "x[::-1]": ("x[::-1]", "assert xp.flip(x, axis=0)[0, 0] == 3"),
+    "x[rows, columns]": (
+        "assert x[integers, integers][0] == 4",
+        "assert xp.take(xp.reshape(x, (-1,)), integers * 2 + integers)[0] == 4",
+    ),
+    "x.device": ("x.device", "ctp.device(x)"),
+    "x.mT": ("x.mT", "xp.matrix_transpose(x)"),
+    "xp.asarray(0.1)": (
+        "assert ctp.dtype(xp.asarray(0.1)) == 'float64'",
+        "assert xp.asarray(0.1, dtype=x.dtype).dtype == x.dtype",
+    ),
+    "int8s < 300": (
+        "assert int8s < 300",
+        "assert xp.astype(int8s, xp.int32) < 300",
+    ),
+    "xp.linalg.inv(singular)": (
+        "with raises(Exception): ctp.to_array(xp.linalg.inv(0 * x))",
+        "assert xp.all(xp.isfinite(xp.linalg.pinv(0 * x)))",
+    ),
+}
+
+
+@pytest.mark.parametrize("backend", each("numpy", "torch", "jax", "mlx", "dask"))
+def test_what_does_not_port_fails_just_where_the_table_says(backend):
+    xp = ctp.namespace(backend)
+
+    def execute(code):
+        arrays = {
+            "x": xp.asarray([[1.0, 2.0], [3.0, 4.0]], dtype=xp.float32),
+            "integers": xp.asarray([1, 0], dtype=xp.int32),
+            "int8s": xp.asarray([100], dtype=xp.int8),
+        }
+        tools = {"ctp": ctp, "np": np, "xp": xp, "at": ctp.extra.at, "raises": pytest.raises}
+        exec(code, arrays | tools)
+
+    rows = {quoted(row[0])[0]: row[1] for row in table("i-need.md", "What does not port")}
+    assert list(rows) == list(PORTING)
+    failing = []
+    for row, (as_on_numpy, advice) in PORTING.items():
+        execute(advice)
+        try:
+            execute(as_on_numpy)
+        except (Exception, pytest.fail.Exception):
+            failing.append(row)
+    assert failing == [row for row, where in rows.items() if backend in where.lower()]
 
 
 def test_each_required_statement_of_the_contract_names_tests_that_exist():
