@@ -84,6 +84,17 @@ def each(*libraries):
     return [pytest.param(name, marks=needs(name)) for name in libraries]
 
 
+def enable_x64(enabled):
+    import jax.experimental
+
+    return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(enabled)
+
+
+def cpu_devices(count):
+    """Return the environment in which JAX has this many devices."""
+    return {"XLA_FLAGS": f"--xla_force_host_platform_device_count={count}", "JAX_PLATFORMS": "cpu"}
+
+
 def mlx_is_frozen():
     """Tell whether MLX's array class refuses new members, as it does from Python 3.15."""
     cls = pytest.importorskip("mlx.core").array

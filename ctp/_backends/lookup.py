@@ -50,14 +50,12 @@ def namespace(*backend_or_arrays: Any, api_version: str | None = None) -> Namesp
         then a `TypeError` too.
     """
     if api_version is None:
-        try:
-            match backend_or_arrays:
-                case (x,):
-                    return _NAMESPACES[type(x)]
-                case (x, y) if type(x) is type(y):
-                    return _NAMESPACES[type(x)]
-        except KeyError:
-            pass
+        count = len(backend_or_arrays)
+        if count == 1 or (count == 2 and type(backend_or_arrays[0]) is type(backend_or_arrays[1])):
+            try:
+                return _NAMESPACES[type(backend_or_arrays[0])]
+            except KeyError:
+                pass
     return _find_namespace(backend_or_arrays, api_version)
 
 

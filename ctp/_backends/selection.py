@@ -45,7 +45,7 @@ def _normal_form(key: str) -> str:
 
 def is_key(obj: object) -> bool:
     """Tell whether `obj` is meant to name a backend, as opposed to being data."""
-    return isinstance(obj, str | Backend | ModuleType) or hasattr(obj, "asarray")
+    return isinstance(obj, (str, Backend, ModuleType)) or hasattr(obj, "asarray")
 
 
 @untraced

@@ -61,7 +61,7 @@ def check_python_data(obj: Any, *, unpacks_arrays: bool = False) -> None:
 
 
 def _is_other_sequence(obj: Any) -> bool:
-    return isinstance(obj, Sequence) and not isinstance(obj, str | bytes | memoryview)
+    return isinstance(obj, Sequence) and not isinstance(obj, (str, bytes, memoryview))
 
 
 def too_deep() -> ShapeError:

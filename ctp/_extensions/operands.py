@@ -96,7 +96,7 @@ def require_dtype(dtype: str, within: Collection[str], what: str = "The input") 
 
 def as_option(value: Any) -> Any:
     """Return NumPy's arrays as Python data, so that any backend takes them for an option."""
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return value.tolist() if isinstance(value, (np.ndarray, np.generic)) else value
 
 
 def is_array(value: Any) -> bool:

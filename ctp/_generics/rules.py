@@ -38,7 +38,7 @@ def tensor_from(
 
 
 def python_data(obj: Any) -> Any:
-    if not isinstance(obj, str | bytes):
+    if not isinstance(obj, (str, bytes)):
         if is_array_like(obj):
             return transfer(obj, resolve("numpy")._adapter).tolist()
         cls: Any
@@ -134,15 +134,12 @@ def slice(adapter: Adapter, x: Array, spec: Any) -> Array:
 def _in_range(entry: Any, length: int | None) -> Any:
     """Return an equivalent slice of the kind that the standard guarantees: no bound is outside."""
     if type(entry) is not builtins.slice:
-        match entry:
-            case ("all",):
-                entry = builtins.slice(None)
-            case ("range", start, stop, step):
-                entry = builtins.slice(start, stop, step)
-            case _:
-                raise ShapeError(
-                    f'Expected a slice, ("all",) or ("range", start, stop, step), not {entry!r}.'
-                )
+        kind, *bounds = entry if isinstance(entry, (tuple, list)) and entry else (None,)
+        if not isinstance(kind, str) or (kind, len(bounds)) not in (("all", 0), ("range", 3)):
+            raise ShapeError(
+                f'Expected a slice, ("all",) or ("range", start, stop, step), not {entry!r}.'
+            )
+        entry = builtins.slice(*bounds or [None])
     try:
         start, stop, step = entry.indices(length or 0)
     except (TypeError, ValueError) as error:

@@ -116,7 +116,7 @@ def _calling(function: Any) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
 
-    if not isinstance(function, partial | type):
+    if not isinstance(function, (partial, type)):
         vars(call).update(_members(function))
     return call
 

@@ -49,7 +49,7 @@ def to_backend(
 
 
 def _is_array(leaf: Any) -> bool:
-    if isinstance(leaf, str | bytes):  # Also NumPy's, which are its scalars.
+    if isinstance(leaf, (str, bytes)):  # Also NumPy's, which are its scalars.
         return False
     return find_adapter(leaf) is not None or hasattr(leaf, "__dlpack__")
 

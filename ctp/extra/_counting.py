@@ -175,7 +175,7 @@ def histogram(
     floating = dtype_of(x) in _dtypes.FLOATING
     dtype = dtype_of(x) if floating else default_dtype("real floating", x)
     x = stop_gradient(cast(x, "int8") if dtype_of(x) == "bool" else x)
-    if is_array(bins) or isinstance(bins, list | tuple | builtins.range):
+    if is_array(bins) or isinstance(bins, (list, tuple, builtins.range)):
         edges = _checked_edges(bins, dtype, x)
     else:
         edges = _equal_edges(x, _bin_count(bins, "bins=", 1), range, dtype)
@@ -210,7 +210,7 @@ def _equal_edges(x: Array, count: int, limits: Any, dtype: str) -> Array:
         limits = (0, 1) if is_empty(x) else extremes(x)
         # NumPy spaces such edges in the precision of the data.
         exact = np.float32 if dtype_of(x) == "float32" else float
-    elif not (isinstance(limits, tuple | list) and len(limits) == 2):
+    elif not (isinstance(limits, (tuple, list)) and len(limits) == 2):
         raise ArgumentError(f"range= is a pair of numbers, not {limits!r}.")
     else:
         limits = [arguments.number(as_option(end), "An end of range=") for end in limits]

@@ -51,7 +51,7 @@ class Key:
 def parse(x: Array, entries: list[Any]) -> Key:
     shape = shape_of(x)
     given = [_entry(entry) for entry in entries]
-    arrays = [_as_array(entry, x) if isinstance(entry, list | bool) else entry for entry in given]
+    arrays = [_as_array(entry, x) if isinstance(entry, (list, bool)) else entry for entry in given]
     masks = [entry for entry in arrays if is_array(entry) and dtype_of(entry) == "bool"]
     used = sum(entry is not None and entry is not ... for entry in given)
     used += sum(len(mask.shape) - 1 for mask in masks)
@@ -102,7 +102,7 @@ def _is_basic(entry: Any) -> bool:
 def _entry(entry: Any) -> Any:
     if _is_basic(entry) or is_array(entry) or isinstance(entry, bool):
         return entry
-    if isinstance(entry, list | tuple | range):
+    if isinstance(entry, (list, tuple, range)):
         return list(entry)
     if not hasattr(entry, "__index__"):
         raise BoundsError(f"A {type(entry).__name__} is no index.")

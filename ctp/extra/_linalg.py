@@ -202,7 +202,7 @@ def lu_solve(factors: tuple[Array, Array], b: Array, /) -> Array:
     >>> ctp.extra.lu_solve(factors, ctp.tensor("numpy", [7, 10]))
     array([1., 2.])
     """
-    if not (isinstance(factors, tuple | list) and len(factors) == 2):
+    if not (isinstance(factors, (tuple, list)) and len(factors) == 2):
         raise ArgumentError("lu_solve needs the pair that lu_factor returns.")
     lu, pivots, b = together(*together(factors[0]), *together(factors[1]), b)
     require_dtype(dtype_of(pivots), _dtypes.INTEGER, "The pivots")

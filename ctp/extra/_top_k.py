@@ -49,7 +49,7 @@ def top_k(x: Array, k: int, /, *, axis: int = -1, mode: str = "largest") -> tupl
     (x,) = together(x)
     require_dtype(dtype_of(x), _dtypes.REAL)
     largest = arguments.choice(mode, "mode=", ("largest", "smallest")) == "largest"
-    if axis is None or isinstance(axis, tuple | list):
+    if axis is None or isinstance(axis, (tuple, list)):
         raise ShapeError(f"top_k needs one axis, not {axis}.")
     (axis,), k = arguments.axes_of(axis, x), arguments.count(k, "k")
     if k > arguments.known(shape_of(x)[axis : axis + 1], "top_k")[0]:

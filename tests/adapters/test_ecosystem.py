@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 import pytest
 import sklearn.base
-from helpers import claims, name_of, skip_unless_patchable
+from helpers import before, claims, name_of, skip_unless_patchable
 
 import ctp
 from ctp_conformance import assert_close
@@ -61,6 +61,8 @@ def patched(xp):
 def test_array_api_extra(xp, patched, name):
     if name == "setdiff1d" and not claims(xp, "data-dependent shapes"):
         pytest.skip("array-api-extra refuses sizes that are not yet known")
+    if (name_of(xp), name) == ("dask", "cov") and before("dask", "2026.6"):
+        pytest.skip("array-api-extra passes weights, which an older Dask does not take")
     arguments, options, expected = EXTRA[name]
     result = getattr(xpx, name)(*arguments(xp.asarray), **options, xp=xp)
     assert ctp.namespace(result) is xp

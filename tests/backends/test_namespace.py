@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from helpers import each, name_of, needs, python
+from helpers import cpu_devices, each, name_of, needs, python
 
 import ctp
 
@@ -153,7 +153,7 @@ CREATE_EVERYWHERE = """
     "key", ["array_api_strict:cpu:1", pytest.param("jax:cpu:1", marks=needs("jax"))]
 )
 def test_a_named_device_is_the_default_of_every_creation_function(key):
-    python(CREATE_EVERYWHERE.replace("KEY", repr(key)), JAX_NUM_CPU_DEVICES=2, JAX_PLATFORMS="cpu")
+    python(CREATE_EVERYWHERE.replace("KEY", repr(key)), **cpu_devices(2))
 
 
 @needs("torch")

@@ -8,7 +8,7 @@ import warnings
 import array_api_strict
 import numpy as np
 import pytest
-from helpers import CANNOT_HOLD, DTYPES, in_threads, name_of, needs, numpy_with
+from helpers import CANNOT_HOLD, DTYPES, enable_x64, in_threads, name_of, needs, numpy_with
 
 import ctp
 from ctp._evidence import manifest
@@ -124,10 +124,9 @@ def test_answers_depend_on_the_dtype():
 
 @needs("jax")
 def test_answers_follow_the_x64_flag():
-    import jax
 
     assert not ctp.supports("jax", "add", dtype="float64")
-    with jax.enable_x64(True):
+    with enable_x64(True):
         assert ctp.supports("jax", "add", dtype="float64")
     assert not ctp.supports("jax", "float64")
 

@@ -26,7 +26,7 @@ def test_every_function_stays_on_a_second_device():
         backend, faults = ctp.find_backend("jax:cpu:1"), []
         calls = {"a draw": lambda: ctp.random.Generator(backend, 0).normal(3)}
         for name, operation in manifest.CALLABLES.items():
-            if name.startswith(("__", "special.")):  # Each of the latter is one compilation.
+            if name.startswith("__"):
                 continue
             dtype = next(d for d in probing.by_preference(name) if "64" not in d or "x" in d)
             args, options = probing.arguments(backend, operation.sample_for(dtype), dtype)

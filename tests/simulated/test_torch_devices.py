@@ -6,6 +6,7 @@ This finds a result on the wrong device, a read, or an upload. It validates no k
 from contextlib import nullcontext
 
 import pytest
+from helpers import before
 
 import ctp
 from ctp._evidence import manifest, probing
@@ -65,6 +66,8 @@ def calls():
 def test_every_function_stays_on_the_device(device):
     faults = []
     for name, dtype, args, options in list(calls()):
+        if name.startswith("fft.") and device.type == "cuda" and before("torch", "2.13"):
+            continue  # Its fake real transforms need a build with CUDA.
         with torch._subclasses.FakeTensorMode() if device.type == "cuda" else nullcontext():
             args, options = like((args, options), device)
             options |= {"device": device} if "device" in options else {}

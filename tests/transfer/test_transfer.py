@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from helpers import CANNOT_HOLD, DTYPES, each, in_threads, needs, numpy_dtype, python
+from helpers import CANNOT_HOLD, DTYPES, cpu_devices, each, in_threads, needs, numpy_dtype, python
 
 import ctp
 from ctp._base import dlpack as _dlpack
@@ -450,7 +450,7 @@ def test_between_several_jax_devices():
                     with pytest.raises(ctp.BackendError, match="two devices"):
                         ctp.add(x, y)
         """,
-        JAX_NUM_CPU_DEVICES=3,
+        **cpu_devices(3),
         JAX_PLATFORMS="cpu",
     )
 

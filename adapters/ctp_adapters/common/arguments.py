@@ -9,7 +9,7 @@ def axes_of(axis: Axes, rank: int) -> tuple[int, ...]:
     """Return the axes in the given order, none negative. `None` means all."""
     if axis is None:
         return tuple(range(rank))
-    given = [operator.index(a) for a in (axis if isinstance(axis, tuple | list) else (axis,))]
+    given = [operator.index(a) for a in (axis if isinstance(axis, (tuple, list)) else (axis,))]
     axes = tuple([a + rank if a < 0 else a for a in given])
     if len(set(axes)) != len(axes) or not all(0 <= a < rank for a in axes):
         raise ValueError(f"axis={axis} repeats, or is out of range for an array of rank {rank}.")

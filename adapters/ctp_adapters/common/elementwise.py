@@ -88,11 +88,11 @@ def _bound(xp: XP, bound: Array, x: Array) -> Array:
     if not xp.isdtype(x.dtype, "integral"):
         return (
             float(bound)
-            if isinstance(bound, int | float)
+            if isinstance(bound, (int, float))
             else xp.astype(bound, x.dtype, copy=False)
         )
     info = xp.iinfo(x.dtype)
-    if isinstance(bound, int | float):
+    if isinstance(bound, (int, float)):
         bound = int(min(max(bound, info.min), info.max))
         return bound if bound < 2**31 else promoted(xp, x, bound)[1]
     if bound.dtype == x.dtype:

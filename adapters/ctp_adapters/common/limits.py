@@ -116,8 +116,8 @@ def clamp_query(table: Array, value: Any, side: Any) -> tuple[Any, Any]:
 def _check_range(data: Any, name: str, low: int, high: int, depth: int) -> None:
     if depth < 0:
         raise too_deep()
-    for value in data if isinstance(data, list | tuple | range) else (data,):
-        if isinstance(value, list | tuple | range):
+    for value in data if isinstance(data, (list, tuple, range)) else (data,):
+        if isinstance(value, (list, tuple, range)):
             _check_range(value, name, low, high, depth - 1)
         elif isinstance(value, int) and not low <= value <= high:
             raise _does_not_fit(value, name)

@@ -18,7 +18,7 @@ def identity_like(xp: XP, x: Array) -> Array:
 
 def where_valid(xp: XP, valid: Array, result: Any) -> Any:
     """Put NaN in the results for each matrix that is not `valid`; in an integer result, -1."""
-    if isinstance(result, tuple | list):
+    if isinstance(result, (tuple, list)):
         parts = [where_valid(xp, valid, part) for part in result]
         return result._make(parts) if hasattr(result, "_make") else type(result)(parts)
     mask = xp.reshape(valid, (*valid.shape, *[1] * max(0, result.ndim - valid.ndim)))
@@ -96,7 +96,7 @@ def _significant(xp: XP, x: Array, values: Array, rtol: Array) -> Array:
     """Tell which singular values, largest first, are more than rounding."""
     if rtol is None:
         rtol = max(x.shape[-2:]) * xp.finfo(values.dtype).eps
-    return values > values[..., :1] * (rtol if isinstance(rtol, int | float) else rtol[..., None])
+    return values > values[..., :1] * (rtol if isinstance(rtol, (int, float)) else rtol[..., None])
 
 
 def matrix_rank(xp: XP, x: Array, /, *, rtol: Array = None) -> Array:

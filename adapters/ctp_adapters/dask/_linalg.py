@@ -5,13 +5,16 @@ matrices, or lose all precision.
 """
 
 import math
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, Literal
 
+import dask
 import dask.array as da
 import numpy as np
 
-from ctp._adapter_api import Array, EigResult, QRResult, SlogdetResult, SVDResult
+from ctp._adapter_api import Array, EigResult, QRResult, SlogdetResult, SVDResult, release_of
+from ctp_adapters.common import linalg as common_linalg
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned
@@ -106,6 +109,11 @@ def cholesky(x: Array, /, *, upper: bool = False, lower: bool | None = None) -> 
 
 
 def _blocked_cholesky(x: Array, upper: bool) -> Array:
+    if x.dtype.kind == "c" and release_of(dask.__version__) < (2026, 6):  # It fails to conjugate.
+        given = x.conj().T if upper else x
+        whole = da.tril(given) + da.tril(given, -1).conj().T
+        lower = common_linalg.through_real(xp, partial(_blocked_cholesky, upper=False), whole)
+        return lower.conj().T if upper else lower
     x, n = x.astype(np.linalg.cholesky(np.ones((1, 1), x.dtype)).dtype), x.shape[0]
     side = max(1, math.isqrt(min(math.prod(x.chunksize), chunks.limit() // x.itemsize)))
     # It needs equal square chunks. An identity block beside the matrix changes nothing in it.

@@ -39,7 +39,7 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         columns = [x1.ndim] * (x2.ndim - 1)
         operands = (x1, [*outer, inner]), (x2, [inner, *columns])
         return blockwise("matmul", partial(_product, dtype), outer + columns, dtype, *operands)
-    x1, x2 = (x.map_blocks(_dense, token="dense", meta=meta_of(x)) for x in (x1, x2))
+    x1, x2 = (x.map_blocks(_dense, meta=meta_of(x)) for x in (x1, x2))
     return da.matmul(x1, x2).astype(dtype)
 
 

@@ -123,7 +123,7 @@ def _in_bounds(length: float, indices: Any) -> Any:
 
 def _checked(indices: Array, length: float) -> Array:
     check = partial(_in_bounds, length if chunks.is_known(length) else 2**63)
-    return indices.map_blocks(check, token="indices", meta=chunks.blank(indices.ndim, np.intp))
+    return indices.map_blocks(check, meta=chunks.blank(indices.ndim, np.intp))
 
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:

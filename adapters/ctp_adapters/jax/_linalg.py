@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from ctp._adapter_api import Array
+from ctp._adapter_api import Array, EigResult
 from ctp_adapters.common import linalg
 from ctp_adapters.common.reductions import safe_scale
 from ctp_adapters.jax._adapter import xp
@@ -82,7 +82,8 @@ def slogdet(x: Array, /, *, method: str | None = None) -> Any:
 def eig(x: Array, /) -> Any:
     scale = _moderating_scale(x)
     result = jnp.linalg.eig(x * scale[..., None])
-    return result._replace(eigenvalues=result.eigenvalues * (1 / scale))
+    # An older JAX returns a plain tuple.
+    return getattr(result, "_make", EigResult._make)((result[0] * (1 / scale), result[1]))
 
 
 @jax.jit  # type: ignore[untyped-decorator]

@@ -196,7 +196,8 @@ def _spread(
     correction: Array,
 ) -> Array:
     options = {"axis": axis, "where": where, "correction": correction}
-    own = native(x, dtype=dtype, out=out, keepdims=keepdims, mean=mean, **options)
+    given = {} if mean is None else {"mean": mean}  # An older JAX does not have the keyword.
+    own = native(x, dtype=dtype, out=out, keepdims=keepdims, **given, **options)
     if x.size == 0 or not has_kind(own, jnp.inexact):
         return own
     integers = x if mean is None and has_kind(x, jnp.integer) else None

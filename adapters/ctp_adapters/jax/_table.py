@@ -15,6 +15,7 @@ from ctp_adapters.jax import _elementwise as elementwise
 from ctp_adapters.jax import _extra as extra
 from ctp_adapters.jax import _functions as functions
 from ctp_adapters.jax import _linalg as linalg
+from ctp_adapters.jax import _older as older
 from ctp_adapters.jax import _operands as operands
 from ctp_adapters.jax import _precision as precision
 from ctp_adapters.jax import _statistics as statistics
@@ -158,6 +159,7 @@ TABLE = {
     "linalg.eigvals": _nan_unless_finite(linalg.eigvals, _UNSCALED),
     "linalg.matrix_rank": _nan_unless_finite(linalg.matrix_rank, "It refuses an empty matrix."),
     **extra.ROWS,
+    **older.ROWS,
 }
 
 _MULTIPLYING = ("det", "eigh", "eigvalsh", "matrix_power", "pinv", "qr", "slogdet", "svd")

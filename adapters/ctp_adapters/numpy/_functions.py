@@ -54,7 +54,9 @@ def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Ar
     if type(x) is _ndarray and x.dtype.kind == "f" and type(min) in _REAL and type(max) in _REAL:
         return x.clip(min, max, **kwargs) if kwargs else x.clip(min, max)
     bounds = (b if b is None or type(b) in _REAL else np.asarray(b) for b in (min, max))
-    result = elementwise.clip(xp, np.asarray(x), *bounds)
+    x = np.asarray(x)
+    # With an older ml_dtypes, a Python float widens bfloat16.
+    result = elementwise.clip(xp, x, *bounds).astype(x.dtype, copy=False)
     return deliver(result, result.dtype, **kwargs) if kwargs else result[()]
 
 

@@ -1,6 +1,7 @@
 """PyTorch's devices and dtypes."""
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import Any
 
 import array_api_compat.torch as compat
@@ -9,12 +10,19 @@ import torch
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, DType, Gap, Place
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.torch._deviations import DEVIATIONS, GAPS, ON_METAL
+from ctp_adapters.torch._deviations import (
+    DEVIATIONS,
+    EMPTY_TRANSFORMS,
+    GAPS,
+    ON_METAL,
+    UNSIGNED_MASKS,
+)
 from ctp_adapters.torch._memory import CPU, TorchExchange, TorchMemory
 from ctp_adapters.torch._private import has_function_mode
 from ctp_adapters.torch._transforms import TorchTransforms
 
 _DEVICE_TYPES = {"mps": "metal", "cuda": "rocm" if torch.version.hip else "cuda"}
+IS_OLDER = api.release_of(torch.__version__) < (2, 13)
 NAMES = {getattr(torch, name): name for name in _dtypes.ALL}
 
 
@@ -26,14 +34,24 @@ def scalar(value: Any, dtype: DType, device: Device) -> Array:
     return torch.empty((), dtype=on_host.dtype, device=device).fill_(on_host)
 
 
+@cache
+def _masks_any_dtype() -> bool:
+    try:
+        torch.ones(1, dtype=torch.uint16, device=CPU)[torch.ones(1, dtype=torch.bool, device=CPU)]
+    except RuntimeError:
+        return False
+    return True
+
+
 class _Library(api.Library):
     array_types = (torch.Tensor,)
 
     def deviations(self) -> Sequence[Any]:
-        return DEVIATIONS
+        return (*DEVIATIONS, EMPTY_TRANSFORMS) if IS_OLDER else DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
-        return (*GAPS, ON_METAL) if self.adapter.devices.place(device)[0] == "metal" else GAPS
+        gaps = GAPS if _masks_any_dtype() else (*GAPS, UNSIGNED_MASKS)
+        return (*gaps, ON_METAL) if self.adapter.devices.place(device)[0] == "metal" else gaps
 
     def state(self) -> Hashable:
         return torch.get_default_dtype()

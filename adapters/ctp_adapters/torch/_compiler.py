@@ -107,7 +107,7 @@ class Compiled:
         return list(outputs[self._flags :])
 
     def _compile(self, arrays: Sequence[Array]) -> list[Array]:
-        make_fx, compile_graph, failure = private.compiler()
+        make_fx, compile_graph = private.compiler()
         watch = _Watch()
 
         def watched(*fakes: Array) -> list[Array]:
@@ -132,7 +132,7 @@ class Compiled:
         examples = [x.detach().requires_grad_(x.requires_grad) for x in (*self._constants, *arrays)]
         try:
             self._compiled = compile_graph(graph, examples, _OPTIONS)
-            self._layouts = list(map(layout_of, self._constants))
-            return self._run(arrays)
-        except failure as error:
+        except Exception as error:  # Its class depends on the release.
             raise api.CannotCompile(api.summary(error)) from error
+        self._layouts = list(map(layout_of, self._constants))
+        return self._run(arrays)

@@ -60,3 +60,14 @@ GAPS = (
     ),
 )
 ON_METAL = Gap(("*",), ("float64", "complex128"), "Apple's GPU has no double precision.")
+
+# Only in older releases.
+UNSIGNED_MASKS = Gap(
+    ("boolean indexing",), ("uint16", "uint32", "uint64"), "It needs a newer PyTorch, such as 2.13."
+)
+EMPTY_TRANSFORMS = Deviation(
+    "hard::fft.*[empty]",
+    OPEN,
+    "Before 2.13, PyTorch may refuse to pad an empty axis.",
+    intermittent=True,
+)

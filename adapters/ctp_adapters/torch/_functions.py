@@ -166,8 +166,8 @@ def flip(x: Array, /, *, axis: Axes = None) -> Array:
 
 
 def roll(x: Array, /, shift: Any, *, axis: Axes = None) -> Array:
-    if isinstance(axis, tuple | list):
-        if not isinstance(shift, tuple | list):
+    if isinstance(axis, (tuple, list)):
+        if not isinstance(shift, (tuple, list)):
             shift = (shift,) * len(axis)
         if not (shift or axis):
             return x.clone()

@@ -74,7 +74,7 @@ def _clamp_indices(graph: Any, node: Any) -> list[Any]:
     if names[:3] == ["self", "dim", "index"] and isinstance(node.args[2], torch.fx.Node):
         wraps = "index_fill" in node.target.name()
         node.update_arg(2, clamped(node.args[2], node.args[1], wraps=wraps))
-    elif names[:2] == ["self", "indices"] and isinstance(node.args[1], list | tuple):
+    elif names[:2] == ["self", "indices"] and isinstance(node.args[1], (list, tuple)):
         axis, indices = 0, []
         for index in node.args[1]:
             value = index.meta["val"] if isinstance(index, torch.fx.Node) else None

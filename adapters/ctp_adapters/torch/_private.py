@@ -51,18 +51,12 @@ without_autocast = _find("torch", "_C._DisableAutocast", nullcontext)
 TRACING_LOGGER = "torch._subclasses.fake_tensor"
 
 
-def compiler() -> tuple[Function, Function, type[Exception]]:
-    """Return the tracer, the compiler, and the class of the compiler's errors.
-
-    They take seconds to import. Without one, `ctp.jit` warns and runs eagerly.
-    """
-    found = []
-    for module, name in (
-        ("torch.fx.experimental.proxy_tensor", "make_fx"),
-        ("torch._inductor", "compile"),
-        ("torch._dynamo.exc", "TorchDynamoException"),
-    ):
-        found.append(_find(module, name))
-        if found[-1] is None:
-            raise CannotCompile(f"PyTorch {torch.__version__} has no {module}.{name}.")
-    return found[0], found[1], found[2]
+def compiler() -> list[Function]:
+    """Return the tracer and the compiler. Without one, `ctp.jit` warns and runs eagerly."""
+    # They take seconds to import.
+    places = ("torch.fx.experimental.proxy_tensor", "make_fx"), ("torch._inductor", "compile")
+    found = [_find(module, name) for module, name in places]
+    if None in found:
+        missing = ".".join(places[found.index(None)])
+        raise CannotCompile(f"PyTorch {torch.__version__} has no {missing}.")
+    return found

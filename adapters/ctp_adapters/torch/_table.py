@@ -21,6 +21,7 @@ from ctp_adapters.torch import _fft as fft
 from ctp_adapters.torch import _functions as functions
 from ctp_adapters.torch import _indexing as indexing
 from ctp_adapters.torch import _moments as moments
+from ctp_adapters.torch import _older as older
 from ctp_adapters.torch import _promotion as promotion
 from ctp_adapters.torch import _special as special
 from ctp_adapters.torch import _statistics as statistics
@@ -67,7 +68,7 @@ def _unique(function: Function, portable: Function) -> Row:
     return composed(partial(statistics.unique, function, portable), _UNIQUE)
 
 
-_REMAINDER = _binary("remainder", functions.remainder).function
+_REMAINDER = _binary("remainder", older.dividing_safely(functions.remainder)).function
 
 TABLE = {
     "arange": native(
@@ -91,13 +92,16 @@ TABLE = {
     "result_type": native(promotion.result_type, f"{_UNSIGNED} `torch.compile` cannot trace it."),
     **{name: _binary(name, getattr(torch, name)) for name in _TAKE_SCALARS},
     **{name: _binary(name, getattr(torch, name), takes_scalar=False) for name in _TAKE_TENSORS},
-    **{name: _with_complex_limits(name) for name in ("acos", "expm1", "log1p", "tan", "tanh")},
+    **{
+        name: _with_complex_limits(name)
+        for name in ("acos", "expm1", "log1p", "tan", "tanh", *older.STRAYING)
+    },
     "equal": _binary("equal", torch.eq),
     "pow": native(
         promotion.binary("pow", functions.pow, takes_scalar=True),
         f"{_PROMOTION} Its complex 0 ** 0 is NaN.",
     ),
-    "floor_divide": _binary("floor_divide", functions.floor_divide),
+    "floor_divide": _binary("floor_divide", older.dividing_safely(functions.floor_divide)),
     "remainder": native(
         partial(functions.with_out, elementwise.remainder, xp, _REMAINDER),
         f"{elementwise.ZERO_REMAINDER} It gives NaN if the quotient overflows.",
@@ -139,7 +143,7 @@ TABLE = {
         "strides make it warn.",
     ),
     "sort": native(functions.sort, _SLOW),
-    "where": native(promotion.where, _PROMOTION),
+    "where": native(older.choosing_any_dtype(promotion.where), _PROMOTION),
     "unique_all": composed(partial(sets.unique_all, xp), "PyTorch has none."),
     "unique_counts": _unique(compat.unique_counts, sets.unique_counts),
     "unique_inverse": _unique(compat.unique_inverse, sets.unique_inverse),

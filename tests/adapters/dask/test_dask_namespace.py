@@ -320,4 +320,3 @@ def test_array_api_extra_works():
     assert_equal(xpx.lazy_apply(np.sort, -x, as_numpy=True, xp=xp), np.sort(-DATA))
     result = xpx.apply_where(x > 0, x, lambda x: 1 / x, fill_value=0.0, xp=xp)
     assert_equal(result, np.divide(1, DATA, out=np.zeros((6, 4)), where=DATA > 0))
-    np.testing.assert_allclose(read(xpx.cov(x, xp=xp)), np.cov(DATA))

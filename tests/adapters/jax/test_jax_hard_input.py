@@ -75,7 +75,7 @@ class TestIntegers:
         x = array([1, 2, 3], "int32")
         assert jx.add.reduce(x) == 6
         assert jx.add.at(x, 0, 5, inplace=False).tolist() == [6, 2, 3]
-        assert jx.maximum.accumulate(x[::-1]).tolist() == [3, 3, 3]
+        assert jx.multiply.accumulate(x[::-1]).tolist() == [3, 6, 6]
 
     def test_small_indices_and_counts(self, jx):
         x = jx.arange(300.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import known_difference
+from helpers import enable_x64, known_difference
 
 import ctp
 
@@ -11,7 +11,7 @@ jax = pytest.importorskip("jax")
 
 @pytest.fixture
 def jx():
-    with jax.enable_x64(False):
+    with enable_x64(False):
         yield ctp.namespace("jax")
 
 

@@ -1,15 +1,18 @@
 """Arrays that are sharded over several CPU devices."""
 
 import pytest
-from helpers import needs, python
+from helpers import cpu_devices, from_release, needs, python
 
 PROGRAM = """
 import jax, numpy as np, pytest, ctp
-from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from jax.sharding import NamedSharding, PartitionSpec
 from ctp_conformance import assert_close
 
-mesh = jax.make_mesh((4,), ("rows",), axis_types=(AxisType.KIND,))
-jax.set_mesh(mesh) if AxisType.KIND == AxisType.Explicit else None
+if "KIND" == "Explicit":
+    mesh = jax.make_mesh((4,), ("rows",), axis_types=(jax.sharding.AxisType.Explicit,))
+    jax.set_mesh(mesh)
+else:
+    mesh = jax.sharding.Mesh(jax.devices(), ("rows",))
 rows = NamedSharding(mesh, PartitionSpec("rows"))
 values = np.arange(1, 33, dtype="float32").reshape(8, 4)
 x = jax.device_put(values, rows)
@@ -59,6 +62,8 @@ with pytest.raises(ctp.BackendError, match="copy=False"):
 
 
 @needs("jax")
-@pytest.mark.parametrize("kind", ["Auto", "Explicit"])
+@pytest.mark.parametrize(
+    "kind", ["Auto", pytest.param("Explicit", marks=from_release("jax", "0.8", "explicit axes"))]
+)
 def test_a_sharded_array_works_and_stays_sharded(kind):
-    python(PROGRAM.replace("KIND", kind), JAX_NUM_CPU_DEVICES=4, JAX_PLATFORMS="cpu")
+    python(PROGRAM.replace("KIND", kind), **cpu_devices(4))

@@ -1,0 +1,48 @@
+"""Corrections that only an older PyTorch needs. Each fault is in 2.6, and gone by 2.13."""
+
+from typing import Any
+
+import torch
+
+from ctp._adapter_api import Array, Function
+from ctp_adapters.common.limits import check_fits
+from ctp_adapters.torch._adapter import IS_OLDER, scalar
+from ctp_adapters.torch._promotion import WIDE_UNSIGNED, result_type
+
+#: The functions that then also stray at complex infinities.
+STRAYING = ("asin", "atan", "exp") if IS_OLDER else ()
+
+
+def dividing_safely(divide: Function) -> Function:
+    """The smallest integer over -1 ends the process, so divide its negative by 1."""
+
+    def function(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
+        if isinstance(x1, torch.Tensor) and result_type(x1, x2) in (torch.int32, torch.int64):
+            x1 = x1.to(result_type(x1, x2))
+            if not isinstance(x2, torch.Tensor):
+                x1, x2 = (-x1, 1) if x2 == -1 else (x1, x2)
+            elif x2.is_signed():
+                x1, x2 = torch.where(x2 == -1, -x1, x1), torch.where(x2 == -1, 1, x2)
+        return divide(x1, x2, **kwargs)
+
+    return function if IS_OLDER else divide
+
+
+def choosing_any_dtype(where: Function) -> Function:
+    """`where` has no kernel for the wider unsigned dtypes, so choose among their signed views."""
+
+    def function(condition: Array, x1: Array, x2: Array, /) -> Array:
+        has_tensor = isinstance(x1, torch.Tensor) or isinstance(x2, torch.Tensor)
+        if not has_tensor or (dtype := result_type(x1, x2)) not in WIDE_UNSIGNED:
+            return where(condition, x1, x2)
+        first, second = (_signed_view(x, dtype, condition) for x in (x1, x2))
+        return where(condition, first, second).view(dtype)
+
+    return function if IS_OLDER else where
+
+
+def _signed_view(x: Any, dtype: Any, like: Array) -> Array:
+    if not isinstance(x, torch.Tensor):
+        check_fits(x, dtype)
+        x = scalar(x, dtype, like.device)
+    return x.to(dtype).view(WIDE_UNSIGNED[dtype])
