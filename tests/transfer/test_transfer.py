@@ -452,7 +452,6 @@ def test_between_several_jax_devices():
         """,
         **cpu_devices(3),
         JAX_PLATFORMS="cpu",
-    )
 
 
 @needs("jax", "torch")
