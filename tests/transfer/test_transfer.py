@@ -451,7 +451,7 @@ def test_between_several_jax_devices():
                         ctp.add(x, y)
         """,
         **cpu_devices(3),
-        JAX_PLATFORMS="cpu",
+    )
 
 
 @needs("jax", "torch")

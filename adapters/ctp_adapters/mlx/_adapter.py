@@ -16,9 +16,18 @@ from ctp import _adapter_api as api
 from ctp._adapter_api import XP, Array, Device, DType, Gap, Place
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx._backports import ADDED, IS_COMPLETE, NEEDS_NEWER, current
-from ctp_adapters.mlx._deviations import DEVIATIONS, GAPS, ON_GPU, TOO_OLD, UNPATCHED
+from ctp_adapters.mlx._deviations import (
+    DEVIATIONS,
+    GAPS,
+    OLDER_DEVIATIONS,
+    OLDER_GAPS,
+    ON_GPU,
+    ONLY_REAL,
+    UNPATCHED,
+)
 from ctp_adapters.mlx._dtypes import DEFAULTS, NAMES
 from ctp_adapters.mlx._memory import MlxMemory
+from ctp_adapters.mlx._older import FACTORISES_COMPLEX
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE
 from ctp_adapters.mlx._transforms import MlxTransforms
 
@@ -29,11 +38,12 @@ class _Library(api.Library):
     array_types = (mx.array,)
 
     def deviations(self) -> Sequence[Any]:
-        return DEVIATIONS
+        return DEVIATIONS if IS_COMPLETE else (*DEVIATIONS, *OLDER_DEVIATIONS)
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         gaps = GAPS if self.state() else (*GAPS, UNPATCHED)
-        gaps = gaps if IS_COMPLETE else (*gaps, TOO_OLD)
+        gaps = gaps if IS_COMPLETE else (*gaps, *OLDER_GAPS)
+        gaps = gaps if FACTORISES_COMPLEX else (*gaps, ONLY_REAL)
         return gaps if self.adapter.devices.is_host(device) else (*gaps, ON_GPU)
 
     def why_unpatchable(self) -> str | None:

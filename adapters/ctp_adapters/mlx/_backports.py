@@ -9,9 +9,10 @@ import mlx.core as mx
 
 from ctp._adapter_api import Array, Axes, DType, DTypeError, Function, release_of
 from ctp_adapters.common.arguments import axes_of
+from ctp_adapters.mlx import _older as older
 
-#: Before this, MLX rounds float64 to single precision in `sin`, `exp` and the like, and its array
-#: class lacks members on which the patch builds.
+#: Before this, MLX rounds float64 to single precision in `sin`, `exp` and the like, its compiler
+#: fails or crashes, and its array class lacks members on which the patch builds.
 IS_COMPLETE = release_of(mx.__version__) >= (0, 32, 5)
 NEEDS_NEWER = f"It needs MLX 0.32.5 or later, and this is {mx.__version__}."
 
@@ -59,25 +60,12 @@ def _can_cast(from_: Any, to: DType, /) -> bool:
     return _result_type(from_, to) == to
 
 
-def _finfo(dtype: Any, /) -> Any:
-    limits = mx.finfo(getattr(dtype, "dtype", dtype))
-    members = {name: getattr(limits, name) for name in ("dtype", "eps", "max", "min")}
-    exponent = {mx.float16: -14, mx.float64: -1022}.get(limits.dtype, -126)
-    return SimpleNamespace(**members, bits=8 * limits.dtype.size, smallest_normal=2.0**exponent)
-
-
-def _iinfo(dtype: Any, /) -> Any:
-    limits = mx.iinfo(getattr(dtype, "dtype", dtype))
-    members = {name: getattr(limits, name) for name in ("dtype", "max", "min")}
-    return SimpleNamespace(**members, bits=8 * limits.dtype.size)
-
-
 def _trunc(x: Array, /) -> Array:
     return mx.where(x < 0, mx.ceil(x), mx.floor(x))
 
 
 def _flip(x: Array, /, axis: Axes = None) -> Array:
-    axes = axes_of(tuple(axis) if isinstance(axis, list) else axis, x.ndim)
+    axes = axes_of(axis, x.ndim)
     steps = [-1 if a in axes and n > 1 else 1 for a, n in enumerate(x.shape)]
     return x[(..., *[slice(None, None, step) for step in steps])]
 
@@ -106,14 +94,6 @@ def _searchsorted(table: Array, queries: Array, /, *, side: str) -> Array:
     return found
 
 
-def _floor_divide(x1: Array, x2: Array, /) -> Array:
-    quotient = mx.floor_divide(x1, x2)
-    if not mx.issubdtype(quotient.dtype, mx.signedinteger):
-        return quotient
-    rest = x1 - quotient * x2  # The quotient is rounded toward zero.
-    return quotient - ((rest != 0) & ((rest < 0) != (x2 < 0)))
-
-
 def _pivots(x: Array, stream: Any) -> tuple[Array, Array]:
     """Return the sign of the row exchanges, and the diagonal of the upper factor."""
     if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
@@ -139,6 +119,7 @@ def _slogdet(x: Array, /, *, stream: Any) -> tuple[Array, Array]:
 _STAND_INS: dict[str, Function] = {
     **{f"a{name}": getattr(mx, f"arc{name}") for name in ("cos", "sin", "tan", "tan2")},
     **{f"a{name}": getattr(mx, f"arc{name}") for name in ("cosh", "sinh", "tanh")},
+    "astype": lambda x, dtype, /, copy=True: x.astype(dtype),
     "bitwise_left_shift": mx.left_shift,
     "bitwise_right_shift": mx.right_shift,
     "can_cast": _can_cast,
@@ -158,8 +139,12 @@ _STAND_INS: dict[str, Function] = {
 #: What takes the place of MLX's own function, or of a missing one.
 ADDED = {name: function for name, function in _STAND_INS.items() if not hasattr(mx, name)}
 if not IS_COMPLETE:
-    ADDED |= {"finfo": _finfo, "floor_divide": _floor_divide, "iinfo": _iinfo}
+    ADDED |= older.FUNCTIONS
 
-#: `mlx.core` and `mlx.core.linalg`, as the current release has them.
+#: `mlx.core`, as the current release has it.
 current = SimpleNamespace(**vars(mx) | ADDED)
-current.linalg = SimpleNamespace(**{"det": _det, "slogdet": _slogdet} | vars(mx.linalg))
+if not IS_COMPLETE:
+    current.fft = SimpleNamespace(**older.TRANSFORMS)
+    current.linalg = SimpleNamespace(
+        **{"det": _det, "slogdet": _slogdet} | vars(mx.linalg) | older.FACTORISATIONS
+    )

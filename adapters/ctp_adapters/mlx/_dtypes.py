@@ -28,6 +28,8 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
     if x.dtype != dtype:
         # MLX fails if it is asked for the gradient of an index.
         result = x if dtype in _FLOATS or x.dtype in INTEGERS else mx.stop_gradient(x)
+        if not IS_COMPLETE and dtype == mx.bool_:
+            result = result != 0  # Its cast ignores an imaginary part.
         if device is not None and x.dtype == mx.float64:
             device = CPU  # The one that can read it. Memory is unified.
         result = result.astype(dtype) if device is None else result.astype(dtype, stream=device)

@@ -127,13 +127,13 @@ def _floor_of_exact_quotient(x1: Array, x2: Array) -> Array:
     floor = mx.floor(quotient)
     whole = floor == quotient
     # A remainder is slow, except that of 0.
-    return floor - (whole & (mx.remainder(mx.where(whole, x1, 0), x2) / x2 > 0.5))
+    return floor - (whole & (current.remainder(mx.where(whole, x1, 0), x2) / x2 > 0.5))
 
 
 def remainder(x1: Array, x2: Array, /) -> Array:
     if _may_trap(x1, x2):
         x2 = mx.where(mx.equal(x2, -1), 1, x2)
-    return elementwise.remainder(xp, mx.remainder, x1, x2)
+    return elementwise.remainder(xp, current.remainder, x1, x2)
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:

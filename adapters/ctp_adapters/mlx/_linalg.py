@@ -40,7 +40,7 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     """The Cholesky factor of each matrix, or NaN if it is not positive definite."""
 
     def lower(x: Array) -> Array:
-        return linalg.through_real(xp, lambda a: mx.linalg.cholesky(a, stream=mx.cpu), x)
+        return linalg.through_real(xp, lambda a: current.linalg.cholesky(a, stream=mx.cpu), x)
 
     return linalg.checked_cholesky(xp, lower, x, upper=upper)
 
@@ -124,7 +124,7 @@ def slogdet(x: Array, /) -> SlogdetResult:
 def eig(x: Array, /) -> EigResult:
     """The eigenvalues and right eigenvectors of each matrix."""
     warn_if_narrowed(x, "linalg.eig")
-    values, vectors = mx.linalg.eig(x, stream=mx.cpu)
+    values, vectors = current.linalg.eig(x, stream=mx.cpu)
     if is_complex(x):
         # MLX conjugates the vectors of a complex matrix. Taking whichever version fits better
         # stays right if MLX is fixed.
@@ -139,17 +139,17 @@ def eig(x: Array, /) -> EigResult:
 def eigvals(x: Array, /) -> Array:
     """The eigenvalues of each matrix."""
     warn_if_narrowed(x, "linalg.eigvals")
-    return mx.linalg.eigvals(x, stream=mx.cpu)
+    return current.linalg.eigvals(x, stream=mx.cpu)
 
 
 def eigh(x: Array, /) -> EigResult:
     """The ascending eigenvalues, and the eigenvectors, of each Hermitian matrix."""
-    return EigResult(*mx.linalg.eigh(x, stream=mx.cpu))
+    return EigResult(*current.linalg.eigh(x, stream=mx.cpu))
 
 
 def eigvalsh(x: Array, /) -> Array:
     """The ascending eigenvalues of each Hermitian matrix."""
-    return mx.linalg.eigvalsh(x, stream=mx.cpu)
+    return current.linalg.eigvalsh(x, stream=mx.cpu)
 
 
 def _qr_by_reflections(mode: str, x: Array) -> list[Array]:
@@ -213,14 +213,14 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
         u, vh = (qr(a, mode="complete").Q for a in (x, transposed(x)))
         values = mx.zeros((*batch, k), mx.finfo(x.dtype).dtype)
     elif full_matrices or max(m, n) < 2 * k or max(m, n) ** 2 < _LARGE_FACTOR:
-        u, values, vh = mx.linalg.svd(x, stream=mx.cpu)
+        u, values, vh = current.linalg.svd(x, stream=mx.cpu)
     elif m < n:
         u, values, vh = svd(transposed(x), full_matrices=False)
         u, vh = transposed(vh), transposed(u)
     else:
         # MLX always computes the square factors: 40 GB for 100,000 rows.
         q, r = qr(x)
-        u, values, vh = mx.linalg.svd(r, stream=mx.cpu)
+        u, values, vh = current.linalg.svd(r, stream=mx.cpu)
         u = q @ u
     return (
         SVDResult(u, values, vh) if full_matrices else SVDResult(u[..., :k], values, vh[..., :k, :])
@@ -231,4 +231,4 @@ def svdvals(x: Array, /) -> Array:
     """The singular values of each matrix, largest first."""
     if x.size == 0:
         return mx.zeros((*x.shape[:-2], min(x.shape[-2:])), mx.finfo(x.dtype).dtype)
-    return mx.linalg.svd(x, compute_uv=False, stream=mx.cpu)
+    return current.linalg.svd(x, compute_uv=False, stream=mx.cpu)

@@ -67,7 +67,7 @@ def _gather(
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
     axis = only_axis(axis, x.ndim)
-    return _gather(mx.take, x, mx.array(indices), axis, x.ndim - axis - 1)
+    return _gather(current.take, x, mx.array(indices), axis, x.ndim - axis - 1)
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
@@ -121,7 +121,7 @@ def _sortable(x: Array) -> Array:
 
 
 def _ascending(x: Array, axis: int) -> Array:
-    return mx.argsort(_sortable(mx.stop_gradient(x)), axis).astype(INDEX_DTYPE)
+    return current.argsort(_sortable(mx.stop_gradient(x)), axis).astype(INDEX_DTYPE)
 
 
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
@@ -137,5 +137,5 @@ def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool 
     if x.dtype == mx.bool_:
         return sort(_sortable(x), axis=axis, descending=descending).astype(mx.bool_)
     if descending:
-        return current.flip(mx.sort(current.flip(x, axis), axis), axis)
-    return mx.sort(x, axis)
+        return current.flip(current.sort(current.flip(x, axis), axis), axis)
+    return current.sort(x, axis)

@@ -197,11 +197,11 @@ TABLE = {
     },
     "linalg.vector_norm": composed(moments.vector_norm, f"{_ARGUMENTS} {_OVERFLOWS}"),
     **{
-        f"fft.{name}": native(partial(fft.along_axis, getattr(mx.fft, name)), _FFT)
+        f"fft.{name}": native(partial(fft.along_axis, getattr(current.fft, name)), _FFT)
         for name in ("fft", "ifft", "rfft", "irfft")
     },
     **{
-        f"fft.{name}": native(partial(fft.along_axes, getattr(mx.fft, name)), _FFT)
+        f"fft.{name}": native(partial(fft.along_axes, getattr(current.fft, name)), _FFT)
         for name in ("fftn", "ifftn", "rfftn", "irfftn")
     },
     **{

@@ -14,6 +14,7 @@ import mlx.core as mx
 import ctp
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
+from ctp_adapters.mlx._backports import IS_COMPLETE, NEEDS_NEWER
 from ctp_adapters.mlx._threads import evaluate, has_no_values
 
 #: Operations, and which of their operands are mapped. The bitwise ones read past the end of the
@@ -77,6 +78,8 @@ class _Tracer:
         return tuple([(x.shape, x.dtype) for x in arrays])
 
     def compile(self, function: Flat) -> Flat:
+        if not IS_COMPLETE:
+            raise api.CannotCompile(NEEDS_NEWER)
         # MLX would fail only when the result is evaluated.
         if mx.default_device() == mx.cpu and sys.platform == "linux" and not shutil.which("g++"):
             raise api.CannotCompile("there is no g++.")
@@ -98,6 +101,9 @@ class _Tracer:
     def value_and_grad(
         self, function: Callable[..., Array], arrays: Sequence[Array]
     ) -> tuple[Array, Sequence[Array]]:
+        if not IS_COMPLETE and any(x.dtype == mx.complex64 for x in arrays):
+            raise api.DTypeError(f"MLX would get a complex gradient wrong. {NEEDS_NEWER}")
+
         def watched(arrays: list[Array]) -> Array:
             _moves.levels.append([])
             try:
@@ -120,6 +126,8 @@ class _Tracer:
                 moved.append(x)
 
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
+        if not IS_COMPLETE:
+            return None  # Some of its rules are wrong.
         dependable = True
 
         def watched(*slices: Array) -> list[Array]:
