@@ -1,4 +1,4 @@
-"""The project's tasks. A bare `nox` runs tests, lint and typecheck."""
+"""The project's tasks. A bare `nox` runs tests, lint, typecheck and docs."""
 
 import ctypes
 import os
@@ -6,7 +6,7 @@ import sys
 
 import nox
 
-nox.options.sessions = ["tests", "lint", "typecheck"]
+nox.options.sessions = ["tests", "lint", "typecheck", "docs"]
 nox.options.default_venv_backend = "venv"
 nox.options.reuse_venv = "yes"
 
@@ -61,9 +61,10 @@ def typecheck(session: nox.Session) -> None:
 
 @nox.session
 def demo(session: nox.Session) -> None:
-    """Run the digits example. `nox -s demo -- torch` adds PyTorch, which may be gigabytes."""
+    """Run the examples. `nox -s demo -- torch` adds PyTorch, which may be gigabytes."""
     session.install(".[demo,jax,mlx,dask]", *([TORCH] if "torch" in session.posargs else []))
     session.run("python", "docs/examples/digits.py")
+    session.run("python", "docs/examples/models.py")
 
 
 @nox.session

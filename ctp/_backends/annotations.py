@@ -1,8 +1,9 @@
 """`Tensor` and `Namespace`: names for annotations. Neither has instances of its own."""
 
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from abc import ABC
+from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
-from ctp._backends.lookup import find_adapter, is_array_class
+from ctp._backends.lookup import is_array_class
 from ctp._backends.selection import resolve
 from ctp._base.errors import RefusedError
 
@@ -38,22 +39,16 @@ if TYPE_CHECKING:
 
 else:
 
-    class _TensorType(type):
-        def __instancecheck__(cls, obj: object) -> bool:
-            try:
-                return find_adapter(obj) is not None
-            except RefusedError:
-                return False
+    class Tensor(ABC):  # noqa: B024
+        """Any backend's array, for annotations and `isinstance`."""
 
-        def __subclasscheck__(cls, subclass: type) -> bool:
-            # `torch.compile` answers `isinstance` with this.
-            return is_array_class(subclass)
-
-        def __call__(cls, *args: object, **kwargs: object) -> None:
+        def __new__(cls, *args: object, **kwargs: object) -> Self:
             raise RefusedError("ctp.Tensor has no instances. Use ctp.tensor(backend, data).")
 
-    class Tensor(metaclass=_TensorType):
-        """Any backend's array, for annotations and `isinstance`."""
+        @classmethod
+        def __subclasshook__(cls, subclass: type) -> bool:
+            # `torch.compile` refuses a metaclass with checks of its own.
+            return is_array_class(subclass)
 
     class _NamespaceType(type):
         def __getattr__(cls, name: str) -> Any:

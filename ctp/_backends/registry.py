@@ -7,6 +7,7 @@ from another thread. Every step here can be repeated harmlessly instead.
 from __future__ import annotations
 
 import sys
+from abc import ABCMeta
 from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -156,6 +157,8 @@ def register_backend(backend: Backend, *, priority: int = 0) -> None:
     _entries[name] = Entry(backend.name, priority, lambda: backend)
     for table in _derived:
         table.clear()
+    # Any registration makes abstract classes, such as `Tensor`, forget which classes they refused.
+    ABCMeta("Any", (), {}).register(Backend)
 
 
 def entry(name: str) -> Entry | None:

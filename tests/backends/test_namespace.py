@@ -4,6 +4,7 @@ import copy
 import importlib
 import pickle
 import types
+from types import SimpleNamespace
 
 import array_api_compat
 import numpy as np
@@ -163,3 +164,12 @@ def test_a_named_device_outranks_the_librarys_default():
     with torch.device("meta"):
         assert ctp.namespace("torch").zeros(2).is_meta
         assert ctp.namespace("torch:cpu").zeros(2).is_cpu
+
+
+def test_a_class_becomes_a_tensor_when_its_backend_is_registered(registry):
+    class Cells:
+        pass
+
+    assert not isinstance(Cells(), ctp.Tensor)
+    ctp.register_backend(ctp.Backend("cells", SimpleNamespace(asarray=lambda data: Cells())))
+    assert isinstance(Cells(), ctp.Tensor)

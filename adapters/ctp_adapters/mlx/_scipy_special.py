@@ -14,11 +14,8 @@ from ctp_adapters.mlx import _distributions as distributions
 from ctp_adapters.mlx._adapter import adapter, xp
 from ctp_adapters.mlx._dtypes import HALVES
 from ctp_adapters.mlx._streams import CPU, routed, using
+from ctp_adapters.numpy._special import ELEMENTWISE
 
-_NAMES = (
-    *("betainc", "betaln", "digamma", "erf", "erfc", "erfinv", "expit", "gammainc", "gammaincc"),
-    *("gammaln", "log_ndtr", "logit", "ndtr", "ndtri", "xlogy"),
-)
 _DISTRIBUTIONS = ("betaincc", "chdtr", "chdtrc", "stdtr")
 _SINGLE = HALVES | {mx.float32}
 
@@ -55,7 +52,7 @@ def _on_host(name: str, /, *operands: Any, **options: Any) -> Array:
 
 
 _FUNCTIONS = {
-    **{name: _as_scipys(name) for name in (*_NAMES, *_DISTRIBUTIONS)},
+    **{name: _as_scipys(name) for name in (*ELEMENTWISE, *_DISTRIBUTIONS)},
     "psi": _as_scipys("digamma"),
     # SciPy would search for a root of `stdtr`, which is slow and has no gradient either.
     "stdtrit": partial(_on_host, "stdtrit"),

@@ -10,9 +10,8 @@ import numpy as np
 from ctp._adapter_api import Array, native
 from ctp_adapters.common import extra
 from ctp_adapters.numpy._adapter import xp
-from ctp_adapters.numpy._special import scipy_module
+from ctp_adapters.numpy._special import FROM_SCIPY, scipy_module
 
-_FROM_SCIPY = "SciPy has it, if it is installed."
 #: From so many elements of a kernel, SciPy may well choose the FFT.
 _LARGE_KERNEL = 256
 #: Smaller matrices in a batch are quicker together than one by one.
@@ -131,8 +130,8 @@ ROWS = {
     "extra.histogram": native(_histogram, extra.OWN_KERNEL),
     "extra.interp": native(_interp, extra.OWN_KERNEL),
     "extra.lstsq": native(_lstsq, extra.OWN_KERNEL),
-    "extra.lu_factor": native(_lu_factor, _FROM_SCIPY),
-    "extra.lu_solve": native(_lu_solve, _FROM_SCIPY),
-    "extra.solve_triangular": native(_solve_triangular, _FROM_SCIPY),
+    "extra.lu_factor": native(_lu_factor, FROM_SCIPY),
+    "extra.lu_solve": native(_lu_solve, FROM_SCIPY),
+    "extra.solve_triangular": native(_solve_triangular, FROM_SCIPY),
     "extra.top_k.select": native(partial(extra.select, np.argpartition), extra.OWN_KERNEL),
 }

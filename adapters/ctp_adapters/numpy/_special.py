@@ -8,6 +8,7 @@ import numpy as np
 
 from ctp._adapter_api import Array, native
 
+FROM_SCIPY = "SciPy has it, if it is installed."
 ELEMENTWISE = (
     *("betainc", "betaln", "digamma", "erf", "erfc", "erfinv", "expit", "gammainc", "gammaincc"),
     *("gammaln", "log_ndtr", "logit", "ndtr", "ndtri", "xlogy"),
@@ -30,7 +31,4 @@ def _from_scipy(name: str, *arrays: Array) -> Array:
     return getattr(special, name)(*arrays)
 
 
-ROWS = {
-    f"special.{name}": native(partial(_from_scipy, name), "SciPy has it, if it is installed.")
-    for name in ELEMENTWISE
-}
+ROWS = {f"special.{name}": native(partial(_from_scipy, name), FROM_SCIPY) for name in ELEMENTWISE}
