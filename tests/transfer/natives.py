@@ -1,7 +1,7 @@
 """Building sources and reading results with each library's own means."""
 
 import numpy as np
-from helpers import each, numpy_dtype
+from helpers import OLD_MLX, each, numpy_dtype
 
 import ctp
 
@@ -87,3 +87,52 @@ def check(result, target, expected):
     )
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     assert actual.tobytes() == expected.tobytes()
+
+
+def layouts(library, dtype, folder):
+    """Yield pairs: an array of the library in some layout, and its values."""
+    values = noise(dtype)
+    x = native(library, values)
+    yield x, values
+    yield x.T, values.T
+    for key in (np.s_[::2, ::3], np.s_[1:, 1:], np.s_[:0, :]):
+        yield x[key], values[key]
+    yield native(library, np.asarray(values[0, 0])), values[0, 0]
+    yield ctp.namespace(library).broadcast_to(x[:1, :], (3, 6)), np.broadcast_to(values[:1], (3, 6))
+    if library != "torch":
+        yield x[::-1, ::-2], values[::-1, ::-2]
+    if library == "numpy":
+        yield x[0, 0], values[0, 0]
+        yield np.frombuffer(values.tobytes(), values.dtype), values.ravel()
+        yield (
+            np.frombuffer(bytearray(b"\0" + values.tobytes()), values.dtype, offset=1),
+            values.ravel(),
+        )
+        records = np.zeros(6, [("value", values.dtype), ("gap", "uint8")])
+        records["value"] = values[0]
+        yield records["value"], values[0]
+        values.tofile(folder / dtype)
+        yield np.memmap(folder / dtype, values.dtype, "r"), values.ravel()
+        if dtype != "bfloat16":
+            yield values.byteswap().view(values.dtype.newbyteorder(">")), values
+    if library == "torch" and "complex" in dtype:
+        values = (np.arange(3) + 2j).astype(dtype)
+        yield native(library, values).conj(), values.conj()
+        yield native(library, values).conj().imag, -values.imag
+    if library == "torch" and "float" in dtype:
+        yield x.clone().requires_grad_(), values
+    if library == "mlx" and dtype == "int32":
+        yield x + 1, values + 1
+
+
+class Capsule:
+    """An array of a library that ctp has never heard of."""
+
+    def __init__(self, x):
+        self._x = x
+
+    def __dlpack__(self, **options):
+        return self._x.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._x.__dlpack_device__()

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from helpers import cpu_devices, needs, python
-from transfer.natives import check, native, read
+from transfer.natives import check, layouts, native, read
 
 import ctp
 from ctp._base import dlpack as _dlpack

@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 import pytest
 from helpers import in_threads, needs, python
-from transfer.natives import IN_MEMORY, LIBRARIES, check, native, read
+from transfer.natives import IN_MEMORY, LIBRARIES, Capsule, check, native, read
 
 import ctp
 

@@ -8,45 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from helpers import CANNOT_HOLD, DTYPES, each, needs
-from transfer.natives import IN_MEMORY, LIBRARIES, check, native, noise, read
+from transfer.natives import IN_MEMORY, LIBRARIES, Capsule, check, layouts, native, noise, read
 
 import ctp
-
-
-def layouts(library, dtype, folder):
-    """Yield pairs: an array of the library in some layout, and its values."""
-    values = noise(dtype)
-    x = native(library, values)
-    yield x, values
-    yield x.T, values.T
-    for key in (np.s_[::2, ::3], np.s_[1:, 1:], np.s_[:0, :]):
-        yield x[key], values[key]
-    yield native(library, np.asarray(values[0, 0])), values[0, 0]
-    yield ctp.namespace(library).broadcast_to(x[:1, :], (3, 6)), np.broadcast_to(values[:1], (3, 6))
-    if library != "torch":
-        yield x[::-1, ::-2], values[::-1, ::-2]
-    if library == "numpy":
-        yield x[0, 0], values[0, 0]
-        yield np.frombuffer(values.tobytes(), values.dtype), values.ravel()
-        yield (
-            np.frombuffer(bytearray(b"\0" + values.tobytes()), values.dtype, offset=1),
-            values.ravel(),
-        )
-        records = np.zeros(6, [("value", values.dtype), ("gap", "uint8")])
-        records["value"] = values[0]
-        yield records["value"], values[0]
-        values.tofile(folder / dtype)
-        yield np.memmap(folder / dtype, values.dtype, "r"), values.ravel()
-        if dtype != "bfloat16":
-            yield values.byteswap().view(values.dtype.newbyteorder(">")), values
-    if library == "torch" and "complex" in dtype:
-        values = (np.arange(3) + 2j).astype(dtype)
-        yield native(library, values).conj(), values.conj()
-        yield native(library, values).conj().imag, -values.imag
-    if library == "torch" and "float" in dtype:
-        yield x.clone().requires_grad_(), values
-    if library == "mlx" and dtype == "int32":
-        yield x + 1, values + 1
 
 
 @pytest.mark.parametrize("target", LIBRARIES)
@@ -156,19 +120,6 @@ def test_dtype_converts_on_purpose(source, target):
         ctp.to_backend(x, target, dtype="int16", copy=False)
     with pytest.raises(ctp.DTypeError, match="imaginary"):
         ctp.to_backend(native(source, np.complex64([1j])), target, dtype="float32")
-
-
-class Capsule:
-    """An array of a library that ctp has never heard of."""
-
-    def __init__(self, x):
-        self._x = x
-
-    def __dlpack__(self, **options):
-        return self._x.__dlpack__(**options)
-
-    def __dlpack_device__(self):
-        return self._x.__dlpack_device__()
 
 
 @pytest.mark.parametrize("target", LIBRARIES)
