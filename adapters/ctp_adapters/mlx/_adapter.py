@@ -41,10 +41,13 @@ class _Library(api.Library):
         return DEVIATIONS if IS_COMPLETE else (*DEVIATIONS, *OLDER_DEVIATIONS)
 
     def gaps(self, device: Device) -> Sequence[Gap]:
-        gaps = GAPS if self.state() else (*GAPS, UNPATCHED)
-        gaps = gaps if IS_COMPLETE else (*gaps, *OLDER_GAPS)
-        gaps = gaps if FACTORISES_COMPLEX else (*gaps, ONLY_REAL)
-        return gaps if self.adapter.devices.is_host(device) else (*gaps, ON_GPU)
+        return (
+            *GAPS,
+            *([] if self.state() else [UNPATCHED]),
+            *([] if self.adapter.devices.is_host(device) else [ON_GPU]),
+            *([] if IS_COMPLETE else OLDER_GAPS),
+            *([] if FACTORISES_COMPLEX else [ONLY_REAL]),
+        )
 
     def why_unpatchable(self) -> str | None:
         return super().why_unpatchable() if IS_COMPLETE else NEEDS_NEWER
