@@ -23,7 +23,7 @@ from ctp._transforms.carrying import (
     with_stand_ins,
 )
 from ctp._transforms.constants import key_of
-from ctp._transforms.engines import borrowing
+from ctp._transforms.engines import ANY, borrowing
 from ctp._transforms.operands import NeedsValues, Operands, active, traced
 
 #: How many compilations of one function are kept, and after how many it warns.
@@ -184,6 +184,9 @@ def around_compiled(transform: Callable[[Any], Transformed], function: Any) -> T
     if not isinstance(function, Compiled):
         return transform(function)
     inner = transform(function._function)
-    outer = Compiled(inner, inner._recipe[0], function._engine or getattr(inner, "_engine", None))
+    engine = function._engine
+    if engine in (None, ANY):  # A gradient needs an engine anyway, which can compile it too.
+        engine = getattr(inner, "_engine", engine)
+    outer = Compiled(inner, inner._recipe[0], engine)
     outer._recipe = inner._recipe[0], function
     return outer

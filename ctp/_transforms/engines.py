@@ -14,6 +14,8 @@ from ctp._transforms.operands import Operands
 
 #: JAX is first because, when it lends its compiler, its default dtypes are NumPy's.
 ENGINES = ("jax", "torch")
+#: In place of an engine's name: the first that can serve.
+ANY = "any"
 
 
 def check_engine(engine: str | None) -> str | None:
@@ -41,9 +43,12 @@ def _device_at(lender: Adapter, place: tuple[str, int]) -> Device:
 
 def borrowing(engine: str, function: Callable[..., Any], call: Operands) -> Any:
     """Make `call`, which holds arguments and keywords, on the engine's arrays."""
-    owner, lender, arrays = call.adapter, resolve(engine)._adapter, call.arrays
+    owner, arrays = call.adapter, call.arrays
+    assert owner is not None
+    engine = any_engine(owner) if engine == ANY else engine
+    lender = resolve(engine)._adapter
     tracer = lender.transforms.tracer
-    assert owner is not None and tracer is not None
+    assert tracer is not None
     place = owner.devices.place(owner.devices.of(arrays[0]) if arrays else None)
     if (device := _device_at(lender, place)) is None:
         raise BackendError("{} has no device {}:{}, where the arrays are.".format(engine, *place))

@@ -12,7 +12,7 @@ from ctp._base.errors import ArgumentError, DTypeError, ShapeError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
 from ctp._transforms.compiling import Transformed
-from ctp._transforms.engines import any_engine, borrowing, check_engine
+from ctp._transforms.engines import ANY, borrowing, check_engine
 from ctp._transforms.operands import Operands, from_number, traced
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Gradient(Transformed):
     ) -> None:
         super().__init__(function, again)
         argnums = again.keywords["argnums"]
-        self._with_value, self._engine = with_value, check_engine(again.keywords["engine"])
+        self._with_value, self._engine = with_value, check_engine(again.keywords["engine"]) or ANY
         self._several = isinstance(argnums, tuple | list)
         self._argnums = tuple(argnums) if self._several else (argnums,)
         if not self._argnums or any(type(n) is not int for n in self._argnums):
@@ -56,9 +56,7 @@ class Gradient(Transformed):
 
         tracer = adapter.transforms.tracer
         if tracer is None:
-            engine = (
-                self._engine if self._engine and adapter.transforms.borrows else any_engine(adapter)
-            )
+            engine = self._engine if adapter.transforms.borrows else ANY
             return borrowing(engine, self, Operands((with_variables(variables.arrays), kwargs)))
 
         def scalar(*arrays: Array) -> Array:

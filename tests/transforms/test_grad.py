@@ -147,6 +147,23 @@ def test_a_backend_with_no_autodiff(library):
     assert not ctp.supports(library, "grad")
 
 
+@needs("jax")
+@pytest.mark.parametrize("transform", [ctp.grad, ctp.value_and_grad])
+@pytest.mark.parametrize("engine", [None, "jax"])
+def test_the_borrowed_gradient_of_a_compiled_function_is_compiled(transform, engine):
+    traces = []
+
+    @ctp.jit
+    def cubes(x):
+        traces.append(1)
+        return ctp.namespace(x).sum(x**3)
+
+    gradient = transform(cubes, engine=engine)
+    for x in (np.array([1.0, 2.0]), np.array([3.0, 4.0])):
+        assert_same(gradient(x) if transform is ctp.grad else gradient(x)[1], 3 * x * x)
+    assert len(traces) == 1
+
+
 def test_numpy_with_no_engine():
     python(
         """
@@ -154,6 +171,8 @@ def test_numpy_with_no_engine():
         sys.modules.update(jax=None, torch=None)
         with pytest.raises(ctp.NotImplementedError, match="install jax or torch"):
             ctp.grad(np.sin)(np.ones(()))
+        with pytest.raises(ctp.NotImplementedError, match="install jax or torch"):
+            ctp.grad(ctp.jit(np.sin))(np.ones(()))
         with pytest.raises(ctp.BackendError, match="jax is unavailable"):
             ctp.jit(np.sin, engine="jax")(np.ones(()))
         assert not ctp.supports("numpy", "grad") and ctp.supports("numpy", "jit")
