@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import assert_gives, held, name_of, on
+from helpers import assert_gives, held, name_of, needs, on
 
 import ctp
 from ctp.extra import median, nanstd, nanvar, quantile, top_k
@@ -135,3 +135,14 @@ def test_bad_input(xp):
         with pytest.raises(error) as caught:
             call()
         assert isinstance(caught.value, ctp.Error)
+
+
+@needs("dask")
+def test_on_dask_a_quantile_does_not_cut_up_the_array_that_it_is_subtracted_from():
+    import dask.array as da
+
+    values = np.random.default_rng(0).normal(size=(60, 12))
+    x = da.from_array(values, chunks=(10, 8))
+    for middle in (median(x, axis=0), quantile(x, [0.1, 0.5], axis=0)[1]):
+        assert (x - middle).chunks == x.chunks
+        np.testing.assert_allclose(middle.compute(), np.median(values, axis=0))

@@ -78,7 +78,11 @@ def _gathering(
 def _quantile(x: Array, weights: Array | None, shares: Array | None, **options: Any) -> Array:
     count = len(options["q"]) if shares is None else shares.size
     function = step("extra.quantile", **options)
-    return _gathering("quantile", function, [count], (x, 1), (weights, 1), (shares, 1))
+    result = _gathering("quantile", function, [count], (x, 1), (weights, 1), (shares, 1))
+    if not (chunks.is_known(*x.shape) and 0 < count <= x.chunksize[-1] and x.size):
+        return result
+    # Gathering cuts the other axes finer. Left so, the result would cut up all that it meets.
+    return result.rechunk((*chunks.tidy(x).chunks[:-1], -1))
 
 
 def _interp(x: Array, points: Array, values: Array, left: Array, right: Array) -> Array:
