@@ -1,5 +1,7 @@
 """`top_k`."""
 
+import math
+
 from ctp._backends.lookup import adapter_of
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ShapeError
@@ -18,6 +20,9 @@ from ctp._extensions.operands import (
     widened,
 )
 from ctp._transforms.gradients import stop_gradient
+
+#: From so many elements in all, and so many for each that is wanted, a shortlist is quicker.
+_LARGE, _SPARSE = 2**16, 2**11
 
 
 @on_its_device
@@ -68,17 +73,50 @@ def top_k(x: Array, k: int, /, *, axis: int = -1, mode: str = "largest") -> tupl
 
 @portable("extra.top_k")
 def _top_k(xp: XP, x: Array, *, k: int, largest: bool) -> tuple[Array, Array]:
-    keys, n = widened(stop_gradient(x)), x.shape[-1]
-    # One more than is wanted shows whether a tie crosses the boundary.
-    indices = _in_order(xp, keys, _select(keys, k=min(k + 1, n), largest=largest), largest)
-    if k < n:
-        boundary = xp.take_along_axis(keys, indices[..., k - 1 :], axis=-1)
-        last, following = boundary[..., :1], boundary[..., 1:]
-        if is_readable(x) and not xp.any(_ties(xp, last, following)):
-            indices = indices[..., :k]
-        else:
-            indices = _in_order(xp, keys, _break_ties(xp, keys, last, k, largest), largest)
+    keys = widened(stop_gradient(x))
+    if x.shape[-1] >= _SPARSE * k and math.prod(x.shape) >= _LARGE:
+        places = _shortlist(xp, keys, k, largest)
+        best = _best(xp, xp.take_along_axis(keys, places, axis=-1), k, largest)
+        indices = xp.take_along_axis(places, best, axis=-1)
+    else:
+        indices = _best(xp, keys, k, largest)
     return xp.take_along_axis(x, indices, axis=-1), indices
+
+
+def _shortlist(xp: XP, x: Array, k: int, largest: bool) -> Array:
+    """Return ascending indices that include the best `k`, without a selection among all.
+
+    The axis is cut into runs. Only the `k` runs with the best extremes can hold one of them, or
+    the remainder that fills no run. An extreme takes a fraction of a selection's time.
+    """
+    *batch, n = x.shape
+    width = 2 * math.isqrt(n // k)
+    whole = n - n % width
+    runs = xp.reshape(x[..., :whole], (*batch, n // width, width))
+    extremes = xp.max(runs, axis=-1) if largest else xp.min(runs, axis=-1)
+    may_hide = not largest and dtype_of(x) in _dtypes.FLOATING
+    if may_hide and (not is_readable(x) or xp.any(xp.isnan(extremes))):
+        is_nan = xp.isnan(runs)  # A NaN is a run's smallest only if there is nothing else.
+        least = xp.min(xp.where(is_nan, math.inf, runs), axis=-1)
+        extremes = xp.where(xp.all(is_nan, axis=-1), math.nan, least)
+    starts = width * xp.sort(_best(xp, extremes, k, largest), axis=-1)
+    within = cast(arange(width, x), dtype_of(starts))
+    places = xp.reshape(starts[..., None] + within, (*batch, k * width))
+    remainder = xp.broadcast_to(whole + within[: n - whole], (*batch, n - whole))
+    return xp.concat([places, remainder], axis=-1)
+
+
+def _best(xp: XP, x: Array, k: int, largest: bool) -> Array:
+    """Return the indices of the best `k`, in order."""
+    if x.shape[-1] <= 2 * k:
+        return _argsort(xp, x, largest)[..., :k]
+    # One more than is wanted shows whether a tie crosses the boundary.
+    indices = _in_order(xp, x, _select(x, k=k + 1, largest=largest), largest)
+    boundary = xp.take_along_axis(x, indices[..., k - 1 :], axis=-1)
+    last, following = boundary[..., :1], boundary[..., 1:]
+    if is_readable(x) and not xp.any(_ties(xp, last, following)):
+        return indices[..., :k]
+    return _in_order(xp, x, _break_ties(xp, x, last, k, largest), largest)
 
 
 def _ties(xp: XP, x: Array, y: Array) -> Array:

@@ -43,6 +43,29 @@ def test_top_k_is_sorted_with_nan_largest_and_ties_to_the_lower_index(xp, mode, 
         assert_gives(xp, found, np.take_along_axis(x, order[:k], 0), x.dtype.name)
 
 
+def long_rows(dtype):
+    """Rows whose extremes are tied, crowded together, at the very end, or hidden among NaNs."""
+    x = np.random.default_rng(0).integers(10, 5000, (8, 10_007)).astype(dtype)
+    x[1], x[2, 500:504], x[2, 700:704], x[3, -2:] = 7, 1, 6000, [6000, 1]
+    if dtype == "float32":
+        x[4, ::3], x[5:] = nan, nan
+        x[6, [9000, 9500]], x[7, [3, 8000]] = inf, [-inf, 0]
+    return x
+
+
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_top_k_of_a_few_among_many(xp, mode, dtype):
+    x = long_rows(dtype)
+    keys = [[(v != v, v if v == v else 0) for v in row] for row in x.tolist()]
+    order = np.array(
+        [sorted(range(len(c)), key=c.__getitem__, reverse=mode == "largest")[:4] for c in keys]
+    )
+    found, indices = top_k(on(xp, x), 4, mode=mode)
+    assert_gives(xp, indices, order)
+    assert_gives(xp, found, np.take_along_axis(x, order, 1), dtype)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_quantiles(xp, method):
     x, q = with_nans(4, 101), [0, 0.07, 0.29, 0.5, 0.55, 0.125, 1]
