@@ -187,8 +187,8 @@ def test_dask_brings_back_nothing_but_the_answers_to_the_loops_condition(monkeyp
     assert results == {((), "bool")}
 
 
-@needs("jax", "dask")
-def test_the_script_prints_scikit_learns_figures(capsys):
+@needs("jax")
+def test_the_script_prints_scikit_learns_figures(capsys, monkeypatch):
     X_train, y_train, X_test, y_test = models.load()
     prepare = pipeline.make_pipeline(
         impute.SimpleImputer(strategy="median"), preprocessing.RobustScaler()
@@ -198,6 +198,7 @@ def test_the_script_prints_scikit_learns_figures(capsys):
     start = models.GaussianMixture(3, ridge=0.1).start(train)
     score = their_mixture(train, start, reg_covar=0.1).score(test)
 
+    monkeypatch.setenv("CTP_JIT", "on")  # The script sets it, and this undoes that.
     models.main(["numpy"])
     heading, row = (line.split() for line in capsys.readouterr().out.splitlines())
     figures = dict(zip(heading, row, strict=False))

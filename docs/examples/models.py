@@ -2,8 +2,8 @@
 
     python docs/examples/models.py [BACKEND ...]
 
-The script compiles only with CTP_JIT=on: for PyTorch and MLX that takes a minute of a C++
-compiler's time, which so few rows do not repay.
+On PyTorch and MLX the script compiles only with CTP_JIT=on. They call a C++ compiler, which takes
+far longer than so few rows repay.
 
 The data is scikit-learn's bundled copy of the UCI wine recognition data (M. Forina et al.).
 """
@@ -326,7 +326,9 @@ def main(names: list[str]) -> None:
     *data, y_test = load()
     row = "{:<18}{:<8}{:>12}{:>12}{:>16}{:>10}".format
     print(row("backend", "device", "neighbours", "regression", "log-likelihood", "time"))
+    asked = os.environ.get("CTP_JIT")
     for backend in [ctp.default_backend(prefer=name) for name in names] or ctp.available_backends():
+        os.environ["CTP_JIT"] = asked or ("off" if backend.name in ("torch", "mlx") else "on")
         start = time.perf_counter()
         results = ctp.to_backend(analyse(*ctp.to_backend(data, backend)), "numpy")
         seconds = time.perf_counter() - start
@@ -339,5 +341,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("CTP_JIT", "off")
     main(sys.argv[1:])
