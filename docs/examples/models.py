@@ -12,7 +12,7 @@ import math
 import os
 import sys
 import time
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -150,9 +150,10 @@ def improve(mixture: Mixture, X: Tensor, ridge: float) -> tuple[Mixture, Tensor]
 
 class Progress(NamedTuple):
     mixture: Mixture
-    steps: Tensor | int = 0
-    score: Tensor | float = -math.inf
-    gain: Tensor | float = math.inf
+    # The loop makes arrays of these numbers.
+    steps: Any = 0
+    score: Any = -math.inf
+    gain: Any = math.inf
 
 
 @ctp.jit

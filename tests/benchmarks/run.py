@@ -7,6 +7,7 @@ import warnings
 
 import extensions
 import large
+import models
 import programs
 import small
 import targets
@@ -42,6 +43,7 @@ SECTIONS = {
     "programs": for_each(programs.compiled, skip=["dask", "cupy"]),
     "extensions": for_each(extensions.beside_native),
     "extension growth": for_each(extensions.growth),
+    "models": models.against_scikit_learn,
     "warm call": for_each(programs.warm_call, skip=["numpy", "dask", "cupy"]),
 }
 

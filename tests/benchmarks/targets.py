@@ -56,6 +56,13 @@ def judge(rows):
             yield Finding(target, backend, "", mean, 1 / SPEED_UPS[backend])
     for (backend, _), (mean, _) in geometric_means(rows, "extensions").items():
         yield Finding("extensions over native, geometric mean", backend, "", mean, 1.5)
+    best = sorted(
+        min(row.ratio for name, row in variants.items() if name != "scikit-learn")
+        for (section, _, _), variants in cases.items()
+        if section == "models" and len(variants) > 1
+    )
+    if len(best) > 1:  # Two of the three models should win, each on its best backend.
+        yield Finding("the second best model over scikit-learn's", "cpu", "", best[1], 1)
 
 
 def _figures(section, backend, case, variants):

@@ -43,3 +43,17 @@ def test_each_target_can_be_met_and_missed():
     assert len(misses("sort", "numpy", "int32", native=1, ctp=1, array_api_compat=3.9)) == 1
     assert misses("digits", "jax", "analyse", native=1, ctp=99, array_api_compat=100) == []
     assert len(misses("digits", "jax", "analyse", native=1, ctp=101, array_api_compat=100)) == 1
+
+
+@pytest.mark.parametrize(("second", "met"), [(0.9, True), (1.1, False)])
+def test_two_of_three_models_must_beat_scikit_learn_on_some_backend(second, met):
+    import targets
+    from timing import Row
+
+    ratios = {"a": [1, 3, 0.5], "b": [1, 2, 4], "c": [1, second, 5]}
+    rows = [
+        Row("models", "cpu", case, name, ratio, ratio)
+        for case, own in ratios.items()
+        for name, ratio in zip(["scikit-learn", "numpy", "jax"], own, strict=True)
+    ]
+    assert [(finding.value, finding.met) for finding in targets.judge(rows)] == [(second, met)]
