@@ -46,7 +46,7 @@ def mixture(models, backends, X, y, queries):
             np.testing.assert_allclose(a, b, atol=1e-3 * np.abs(b).max(), strict=True)
         assert np.mean(actual[1] == expected[1]) > 0.999
 
-    return peer, {b: partial(portable, *moved((X, start), b)) for b in backends}, check
+    return [peer], {b: partial(portable, *moved((X, start), b)) for b in backends}, check
 
 
 def neighbours(models, backends, X, y, queries):
@@ -62,7 +62,7 @@ def neighbours(models, backends, X, y, queries):
         np.testing.assert_array_equal(actual[1], expected[1])
 
     peer = partial(KNeighborsClassifier(NEIGHBOURS).fit(X, y).kneighbors, queries)
-    return peer, {b: portable(b) for b in backends}, check
+    return [peer], {b: portable(b) for b in backends}, check
 
 
 def gradient(models, backends, X, y, queries):
@@ -79,18 +79,27 @@ def gradient(models, backends, X, y, queries):
         X,
         y.astype("float32"),
         l2_reg_strength=PENALTY,
-        n_threads=_openmp_effective_n_threads(),
     )
+    # On a busy machine its threads can wait for each other for a second, so it may also use one.
+    peers = [partial(peer, n_threads=n) for n in sorted({1, _openmp_effective_n_threads()})]
 
     def check(actual, expected):
         np.testing.assert_allclose(np.column_stack(actual), expected, atol=1e-5, strict=True)
 
     calls = {b: partial(models.gradient, *moved((model, X, y), b), PENALTY) for b in backends}
-    return peer, calls, check
+    return peers, calls, check
 
 
 def moved(tree, backend):
     return ctp.evaluate(ctp.to_backend(tree, backend, copy=True))
+
+
+def against_the_quickest(case, peers, calls, rounds):
+    """Race all, and keep only the quickest of the peers, as the reference."""
+    calls = {name: lambda f=f: ctp.evaluate(f()) for name, f in calls.items()}
+    rows = race("models", "cpu", case, dict(enumerate(peers)) | calls, rounds=rounds)
+    best = min(rows[: len(peers)], key=lambda row: row.seconds)._replace(variant=PEER)
+    return [row._replace(ratio=row.seconds / best.seconds) for row in (best, *rows[len(peers) :])]
 
 
 def against_scikit_learn(backends):
@@ -114,10 +123,9 @@ def against_scikit_learn(backends):
     for case, rounds in [(mixture, 3), (neighbours, 3), (gradient, 30)]:
         # The portable models do not look for NaN either.
         with sklearn.config_context(assume_finite=True):
-            peer, calls, check = case(models, backends, X[:ROWS], y[:ROWS], X[ROWS:])
-            expected = peer()
+            peers, calls, check = case(models, backends, X[:ROWS], y[:ROWS], X[ROWS:])
+            expected = peers[0]()
             for call in calls.values():
                 check(ctp.to_backend(call(), "numpy"), expected)
-            calls = {name: lambda f=f: ctp.evaluate(f()) for name, f in calls.items()}
-            rows = race("models", "cpu", case.__name__, {PEER: peer, **calls}, rounds=rounds)
+            rows = against_the_quickest(case.__name__, peers, calls, rounds)
         yield from rows
