@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import assert_gives, held, name_of, on
+from helpers import assert_gives, held, name_of, needs, on
 
 import ctp
 from ctp.extra import median, nanstd, nanvar, quantile, top_k
@@ -41,6 +41,29 @@ def test_top_k_is_sorted_with_nan_largest_and_ties_to_the_lower_index(xp, mode, 
         found, indices = top_k(on(xp, x), k, axis=-2, mode=mode)
         assert_gives(xp, indices, order[:k])
         assert_gives(xp, found, np.take_along_axis(x, order[:k], 0), x.dtype.name)
+
+
+def long_rows(dtype):
+    """Rows whose extremes are tied, crowded together, at the very end, or hidden among NaNs."""
+    x = np.random.default_rng(0).integers(10, 5000, (8, 10_007)).astype(dtype)
+    x[1], x[2, 500:504], x[2, 700:704], x[3, -2:] = 7, 1, 6000, [6000, 1]
+    if dtype == "float32":
+        x[4, ::3], x[5:] = nan, nan
+        x[6, [9000, 9500]], x[7, [3, 8000]] = inf, [-inf, 0]
+    return x
+
+
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_top_k_of_a_few_among_many(xp, mode, dtype):
+    x = long_rows(dtype)
+    keys = [[(v != v, v if v == v else 0) for v in row] for row in x.tolist()]
+    order = np.array(
+        [sorted(range(len(c)), key=c.__getitem__, reverse=mode == "largest")[:4] for c in keys]
+    )
+    found, indices = top_k(on(xp, x), 4, mode=mode)
+    assert_gives(xp, indices, order)
+    assert_gives(xp, found, np.take_along_axis(x, order, 1), dtype)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -135,3 +158,14 @@ def test_bad_input(xp):
         with pytest.raises(error) as caught:
             call()
         assert isinstance(caught.value, ctp.Error)
+
+
+@needs("dask")
+def test_on_dask_a_quantile_does_not_cut_up_the_array_that_it_is_subtracted_from():
+    import dask.array as da
+
+    values = np.random.default_rng(0).normal(size=(60, 12))
+    x = da.from_array(values, chunks=(10, 8))
+    for middle in (median(x, axis=0), quantile(x, [0.1, 0.5], axis=0)[1]):
+        assert (x - middle).chunks == x.chunks
+        np.testing.assert_allclose(middle.compute(), np.median(values, axis=0))
