@@ -20,7 +20,7 @@ from ctp._adapter_api import (
 )
 from ctp_adapters.common import linalg
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._backports import current
+from ctp_adapters.mlx._backports import IS_COMPLETE, current
 from ctp_adapters.mlx._derivatives import batched, with_derivatives_of
 from ctp_adapters.mlx._elementwise import is_complex
 from ctp_adapters.mlx._fft import warn_if_narrowed
@@ -33,7 +33,8 @@ _LARGE_FACTOR = 2**16
 
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     """A diagonal of each matrix."""
-    return x.diagonal(max(-x.shape[-2], min(offset, x.shape[-1])), -2, -1)
+    offset = max(-x.shape[-2], min(offset, x.shape[-1]))
+    return x.diagonal(offset, -2, -1) if IS_COMPLETE else current.diagonal(x, offset, -2, -1)
 
 
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:

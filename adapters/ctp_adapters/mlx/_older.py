@@ -100,6 +100,17 @@ def _extreme(native: Function) -> Function:
     return _unless_empty(native, of_nothing)
 
 
+def _fresh_if_empty(native: Function) -> Function:
+    """Evaluating such a call on empty arrays may hang, or end the process. It gives only zeros."""
+
+    def function(*args: Any, **kwargs: Any) -> Array:
+        result = native(*args, **kwargs)
+        is_empty = any(isinstance(x, mx.array) and not x.size for x in (*args, result))
+        return mx.zeros(result.shape, result.dtype) if is_empty else result
+
+    return function
+
+
 def _take_nothing(x: Array, indices: Array, axis: int) -> Array:
     return mx.zeros((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype)
 
@@ -130,9 +141,11 @@ FUNCTIONS: dict[str, Function] = {
     "cos": _sine_or_cosine(mx.cos, lambda t: 1 - t * t),
     "cumprod": _unless_empty(mx.cumprod, _same),
     "cumsum": _unless_empty(mx.cumsum, _same),
+    "diagonal": _fresh_if_empty(mx.diagonal),
     "finfo": _finfo,
     "floor_divide": _floor_divide,
     "iinfo": _iinfo,
+    "matmul": _fresh_if_empty(mx.matmul),
     "max": _extreme(mx.max),
     "meshgrid": lambda *arrays, **options: tuple(mx.meshgrid(*arrays, **options)),
     "min": _extreme(mx.min),

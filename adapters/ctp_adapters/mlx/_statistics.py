@@ -100,4 +100,4 @@ def matmul(x1: Array, x2: Array, /) -> Array:
             raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
         floating = mx.float64 if has_float64() else mx.float32
         return integer_matmul(current, x1.astype(dtype), x2.astype(dtype), floating)
-    return mx.matmul(x1, x2)
+    return current.matmul(x1, x2)
