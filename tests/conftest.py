@@ -1,14 +1,12 @@
 import os
-import re
 import tempfile
 
 import pytest
-from helpers import OLD_MLX
 from hypothesis import HealthCheck, settings
 
 from ctp_conformance._checkout import find_suite
 
-pytest_plugins = ["ctp_conformance.pytest_plugin", "pytester"]
+pytest_plugins = ["ctp_conformance.pytest_plugin", "older_releases", "pytester"]
 
 # The developer's settings and cache stay out of the tests. A checkout of the suite is welcome.
 _suite = find_suite(None, offline=True)
@@ -35,22 +33,6 @@ settings.load_profile("seeded")
 
 def pytest_unconfigure():
     _cache.cleanup()
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
-    """On an older MLX, skip a test in which ctp says that it needs a newer one."""
-    if not OLD_MLX:
-        return (yield)
-    from ctp._transforms import compiling
-
-    compiling._without_compiler.discard("mlx")  # So that each test gets the warning.
-    try:
-        return (yield)
-    except Exception as error:
-        if need := re.search(r"MLX 0\.3[\d.]+ or later", str(error)):
-            pytest.skip(f"it needs {need[0]}")
-        raise
 
 
 @pytest.fixture

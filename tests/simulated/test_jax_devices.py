@@ -28,6 +28,8 @@ def test_every_function_stays_on_a_second_device():
         for name, operation in manifest.CALLABLES.items():
             if name.startswith("__"):
                 continue
+            if name in ("extra.median", "extra.quantile") and jax.__version_info__ < (0, 10, 2):
+                continue  # It first puts their small table of ranks on the default device.
             dtype = next(d for d in probing.by_preference(name) if "64" not in d or "x" in d)
             args, options = probing.arguments(backend, operation.sample_for(dtype), dtype)
             options.pop("device", None)

@@ -33,9 +33,9 @@ def moveaxis(xp: XP, x: Array, source: Axes, destination: Axes, /) -> Array:
 def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
     """The shape to which arrays of these shapes broadcast."""
     result = []
-    for axis in range(-max([0, *map(len, shapes)]), 0):
+    for axis in range(-max([0] + [len(shape) for shape in shapes]), 0):
         sizes = [shape[axis] for shape in shapes if len(shape) >= -axis and shape[axis] != 1]
-        if any(n != sizes[0] for n in sizes):
+        if sizes[1:] != sizes[:-1]:
             raise ValueError(f"Shapes {shapes} do not broadcast.")
         result.append(sizes[0] if sizes else 1)
     return tuple(result)

@@ -37,7 +37,8 @@ def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
     if type(min) is float and type(max) is float and x.dtype.kind == "f":
         return da.clip(x, min, max)  # In one pass over each chunk, not two.
     bounds = (b if b is None or isinstance(b, int | float) else lazy(b) for b in (min, max))
-    return elementwise.clip(compat, x, *bounds)
+    # With an older ml_dtypes, a Python float widens bfloat16.
+    return elementwise.clip(compat, x, *bounds).astype(x.dtype)
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:

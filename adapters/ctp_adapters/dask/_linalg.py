@@ -111,7 +111,7 @@ def cholesky(x: Array, /, *, upper: bool = False, lower: bool | None = None) -> 
 def _blocked_cholesky(x: Array, upper: bool) -> Array:
     if x.dtype.kind == "c" and release_of(dask.__version__) < (2026, 6):  # It fails to conjugate.
         given = x.conj().T if upper else x
-        whole = da.tril(given) + da.tril(given, -1).conj().T
+        whole = xp.tril(given) + xp.tril(given, k=-1).conj().T
         lower = common_linalg.through_real(xp, partial(_blocked_cholesky, upper=False), whole)
         return lower.conj().T if upper else lower
     x, n = x.astype(np.linalg.cholesky(np.ones((1, 1), x.dtype)).dtype), x.shape[0]

@@ -101,7 +101,7 @@ def _pivots(x: Array, stream: Any) -> tuple[Array, Array]:
     x = x if mx.issubdtype(x.dtype, mx.floating) else x.astype(mx.float32)
     if x.size == 0:
         return mx.ones(x.shape[:-2], x.dtype), mx.ones(x.shape[:-1], x.dtype)
-    lu, rows = mx.linalg.lu_factor(x, stream=stream)
+    lu, rows = older.FACTORISATIONS["lu_factor"](x, stream)
     exchanges = mx.sum(rows != mx.arange(x.shape[-1]), -1)
     return (1 - 2 * (exchanges % 2)).astype(x.dtype), lu.diagonal(0, -2, -1)
 
@@ -146,5 +146,5 @@ current = SimpleNamespace(**vars(mx) | ADDED)
 if not IS_COMPLETE:
     current.fft = SimpleNamespace(**older.TRANSFORMS)
     current.linalg = SimpleNamespace(
-        **{"det": _det, "slogdet": _slogdet} | vars(mx.linalg) | older.FACTORISATIONS
+        **vars(mx.linalg) | older.FACTORISATIONS | {"det": _det, "slogdet": _slogdet}
     )

@@ -65,7 +65,7 @@ _NEEDS_NEWER = "It needs MLX 0.32.5 or later."
 OLDER_DEVIATIONS = tuple(
     Deviation(f"hard::{check}", OPEN, _NEEDS_NEWER, intermittent=True)
     for check in (
-        *("*[complex derivatives]", "fft.ihfft[derivatives*]", "linalg.*det[derivatives*]"),
+        *("*[complex derivatives]", "fft.ihfft[derivatives*]", "linalg.*det[derivatives at zero]"),
         "linalg.matrix_norm[*]",  # Singular values of a complex matrix, before 0.30.1.
     )
 )

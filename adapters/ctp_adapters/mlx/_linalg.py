@@ -48,7 +48,7 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
 
 @batched
 def _is_regular(x: Array) -> Array:
-    lu, _ = mx.linalg.lu_factor(x, stream=mx.cpu)
+    lu, _ = current.linalg.lu_factor(x, stream=mx.cpu)
     return mx.all(diagonal(lu) != 0, axis=-1)
 
 
@@ -64,7 +64,7 @@ def inv(x: Array, /) -> Array:
 
     def real_inv(x: Array) -> Array:
         # MLX factorises the transpose, and only the same pivots show the same exact zeros.
-        return _unless_singular(lambda a: mx.linalg.inv(a, stream=mx.cpu), x, transposed(x))
+        return _unless_singular(lambda a: current.linalg.inv(a, stream=mx.cpu), x, transposed(x))
 
     linalg.check_square(x)
     return linalg.through_real(xp, real_inv, x) if x.size else mx.array(x)
@@ -74,7 +74,7 @@ def solve(x1: Array, x2: Array, /) -> Array:
     """Solve `x1 @ result == x2`; NaN where `x1` is singular."""
 
     def real_solve(a: Array, b: Array) -> Array:
-        return _unless_singular(lambda a: mx.linalg.solve(a, b, stream=mx.cpu), a, a)
+        return _unless_singular(lambda a: current.linalg.solve(a, b, stream=mx.cpu), a, a)
 
     def same_batch(a: Array, b: Array) -> Array:
         return linalg.through_real(xp, real_solve, a, b) if b.size else mx.zeros_like(b)

@@ -63,7 +63,7 @@ class MlxMemory(api.Memory):
 def _read(x: Array) -> Any:
     if not IS_COMPLETE:  # Its DLPack keeps nothing alive. No update reaches a new array object.
         mx.eval(x)
-        return np.asarray(memoryview(mx.array(x)))
+        return np.asarray(memoryview(mx.array(x)).toreadonly())
     # On a Mac the array says that it is Metal's, but the host can address the same memory.
     return np.from_dlpack(x if len(DEVICES) == 1 else _OnHost(x))
 

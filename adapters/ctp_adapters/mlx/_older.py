@@ -7,6 +7,7 @@ from typing import Any
 
 import mlx.core as mx
 
+import ctp
 from ctp._adapter_api import Array, Axes, DTypeError, Function, release_of
 from ctp_adapters.common.arguments import axes_of
 
@@ -111,6 +112,27 @@ def _fresh_if_empty(native: Function) -> Function:
     return function
 
 
+def _finding_nan(native: Function) -> Function:
+    """`argmax` and `argmin` pass over a NaN."""
+
+    def function(x: Array, axis: int | None, keepdims: bool) -> Array:
+        if not mx.issubdtype(x.dtype, mx.floating):
+            return native(x, axis, keepdims)
+        first_nan = mx.argmax(mx.isnan(x), axis, keepdims)
+        return mx.where(mx.isnan(x).any(axis, keepdims), first_nan, native(x, axis, keepdims))
+
+    return function
+
+
+def _solve(a: Array, b: Array, /, **options: Any) -> Array:
+    """A singular matrix ends the process in MLX's own LU, so this takes the portable one."""
+    return ctp.extra.lu_solve(ctp.extra.lu_factor(a), b)
+
+
+def _inv(a: Array, /, **options: Any) -> Array:
+    return _solve(a, mx.broadcast_to(mx.eye(a.shape[-1], dtype=a.dtype), a.shape))
+
+
 def _take_nothing(x: Array, indices: Array, axis: int) -> Array:
     return mx.zeros((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype)
 
@@ -137,6 +159,8 @@ def _only_real(name: str) -> Function:
 FUNCTIONS: dict[str, Function] = {
     "all": _with_truth_of_complex(mx.all),
     "any": _with_truth_of_complex(mx.any),
+    "argmax": _finding_nan(mx.argmax),
+    "argmin": _finding_nan(mx.argmin),
     "argsort": _unless_empty(mx.argsort, lambda x, axis: mx.zeros(x.shape, mx.uint32)),
     "cos": _sine_or_cosine(mx.cos, lambda t: 1 - t * t),
     "cumprod": _unless_empty(mx.cumprod, _same),
@@ -164,5 +188,8 @@ FACTORISATIONS: dict[str, Function] = {
     "eigh": _unless_empty(mx.linalg.eigh, lambda x, stream: (_no_eigenvalues(x), _same(x))),
     "eigvals": _unless_empty(_only_real("eigvals"), lambda x, stream: _no_eigenvalues(x) + 0j),
     "eigvalsh": _unless_empty(mx.linalg.eigvalsh, _no_eigenvalues),
+    "inv": _inv,
+    "lu_factor": lambda a, stream: ctp.extra.lu_factor(a),
+    "solve": _solve,
     "svd": _only_real("svd"),
 }

@@ -150,7 +150,7 @@ TABLE = {
     "take_along_axis": native(manipulation.take_along_axis, _ANY_ADDRESS),
     **{
         name: native(
-            partial(manipulation.arg_extreme, getattr(mx, name)),
+            partial(manipulation.arg_extreme, getattr(current, name)),
             f"{_INDEX_DTYPE} It refuses an empty batch.",
         )
         for name in ("argmax", "argmin")

@@ -18,6 +18,7 @@ def correct(graph: Any) -> int:
     for node in list(graph.nodes):
         if node.op == "call_function" and hasattr(node.target, "_schema"):
             with graph.inserting_before(node):
+                _join_constant(graph, node)
                 node.args = torch.fx.node.map_aggregate(node.args, lambda v: _printable(graph, v))
                 flags += _clamp_indices(graph, node)
             _widen_sum(graph, node)
@@ -45,6 +46,14 @@ def _printable(graph: Any, value: Any) -> Any:
     if type(value) is complex and not cmath.isfinite(value):
         return graph.call_function(complex, (value.real, value.imag))
     return value
+
+
+def _join_constant(graph: Any, node: Any) -> None:
+    """PyTorch 2.6 spells such a tensor's value in its source code too, so make it of two parts."""
+    if node.target is torch.ops.aten.scalar_tensor.default and type(z := node.args[0]) is complex:
+        options = dict(node.kwargs) | {"dtype": node.meta["val"].dtype.to_real()}
+        parts = tuple(graph.call_function(node.target, (x,), options) for x in (z.real, z.imag))
+        node.target, node.args, node.kwargs = torch.ops.aten.complex.default, parts, {}
 
 
 def _widen_sum(graph: Any, node: Any) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from helpers import before
 
 import ctp
 
@@ -100,7 +101,8 @@ class TestReductions:
         close(ours(x, 0, jx.float32, None, 1, True), exact(values, 0, float, None, 1, True))
         close(ours(jx.where(mask, x, math.nan), where=mask), exact(values, dtype=float, where=mask))
         centre = values[:1]
-        close(ours(x, axis=0, mean=array(centre)), exact(values, 0, float, mean=centre))
+        if not before("jax", "0.10.2"):
+            close(ours(x, axis=0, mean=array(centre)), exact(values, 0, float, mean=centre))
         close(ours(array([2**30, 2**30 + 2], "int32")), 1)
         assert np.isnan(ours(array([1, 2, 4]), correction=3))
 

@@ -23,7 +23,7 @@ def either_device(request, monkeypatch):
     xp = ctp.namespace("mlx:cpu")
     if request.param == "without float64":
         for module in ("_elementwise", "_manipulation", "_moments"):
-            monkeypatch.setattr(f"ctp_adapters.mlx.{module}.on_cpu", lambda: False)
+            monkeypatch.setattr(f"ctp_adapters.mlx.{module}.has_float64", lambda: False)
     return xp
 
 
