@@ -237,11 +237,14 @@ def device(x: Array) -> Device:
 def backend_of(x: Array) -> Backend:
     """Return the backend of `x`: its library, on its device."""
     adapter = adapter_of(x)
-    return _backend_at(adapter, adapter.devices.of(x) if adapter.devices.several else None)
+    device = adapter.devices.of(x) if adapter.devices.several else None
+    # By name, as PyTorch 2.6 passes only plain data out of a trace.
+    return _backend_at(adapter.name if adapter.built_in else adapter, device)
 
 
 @untraced
-def _backend_at(adapter: Adapter, device: Device) -> Backend:
+def _backend_at(key: Adapter | str, device: Device) -> Backend:
+    adapter = registry.built_in_adapter(key) if isinstance(key, str) else key
     backend = backend_on(adapter)
     if device is None or adapter.devices.place(device) == backend._place:
         return backend

@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 from abc import ABCMeta
 from collections.abc import Callable
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -95,6 +96,7 @@ class Entry:
         return backend
 
 
+@cache
 def built_in_adapter(name: str) -> Adapter:
     too_old = _why_too_old(name)
     try:
@@ -178,7 +180,6 @@ def entries(*, plugins: bool = True) -> list[Entry]:
 def _read_plugins() -> None:
     global _plugins_read
     if not _plugins_read:
-        from functools import partial
         from importlib.metadata import entry_points
 
         for point in entry_points(group="ctp.backends"):

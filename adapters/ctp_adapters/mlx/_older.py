@@ -124,13 +124,17 @@ def _finding_nan(native: Function) -> Function:
     return function
 
 
-def _solve(a: Array, b: Array, /, **options: Any) -> Array:
-    """A singular matrix ends the process in MLX's own LU, so this takes the portable one."""
-    return ctp.extra.lu_solve(ctp.extra.lu_factor(a), b)
+def _solve(a: Array, b: Array, /, *, stream: Any) -> Array:
+    """A singular matrix ends the process in MLX's own LU, so this goes by QR."""
+    q, r = mx.linalg.qr(a, stream=stream)
+    zero = r.diagonal(0, -2, -1)[..., None] == 0
+    r = r + zero * mx.eye(a.shape[-1], dtype=a.dtype)
+    x = mx.linalg.solve_triangular(r, q.swapaxes(-2, -1) @ b, upper=True, stream=stream)
+    return mx.where(zero.any(-2, keepdims=True), math.nan, x)
 
 
 def _inv(a: Array, /, **options: Any) -> Array:
-    return _solve(a, mx.broadcast_to(mx.eye(a.shape[-1], dtype=a.dtype), a.shape))
+    return _solve(a, mx.broadcast_to(mx.eye(a.shape[-1], dtype=a.dtype), a.shape), **options)
 
 
 def _take_nothing(x: Array, indices: Array, axis: int) -> Array:
