@@ -127,6 +127,8 @@ def _of_device_type(device_type: str) -> Iterator[Backend]:
 
 @untraced
 def _resolve_namespace(xp: XP) -> Backend:
+    if isinstance(xp, NamespaceModule):  # In a trace, PyTorch 2.6 takes it for a plain module.
+        return resolve(xp)
     name = getattr(xp, "__name__", "")
     if isinstance(xp, ModuleType) and sys.modules.get(name) is xp:
         package = name.removeprefix("array_api_compat.").partition(".")[0]

@@ -104,7 +104,7 @@ def integers(values: Any, what: str) -> tuple[int, ...]:
 def _resolve_shape(old: tuple[Any, ...], new: tuple[int, ...]) -> tuple[int, ...]:
     if not new or min(new) >= 0:
         return new
-    if min(new) < -1 or new.count(-1) > 1:
+    if min(new) < -1 or sum([n == -1 for n in new]) > 1:
         raise ShapeError(f"Cannot reshape {old} to {new}: one size may be -1, and none is less.")
     if None in old:
         return new
@@ -141,7 +141,8 @@ def _in_range(entry: Any, length: int | None) -> Any:
             )
         entry = builtins.slice(*bounds or [None])
     try:
-        start, stop, step = entry.indices(length or 0)
+        chosen = range(length or 0)[entry]  # PyTorch 2.6 cannot trace `entry.indices`.
+        start, stop, step = chosen.start, chosen.stop, chosen.step
     except (TypeError, ValueError) as error:
         raise ShapeError(f"Bad {entry} for an axis of length {length}: {error}.") from error
     if length is None:

@@ -140,7 +140,8 @@ class _Arrays(api.Arrays):
             return x[slices]
         forwards = list(slices)
         for axis in backwards:
-            start, stop, step = slices[axis].indices(x.shape[axis])
+            chosen = range(x.shape[axis])[slices[axis]]
+            start, stop, step = chosen.start, chosen.stop, chosen.step
             first = start + (start - stop - 1) // -step * step
             forwards[axis] = slice(first, start + 1, -step)
         return self.xp.flip(x[tuple(forwards)], axis=tuple(backwards))

@@ -9,7 +9,7 @@ from ctp._adapter_api import Array, Axes, Device, DType, EigResult, Function, an
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common import elementwise, products
 from ctp_adapters.common.limits import check_fits
-from ctp_adapters.torch._adapter import NAMES, adapter, xp
+from ctp_adapters.torch._adapter import IS_OLDER, NAMES, adapter, xp
 from ctp_adapters.torch._indexing import rearrange
 from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, into, is_beyond, promoted
 from ctp_adapters.torch._reading import seems_to_overflow
@@ -94,6 +94,8 @@ def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Ar
         return with_out(elementwise.clip, compat, x, min, max, **kwargs)
     if min is None and max is None:
         return with_out(torch.clone, x, **kwargs)
+    if IS_OLDER and torch.compiler.is_compiling():  # It cannot trace array-api-compat's.
+        return with_out(elementwise.clip, xp, x, min, max, **kwargs)
     return compat.clip(x, min, max, **kwargs)
 
 
