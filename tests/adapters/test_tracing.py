@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import each, needs, python
+from helpers import before, each, needs, python
 
 import ctp
 from ctp_conformance import assert_close
@@ -75,7 +75,12 @@ check(compiled(x.detach()))
     ],
 )
 def test_a_program_traces_from_a_cold_process(code):
-    python(PROGRAM + code)
+    program = PROGRAM
+    if "torch.compile(program" in code and before("torch", "2.13"):  # It cannot trace `ctp.tensor`.
+        program = program.replace("ctp.tensor(xp, ", "xp.asarray(").replace(
+            'dtype="int8"', "dtype=xp.int8"
+        )
+    python(program + code)
 
 
 @needs("torch")
