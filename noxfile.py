@@ -115,6 +115,12 @@ def newest(session: nox.Session) -> None:
     """Run the tests on the newest dependencies. It needs micromamba, mamba or conda."""
     session.conda_install("pytorch=*=cpu*", channel="conda-forge")
     session.install("--upgrade", "-e", ".[tests]")
+    if (
+        sys.platform == "linux"
+    ):  # PyPI's wheels would load the system's, which PyTorch finds too old.
+        session.env["LD_PRELOAD"] = os.path.join(
+            session.virtualenv.location, "lib", "libstdc++.so.6"
+        )
     pytest(session)
 
 

@@ -65,9 +65,13 @@ def claims(xp, capability, dtype=None):
     return _claims.claims(ctp.find_backend(xp), capability, dtype)
 
 
-def known_difference(call, gives, right):
-    """Mark a test of the right value as a strict failure. The docs' table is made from these."""
-    return pytest.mark.xfail(strict=True, reason=f"{call} gives {gives}, not {right}")
+def known_difference(call, gives, right, *, until=None):
+    """Mark a test of the right value as a strict failure. The docs' table is made from these.
+
+    `until` is a library, and a release of it that is right.
+    """
+    reason = f"{call} gives {gives}, not {right}"
+    return pytest.mark.xfail(until is None or before(*until), strict=True, reason=reason)
 
 
 def numpy_dtype(name):

@@ -100,6 +100,8 @@ class Entry:
 def built_in_adapter(name: str) -> Adapter:
     too_old = _why_too_old(name)
     try:
+        # Others import parts of NumPy's, and would deadlock with a thread that imports it whole.
+        import_module("ctp_adapters.numpy")
         adapter = import_module(f"ctp_adapters.{name}").adapter
     except Exception as error:
         if too_old is None:

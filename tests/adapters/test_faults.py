@@ -308,7 +308,7 @@ def test_isin_with_a_long_table_of_special_values(xp, dtype):
 
 
 def test_acosh_of_zero_with_an_imaginary_nan(xp):
-    # NumPy before 2.3 gives NaN for both parts.
+    # Some builds of NumPy give NaN for both parts.
     x = ctp.to_backend(np.complex64([complex(0, math.nan), 2]), xp)
     special, regular = ctp.to_array(xp.acosh(x)).tolist()
     assert math.isnan(special.real)

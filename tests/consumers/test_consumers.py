@@ -9,6 +9,9 @@ from importlib.metadata import version
 import pytest
 from helpers import ROOT, needs, run, skip_unless_patchable
 
+pytestmark = pytest.mark.skipif(
+    not version("scipy").startswith("1.17."), reason="the runner and its causes are for SciPy 1.17"
+)
 RUNNER = ROOT / "tests" / "consumers" / "run.py"
 #: Files that write through views or through NumPy, and are quick to collect.
 SAMPLED = (
@@ -20,7 +23,6 @@ SAMPLED = (
 
 
 @needs("mlx")
-@pytest.mark.skipif(not version("scipy").startswith("1.17."), reason="the causes are SciPy 1.17's")
 def test_every_failure_in_a_sample_on_mlx_has_a_listed_cause():
     skip_unless_patchable("mlx")
     output = run(sys.executable, RUNNER, "mlx", *SAMPLED, "--sample=120", "--seed=0").stdout

@@ -13,7 +13,7 @@ from ctp_adapters.jax._adapter import xp
 from ctp_adapters.jax._operands import as_array, is_half, widened
 from ctp_adapters.jax._tracing import if_any
 
-#: Up to this size JAX expands by cofactors. They cancel, but every derivative is right.
+#: Up to this size, derivatives come from cofactors. Those cancel, but hold at a singular matrix.
 _SMALL = 3
 
 
@@ -34,11 +34,18 @@ _det.defjvp(lambda x, dx: (_det(*x), jax.jvp(_differentiable_det, x, dx)[1]))
 
 def _differentiable_det(x: Array) -> Array:
     if x.shape[-1] <= _SMALL:
-        return jnp.linalg.det(x)
+        return _by_cofactors(x)
     # JAX's derivatives divide by the pivots.
     pivots = jnp.abs(jnp.linalg.diagonal(jax.lax.linalg.lu(jax.lax.stop_gradient(x))[0]))
     singular = pivots.min(-1) <= pivots.max(-1) * jnp.finfo(x.dtype).eps ** 0.4
     return if_any(singular, lambda: _by_blocks(x), lambda: jnp.linalg.det(x))
+
+
+def _by_cofactors(x: Array) -> Array:
+    if (n := x.shape[-1]) <= 1:
+        return jnp.prod(x, (-2, -1))
+    minors = (jnp.delete(x[..., 1:, :], j, axis=-1) for j in range(n))
+    return sum((-1) ** j * x[..., 0, j] * _by_cofactors(minor) for j, minor in enumerate(minors))
 
 
 @partial(jnp.vectorize, signature="(n,n)->()")

@@ -19,8 +19,9 @@ _IS_OF_KIND: dict[Any, dict[str, bool]] = {
     for dtype in (np.dtype(name), np.dtype(name).type)
 }
 _ndarray = np.ndarray  # Looking it up in NumPy each time shows in these timings.
-#: Before NumPy 2.3, acosh(0 + NaN j) has NaN for its imaginary part too.
-ACOSH_STRAYS = np.lib.NumpyVersion(np.__version__) < "2.3.0"
+with np.errstate(all="ignore"):
+    #: In some builds of NumPy, acosh(0 + NaN j) has NaN for its imaginary part too.
+    ACOSH_STRAYS = any(np.isnan(np.acosh(np.array(complex(0, np.nan), c)).imag) for c in "FD")
 _where: Any = np.where
 _REAL = (float, int)
 #: Below this many elements a stable sort is quicker than an unstable one and its repair.

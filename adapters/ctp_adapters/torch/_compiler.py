@@ -114,13 +114,14 @@ class Compiled:
             with torch.enable_grad(), watch:
                 return self._function(*fakes)
 
-        # Detached, so that a tensor that is passed twice gets two inputs.
-        trace = make_fx(watched, tracing_mode="fake", _allow_non_fake_inputs=True)
+        # Without a table, PyTorch 2.14 would record `detach` as a view, which has a gradient.
+        trace = make_fx(watched, {}, tracing_mode="fake", _allow_non_fake_inputs=True)
         # PyTorch would log each error of the function's, as well as raise it.
         logger = logging.getLogger(private.TRACING_LOGGER)
         was_disabled, logger.disabled = logger.disabled, True
         _thread.recordings += 1
         try:
+            # Detached, so that a tensor that is passed twice gets two inputs.
             graph = trace(*[x.detach() for x in arrays])
         finally:
             _thread.recordings -= 1

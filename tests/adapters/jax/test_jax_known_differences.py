@@ -49,7 +49,12 @@ def test_a_large_integer_exponent(jx):
     assert jx.pow(jx.asarray([3]), jx.asarray([70])).item() % 2**32 == pow(3, 70, 2**32)
 
 
-@known_difference("The operator in `float32([2e38, 2e38]) / 2e38`", "0", "1, as from `xp.divide`")
+@known_difference(
+    "The operator in `float32([2e38, 2e38]) / 2e38`",
+    "0",
+    "1, as from `xp.divide`",
+    until=("jax", "0.12"),
+)
 def test_the_operator_with_a_huge_divisor(jx):
     np.testing.assert_allclose(jx.full(2, 2e38) / 2e38, 1, rtol=1e-6)
 

@@ -24,7 +24,9 @@ def test_a_traced_mean_of_large_values():
     assert torch.vmap(xp.mean)(torch.full((1, 1000), 1e36)).item() == pytest.approx(1e36, rel=1e-5)
 
 
-@known_difference("`sinh` or `cosh` of 67 float32 values of 89.25", "inf", "2.88e38")
+@known_difference(
+    "`sinh` or `cosh` of 67 float32 values of 89.25", "inf", "2.88e38", until=("torch", "2.14")
+)
 def test_sinh_at_the_edge_of_the_range():
     result = xp.sinh(torch.full((67,), 89.25))
     assert result.tolist() == pytest.approx([math.sinh(89.25)] * 67, rel=1e-5)
