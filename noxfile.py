@@ -9,6 +9,8 @@ import nox
 nox.options.sessions = ["tests", "lint", "typecheck", "docs"]
 nox.options.default_venv_backend = "venv"
 nox.options.reuse_venv = "yes"
+# Most of what is installed is never imported, and compiling it all takes minutes.
+os.environ.setdefault("PIP_COMPILE", "0")
 
 # Some mirrors serve this release as a small CPU build.
 TORCH = "torch==2.13.0"

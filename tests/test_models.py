@@ -129,6 +129,7 @@ def test_a_component_that_loses_all_its_rows_spoils_no_other(xp, on):
 
 
 @needs("jax")
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # Its successor is new in 1.10.
 def test_the_regression_nears_the_optimum(xp, on, wine):
     X, y = wine
     ours = models.LogisticRegression(3, penalty=0.05)
