@@ -139,7 +139,7 @@ _STAND_INS: dict[str, Function] = {
 #: What takes the place of MLX's own function, or of a missing one.
 ADDED = {name: function for name, function in _STAND_INS.items() if not hasattr(mx, name)}
 if not IS_COMPLETE:
-    ADDED |= older.FUNCTIONS
+    ADDED |= older.FUNCTIONS | {"unstack": _unstack}  # Its first one returns a list.
 
 #: `mlx.core`, as the current release has it.
 current = SimpleNamespace(**vars(mx) | ADDED)

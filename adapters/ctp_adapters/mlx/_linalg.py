@@ -83,7 +83,7 @@ def solve(x1: Array, x2: Array, /) -> Array:
 
 
 def _determinant(name: str, x: Array) -> Any:
-    if x.dtype != mx.float32 or x.shape[-1:] > (3,):
+    if x.dtype != mx.float32 or x.shape[-1:] > (3,) or not IS_COMPLETE:
         return _PIVOTED[name](x)
     # Double precision also avoids the cancellation, and is quicker than pivoting.
     with using(CPU):
