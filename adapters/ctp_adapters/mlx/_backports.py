@@ -98,6 +98,8 @@ def _pivots(x: Array, stream: Any) -> tuple[Array, Array]:
     """Return the sign of the row exchanges, and the diagonal of the upper factor."""
     if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
         raise ValueError(f"A determinant needs square matrices, not shape {x.shape}.")
+    if x.dtype in (mx.float16, mx.bfloat16):
+        raise ValueError(f"A determinant needs float32, not {x.dtype}.")
     x = x if mx.issubdtype(x.dtype, mx.floating) else x.astype(mx.float32)
     if x.size == 0:
         return mx.ones(x.shape[:-2], x.dtype), mx.ones(x.shape[:-1], x.dtype)
