@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import assert_same, each, held, name_of, python
+from helpers import assert_same, claims, each, held, name_of, numpy_dtype, python
 
 import ctp
 from ctp_conformance import assert_close
@@ -313,3 +313,13 @@ def test_acosh_of_zero_with_an_imaginary_nan(xp):
     special, regular = ctp.to_array(xp.acosh(x)).tolist()
     assert math.isnan(special.real)
     assert (abs(special.imag), regular) == pytest.approx((math.pi / 2, math.acosh(2)))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_floor_division_of_half_precision_is_rounded_once(xp, dtype):
+    if not claims(xp, "floor_divide", dtype):
+        pytest.skip("it has no such dtype")
+    a, b = (np.random.default_rng(0).uniform(0.1, top, 500) for top in (200, 2))
+    a, b = (x.astype(numpy_dtype(dtype)) for x in (a, b))
+    expected = (a.astype(float) // b.astype(float)).astype(a.dtype)
+    assert_same(xp.floor_divide(ctp.to_backend(a, xp), ctp.to_backend(b, xp)), expected)

@@ -11,7 +11,14 @@ from ctp_adapters.common import elementwise, products
 from ctp_adapters.common.limits import check_fits
 from ctp_adapters.torch._adapter import IS_OLDER, NAMES, adapter, xp
 from ctp_adapters.torch._indexing import rearrange
-from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, into, is_beyond, promoted
+from ctp_adapters.torch._promotion import (
+    RANGES,
+    WIDE_UNSIGNED,
+    into,
+    is_beyond,
+    promoted,
+    result_type,
+)
 from ctp_adapters.torch._reading import seems_to_overflow
 
 _IS_OF_KIND = {dtype: _dtypes.kinds_of(name) for dtype, name in NAMES.items()}
@@ -35,9 +42,12 @@ def complex_with_out(corrected: Function, native: Function) -> Function:
 
 
 def floor_divide(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
-    # Unlike `remainder`, it would not round a scalar to half precision.
-    if type(x2) in (int, float) and getattr(x1, "dtype", None) in _HALF:
-        x2 = torch.asarray(x2, dtype=x1.dtype, device="cpu")
+    has_half = getattr(x1, "dtype", None) in _HALF or getattr(x2, "dtype", None) in _HALF
+    if has_half and (dtype := result_type(x1, x2)) in _HALF:
+        # Its steps in half precision can be off by one. A scalar is rounded, as in `remainder`.
+        x2 = x2 if isinstance(x2, torch.Tensor) else torch.asarray(x2, dtype=dtype, device="cpu")
+        quotient = floor_divide(x1.to(dtype).float(), x2.to(dtype).float()).to(dtype)
+        return into(kwargs.get("out"), quotient)
     # The same kernel as `torch.floor_divide`, which has no derivative.
     return torch.div(x1, x2, rounding_mode="floor", **kwargs)
 
