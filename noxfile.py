@@ -1,4 +1,4 @@
-"""The project's tasks. A bare `nox` runs tests, lint, typecheck and docs."""
+"""The project's tasks. A bare `nox` runs tests, lint and typecheck."""
 
 import ctypes
 import os
@@ -6,7 +6,7 @@ import sys
 
 import nox
 
-nox.options.sessions = ["tests", "lint", "typecheck", "docs"]
+nox.options.sessions = ["tests", "lint", "typecheck"]
 nox.options.default_venv_backend = "venv"
 nox.options.reuse_venv = "yes"
 # Most of what is installed is never imported, and compiling it all takes minutes.
