@@ -4,7 +4,7 @@ MLX's arrays never share a write: assignment gives one array object new values. 
 is repeated on its base, and the other views that it touches are read from the base again. All of
 that is lazy, and made of operations that MLX can transform.
 
-Callers hold `_lock`.
+Callers hold `_streams.lock`.
 """
 
 import weakref

@@ -26,6 +26,7 @@ from ctp._adapter_api import (
 )
 from ctp_adapters.common import ranges
 from ctp_adapters.mlx._adapter import adapter, xp
+from ctp_adapters.mlx._backports import IS_COMPLETE
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS, astype, result_type
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE, using
 
@@ -201,8 +202,9 @@ def _double(number: Any) -> Any:
     """Return a real number in double precision. An array stays one, and keeps its gradient."""
     if type(number) is _array:
         return number.reshape(()).astype(mx.float64)
-    # Through NumPy, as an older MLX rounds a Python number to single precision.
-    return mx.array(np.array(float(number)), mx.float64)
+    value = float(number.item() if hasattr(number, "item") else number)
+    # An older MLX rounds a Python number to single precision.
+    return value if IS_COMPLETE else mx.array(np.array(value), mx.float64)
 
 
 def linspace(

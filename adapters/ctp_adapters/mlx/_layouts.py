@@ -14,7 +14,6 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ctp._adapter_api import Array, DType
-from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._derivatives import join
 from ctp_adapters.mlx._streams import for_scattering
 
@@ -59,9 +58,7 @@ def read(base: Array, layout: Layout, dtype: DType) -> Array:
         place = _locate(base, layout, dtype)
         block = native_get(mx.reshape(_as_units(base, place.unit), place.frame), place.key)
         block = mx.reshape(block, [place.shape[axis] for axis in place.order])
-        values = current.flip(
-            mx.transpose(block, np.argsort(place.order).tolist()), place.backwards
-        )
+        values = mx.flip(mx.transpose(block, np.argsort(place.order).tolist()), place.backwards)
         if place.unit != dtype:
             values = mx.view(values, dtype)
         return mx.broadcast_to(mx.squeeze(values, -1), layout.shape)
@@ -72,7 +69,7 @@ def written(base: Array, layout: Layout, view: Array) -> Array:
     with for_scattering(base.dtype, view.dtype):
         place = _locate(base, layout, view.dtype)
         values = _as_units(mx.expand_dims(view, -1), place.unit)
-        block = mx.transpose(current.flip(values, place.backwards), place.order)
+        block = mx.transpose(mx.flip(values, place.backwards), place.order)
         units = mx.reshape(_as_units(base, place.unit), place.frame)
         native_set(units, place.key, mx.reshape(block, native_get(units, place.key).shape))
         return mx.reshape(_from_units(mx.flatten(units), base.dtype), base.shape)
@@ -155,5 +152,5 @@ def _from_units(units: Array, dtype: DType) -> Array:
     if units.dtype == dtype:
         return units
     if units.dtype == mx.float32:
-        return join(*current.unstack(mx.reshape(units, (-1, 2)), axis=1))
+        return join(*mx.unstack(mx.reshape(units, (-1, 2)), axis=1))
     return mx.view(units, dtype)

@@ -134,3 +134,8 @@ def test_convolve_is_numpys(xp, dtype, mode):
 def test_result_type_refuses_scalars_alone(xp):
     with pytest.raises(ValueError, match="^result_type needs at least one array or dtype"):
         xp.result_type(1, 1.0)
+
+
+def test_a_range_takes_a_bound_that_has_one_element():
+    x = ctp.namespace("mlx").arange(np.array([0.5]), 2.0)
+    assert x.tolist() == [0.5, 1.5]
