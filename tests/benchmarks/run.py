@@ -8,6 +8,7 @@ import warnings
 import extensions
 import large
 import models
+import patched
 import programs
 import small
 import targets
@@ -34,6 +35,7 @@ SECTIONS = {
     "large": for_each(large.workloads),
     "sort": lambda backends: large.numpy_sort(),
     "reductions": lambda backends: large.mlx_reductions() if "mlx" in backends else (),
+    "patch": lambda backends: patched.members() if "mlx" in backends else (),
     "growth": for_each(large.growth),
     "shared": transfers.shared,
     "copying": transfers.copying,
