@@ -3,7 +3,7 @@
 import timeit
 
 import numpy as np
-from timing import Row, typical
+from timing import rows_of
 
 import ctp
 
@@ -33,6 +33,4 @@ def members(rounds=50):
             samples["native"].append(timer.timeit(count) / count)
             with ctp.patch("mlx"):
                 samples["ctp"].append(timer.timeit(count) / count)
-        times = typical(samples)
-        for name, seconds in times.items():
-            yield Row("patch", "mlx", statement, name, seconds, seconds / times["native"])
+        yield from rows_of("patch", "mlx", statement, samples)

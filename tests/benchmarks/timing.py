@@ -41,6 +41,11 @@ def race(section, backend, case, variants, names=None, *, rounds=100, seconds=0.
         for name in random.sample(list(timers), len(timers)):
             samples[name].append(timers[name].timeit(counts[name]) / counts[name])
         rounds -= 1
+    return rows_of(section, backend, case, samples)
+
+
+def rows_of(section, backend, case, samples):
+    """Return a row for each variant, from its times by round."""
     times = typical(samples)
     reference = next(iter(times.values()))
     return [Row(section, backend, case, name, t, t / reference) for name, t in times.items()]
