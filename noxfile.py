@@ -32,9 +32,9 @@ OLDEST = (
 
 
 def pytest(session: nox.Session) -> None:
-    session.run(
-        "pytest", *(session.posargs or ["-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"])
-    )
+    arguments = session.posargs or ["-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
+    # Without bytecode, each of the tests' subprocesses would compile PyTorch and JAX anew.
+    session.run("pytest", *arguments, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session
