@@ -3,6 +3,7 @@
 import compileall
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -165,7 +166,8 @@ def importing():
         return float(subprocess.check_output([sys.executable, "-c", code]))
 
     # As after an installation. Compiling the source would be most of the time.
-    compileall.compile_dir(Path(ctp.__file__).parent, quiet=1)
+    for package in ("array_api_compat", "ctp"):
+        compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
     times = [(seconds("array_api_compat"), seconds("ctp")) for _ in range(10)]
     theirs, ours = map(min, zip(*times, strict=True))
     yield Row("import", "", "import", "array-api-compat", theirs, 1.0)
