@@ -120,7 +120,7 @@ def against_scikit_learn(backends):
         random_state=0,
     )
     X, y = X.astype("float32"), y.astype("int32")
-    for case, rounds in [(mixture, 3), (neighbours, 3), (gradient, 30)]:
+    for case, rounds in [(mixture, 9), (neighbours, 15), (gradient, 30)]:
         # The portable models do not look for NaN either.
         with sklearn.config_context(assume_finite=True):
             peers, calls, check = case(models, backends, X[:ROWS], y[:ROWS], X[ROWS:])
