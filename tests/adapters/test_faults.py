@@ -323,3 +323,18 @@ def test_floor_division_of_half_precision_is_rounded_once(xp, dtype):
     a, b = (x.astype(numpy_dtype(dtype)) for x in (a, b))
     expected = (a.astype(float) // b.astype(float)).astype(a.dtype)
     assert_same(xp.floor_divide(ctp.to_backend(a, xp), ctp.to_backend(b, xp)), expected)
+
+
+def test_the_sign_of_every_complex_zero_is_positive(xp):
+    zeros = np.complex64([complex(a, b) for a in (0.0, -0.0) for b in (0.0, -0.0)])
+    result = ctp.to_array(xp.sign(ctp.to_backend(zeros, xp)))
+    assert result.tobytes() == np.zeros(4, "complex64").tobytes()
+
+
+def test_the_sign_of_a_number_whose_magnitude_overflows(xp):
+    if name_of(xp) == "torch":
+        pytest.skip("a known difference")
+    for dtype in held(xp, ["complex64", "complex128"]):
+        huge = float(np.finfo(dtype).max)
+        z = ctp.tensor(xp, [complex(huge, -huge), 3 + 4j], dtype=dtype)
+        assert_close(xp.sign(z), np.array([(1 - 1j) / 2**0.5, 0.6 + 0.8j], dtype))

@@ -71,7 +71,9 @@ def sign(x: Array, /) -> Array:
     if is_complex(x):
         regular = jnp.isfinite(x) & (x != 0)
         z = jnp.where(regular, x, 1)
-        result = with_derivatives_of(z / jnp.abs(z).astype(z.dtype), result)
+        z = jnp.where(jnp.isinf(jnp.abs(z)), z / 4, z)
+        value = jnp.where(regular, jnp.sign(z), result)
+        result = with_derivatives_of(z / jnp.abs(z).astype(z.dtype), value)
     return jnp.where(x == 0, jnp.zeros_like(result), result)
 
 

@@ -108,7 +108,10 @@ TABLE = {
         jax.jit(partial(common_elementwise.remainder, xp, jnp.remainder)),
         common_elementwise.ZERO_REMAINDER,
     ),
-    "sign": native(elementwise.sign, "It keeps the sign of a zero, and has no complex derivative."),
+    "sign": native(
+        elementwise.sign,
+        "It keeps the sign of a zero. For complex input it overflows, and has no derivative.",
+    ),
     **{
         name: native(precision.with_precision(attrgetter(name)(jnp)), precision.REASON)
         for product in ("matmul", "tensordot", "vecdot")

@@ -77,7 +77,9 @@ def abs(x: Array, /, **options: Any) -> Array:
 
 
 def sign(x: Array, /) -> Array:
-    return _direction(x) if is_complex(x) else elementwise.sign(xp, mx.sign, x)
+    if is_complex(x):
+        return mx.where(x == 0, 0, _direction(x))
+    return elementwise.sign(xp, mx.sign, x)
 
 
 def pow(x1: Array, x2: Array, /, **options: Any) -> Array:

@@ -136,6 +136,16 @@ def finite_only(native: Callable[..., Any], x: Array, /, *args: Any, **kwargs: A
     return native(x, *args, **kwargs)
 
 
+def sign(x: Array, /, **kwargs: Any) -> Array:
+    if x.dtype.kind == "c":
+        # Scaled, so that its magnitude is in range. An infinity gives NaN, as in a division.
+        largest = np.maximum(np.abs(x.real), np.abs(x.imag))
+        unit = largest + (largest == 0)
+        with np.errstate(invalid="ignore"):
+            x = _join(x.real / unit, x.imag / unit)
+    return np.sign(x, **kwargs)
+
+
 def with_complex_limits(name: str) -> Function:
     """Correct a ufunc for complex input, whatever else it is given."""
     native = getattr(np, name)

@@ -38,6 +38,9 @@ TABLE = {
     "clip": native(functions.clip, "array-api-compat's is slow, and writes to integer bounds."),
     "finfo": native(functions.finfo, limits.FIELDS),
     "isdtype": native(functions.isdtype, "It takes microseconds, and does not know bfloat16."),
+    "sign": native(
+        functions.sign, "For complex input it warns at zero, and fails at extreme magnitudes."
+    ),
     "sort": native(functions.sort, "A stable sort takes up to 15 times as long as it must."),
     "where": native(functions.where, limits.WRAPS),
     "repeat": native(functions.repeat, "It refuses counts of uint64."),

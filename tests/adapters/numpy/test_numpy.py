@@ -47,3 +47,10 @@ def test_numpys_own_spellings_still_work():
     assert xp.asarray(["a"], order="C").dtype == "U1"
     assert xp.add.reduce(x[0]) == 3
     assert xp.finfo(np.float32).tiny == 2**-126
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_the_sign_of_a_subnormal_complex_number(dtype):
+    info = np.finfo(dtype)
+    z = np.array([complex(info.smallest_subnormal, -info.smallest_subnormal)], dtype)
+    np.testing.assert_allclose(ctp.namespace(z).sign(z), (1 - 1j) / 2**0.5, rtol=2 * info.eps)
