@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import assert_gives, held, name_of, needs, on
+from helpers import assert_gives, assert_same, held, name_of, needs, on
 
 import ctp
 from ctp.extra import median, nanstd, nanvar, quantile, top_k
@@ -169,3 +169,14 @@ def test_on_dask_a_quantile_does_not_cut_up_the_array_that_it_is_subtracted_from
     for middle in (median(x, axis=0), quantile(x, [0.1, 0.5], axis=0)[1]):
         assert (x - middle).chunks == x.chunks
         np.testing.assert_allclose(middle.compute(), np.median(values, axis=0))
+
+
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+@pytest.mark.parametrize("size", [9, 200_000])
+def test_top_k_of_unsigned_integers_on_both_sides_of_the_top_bit(xp, size, mode):
+    for dtype in held(xp, ["uint8", "uint16", "uint32", "uint64"]):
+        x = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=size, dtype=dtype)
+        order = sorted(range(size), key=x.tolist().__getitem__, reverse=mode == "largest")[:3]
+        found, indices = top_k(ctp.to_backend(x, xp), 3, mode=mode)
+        assert_same(found, x[order])
+        assert ctp.to_array(indices).tolist() == order

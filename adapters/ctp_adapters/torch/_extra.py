@@ -78,6 +78,14 @@ def _histogram(x: Array, edges: Array, weights: Array | None) -> Array:
     return torch.histogram(x, edges).hist.long()
 
 
+def _top_k(x: Array, *, k: int, largest: bool) -> Any:
+    if (signed := WIDE_UNSIGNED.get(x.dtype)) is None:
+        return NotImplemented
+    flip = torch.iinfo(signed).min
+    values, indices = STEPS["extra.top_k"](x.view(signed) ^ flip, k=k, largest=largest)
+    return (values ^ flip).view(x.dtype), indices
+
+
 def _select(x: Array, *, k: int, largest: bool) -> Array:
     return torch.topk(x, k, largest=largest, sorted=False).indices
 
@@ -126,6 +134,7 @@ ROWS = extra.kernels(
         "extra.lu_factor": _lu_factor,
         "extra.lu_solve": _lu_solve,
         "extra.solve_triangular": _solve_triangular,
+        "extra.top_k": _top_k,
         "extra.top_k.select": _select,
     }
 )
