@@ -95,3 +95,11 @@ def test_take_between_chunks_too_large_to_join():
         return len(xp.take(xp.ones(count * 2**24, chunks=2**24), indices).dask)
 
     assert tasks(100) <= 13 * tasks(10)
+
+
+@known_difference("`pow(x, 0.5)` of `[-inf, -0.]`, as on NumPy", "`[NaN, -0.]`", "`[inf, 0.]`")
+def test_a_power_that_is_taken_for_a_square_root():
+    x = xp.asarray([-np.inf, -0.0], dtype=xp.float32)
+    with np.errstate(invalid="ignore"):
+        for result in (x**0.5, xp.pow(x, 0.5)):
+            assert result.compute().tobytes() == np.float32([np.inf, 0]).tobytes()

@@ -80,3 +80,10 @@ def test_the_second_derivative_of_complex_eigenvectors():
 
     # The eigenvalue is 2 + sqrt(1 + t ** 2), and the vectors have length 1.
     assert second_derivative(function) == pytest.approx(1, rel=1e-4)
+
+
+@known_difference("`pow(x, 0.5)` of `[-inf, -0.]`; likewise -0.5", "`[NaN, -0.]`", "`[inf, 0.]`")
+def test_a_power_that_is_taken_for_a_square_root():
+    result = xp.pow(torch.tensor([-math.inf, -0.0]), 0.5)
+    assert result.tolist() == [math.inf, 0]
+    assert not result.signbit().any()
