@@ -8,6 +8,7 @@ import dask.array as da
 import ctp
 from ctp._adapter_api import XP, Array, CopyError, Device
 from ctp_adapters.dask import _slicing as slicing
+from ctp_adapters.dask._assignment import simplified
 from ctp_adapters.dask._calls import prepared
 from ctp_adapters.dask._chunks import tidy
 from ctp_adapters.dask._fallbacks import is_unusual
@@ -58,7 +59,8 @@ def _get_item(x: Array, key: Any, /) -> Array:
 @wraps(_OWN["__setitem__"])
 def _set_item(x: Array, key: Any, value: Any, /) -> None:
     target, key = slicing.normalised(x, key)
-    _OWN["__setitem__"](target, key, tidy(value) if isinstance(value, da.Array) else value)
+    if write := simplified(target, key, tidy(value) if isinstance(value, da.Array) else value):
+        _OWN["__setitem__"](target, *write)
     if target is not x:
         da.core.handle_out(x, target)
 

@@ -23,6 +23,8 @@ def normalised(x: Array, key: Any) -> tuple[Array, Any]:
             entries[i] = _in_range(entry, x.shape[axis])
         elif isinstance(entry, da.Array):
             entries[i] = chunks.tidy(entry)
+            # Dask would broadcast such an axis to each of its chunks.
+            indexed += [a for a, length in enumerate(x.shape) if length <= 1]
         # Whole axes keep their chunks, which other arrays may share.
         if not (isinstance(entry, slice) and entry == _ALL):
             indexed += range(axis, axis + rank)

@@ -204,9 +204,15 @@ def test_indexing_under_the_patch(key):
     x, expected = sized(DATA, (4, 0, 2)), DATA.copy()
     with ctp.patch("dask"):
         assert_equal(x[key], DATA[key])
-        if not (isinstance(key, tuple) and key[0] is None):
-            x[key] = expected[key] = -1
+        x[key] = expected[key] = -1
     assert_equal(x, expected)
+
+
+@pytest.mark.parametrize("index", [[True, False], [1, 0, 1]], ids=str)
+def test_a_lazy_index_beside_one_row_among_empty_chunks(index):
+    with ctp.patch("dask"):
+        assert_equal(sized(ROW, (0, 1, 0))[:, xp.asarray(index)], ROW[:, index])
+        assert_equal(sized(ROW, (0, 1, 0)).T[xp.asarray(index)], ROW.T[index])
 
 
 @pytest.mark.parametrize("name", ["add", "sub", "mul", "truediv", "mod", "pow", "lt", "eq"])

@@ -39,6 +39,21 @@ def test_a_backward_slice_across_an_empty_chunk():
     assert read(da.from_array(np.arange(3), chunks=((2, 0, 1),))[::-1]) == [2, 1, 0]
 
 
+@known_difference(
+    "Unpatched, `x[0, ::-1] = [[1, 2], [3, 4]]`", "`[[2, 1], [4, 3]]`", "`[[3, 4], [1, 2]]`"
+)
+def test_a_write_to_a_backward_slice_after_an_integer():
+    x = xp.zeros((1, 2, 2))
+    x[0, ::-1] = [[1, 2], [3, 4]]
+    assert read(x) == [[[3, 4], [1, 2]]]
+
+
+@known_difference("`x[0, :, [0, 1]]` of shape (1, 3, 2)", "shape (3, 2)", "(2, 3), as on NumPy")
+def test_an_integer_and_an_index_array_on_each_side_of_a_slice():
+    with ctp.patch("dask"):
+        assert xp.zeros((1, 3, 2))[0, :, [0, 1]].shape == (2, 3)
+
+
 @known_difference("Unpatched, `x + 1` of one row in chunks (0, 1, 0)", "three rows", "one")
 def test_an_operator_on_one_row_among_empty_chunks():
     assert read(da.from_array(np.ones((1, 2)), chunks=((0, 1, 0), 2)) + 1) == [[2, 2]]
