@@ -65,13 +65,15 @@ def claims(xp, capability, dtype=None):
     return _claims.claims(ctp.find_backend(xp), capability, dtype)
 
 
-def known_difference(call, gives, right, *, until=None):
+def known_difference(call, gives, right, *, since=None, until=None):
     """Mark a test of the right value as a strict failure. The docs' table is made from these.
 
-    `until` is a library, and a release of it that is right.
+    `since` and `until` are each a library and a release: the first that is known to be wrong, and
+    one that is right.
     """
     reason = f"{call} gives {gives}, not {right}"
-    return pytest.mark.xfail(until is None or before(*until), strict=True, reason=reason)
+    is_sure = since is None or not before(*since)
+    return pytest.mark.xfail(until is None or before(*until), strict=is_sure, reason=reason)
 
 
 def numpy_dtype(name):

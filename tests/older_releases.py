@@ -16,6 +16,7 @@ SKIPPED = {
             r"cold_process\[mlx.compile|test_reading_a_value_is_one_clear_error\[mlx-vmap",
             r"test_mlx_maps_bitwise_operations_itself|test_the_cache_is_bounded",
         ),
+        "a bare mx.compile crashes on an operation with two results": (r"lazy_compilers\[mlx",),
         "complex derivatives and special values": (
             r"test_derivatives_of_complex_functions|composed_functions\[mlx-(log1p|tanh)",
             r"depend_on_the_other_part\[mlx|long_table_of_special_values\[mlx-complex64",

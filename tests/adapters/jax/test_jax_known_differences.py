@@ -53,6 +53,7 @@ def test_a_large_integer_exponent(jx):
     "The operator in `float32([2e38, 2e38]) / 2e38`",
     "0",
     "1, as from `xp.divide`",
+    since=("jax", "0.10"),
     until=("jax", "0.12"),
 )
 def test_the_operator_with_a_huge_divisor(jx):
