@@ -90,28 +90,33 @@ def mlx_reductions():
 
 def growth(backend):
     """Time composed and set functions on n and on 10 n elements. Quadratic growth shows as 100."""
-    xp, force = ctp.namespace(backend), forcing(backend) or (lambda x: x)
-    table = ctp.find_backend(backend)._adapter.table
-    for name, operation in FUNCTIONS.items():
-        function = operation.function(xp)
-        wanted = route_of(table, name) == "composed" or name == "isin" or "unique_" in name
-        if not wanted or name == "broadcast_shapes":
-            continue
-
-        def prepare(n, operation=operation, function=function):
-            args, kwargs = _arguments(backend, operation, n)
-
-            def call():
-                result = function(*args, **kwargs)
-                return [force(part) for part in (result if isinstance(result, tuple) else [result])]
-
-            return call
-
-        variants = {"n": prepare(45_000), "10 n": prepare(450_000)}
+    for name in growing_functions(backend):
+        variants = {"n": call_on(backend, name, 45_000), "10 n": call_on(backend, name, 450_000)}
         small, large = race("growth", backend, name, variants, rounds=5, seconds=0)
         peaks = [_peak(backend, variant) for variant in variants.values()]
         yield small
         yield large._replace(memory=peaks[1] / peaks[0] if peaks[0] else "")
+
+
+def growing_functions(backend):
+    table = ctp.find_backend(backend)._adapter.table
+    for name in FUNCTIONS:
+        wanted = route_of(table, name) == "composed" or name == "isin" or "unique_" in name
+        if wanted and name != "broadcast_shapes":
+            yield name
+
+
+def call_on(backend, name, n):
+    """Return a call of a function on n elements, which forces its results."""
+    operation, force = FUNCTIONS[name], forcing(backend) or (lambda x: x)
+    function = operation.function(ctp.namespace(backend))
+    args, kwargs = _arguments(backend, operation, n)
+
+    def call():
+        result = function(*args, **kwargs)
+        return [force(part) for part in (result if isinstance(result, tuple) else [result])]
+
+    return call
 
 
 def _arguments(backend, operation, n):
@@ -123,7 +128,12 @@ def _arguments(backend, operation, n):
     dtype = next(d for d in ("float32", "int32", "complex64") if d in operation.dtypes)
     is_matrix = name.startswith(("linalg.", "tri")) and name != "linalg.outer"
     shape = (n // 9, 3, 3) if is_matrix else (n,)
-    x = ctp.to_backend(np.random.default_rng(0).integers(1, n, shape), backend, dtype=dtype)
+    values = np.random.default_rng(0).integers(1, n, shape)
+    if name == "linalg.cholesky":
+        values = values + values.mT + 6 * n * np.eye(3)  # Positive definite, by its diagonal.
+    x = ctp.to_backend(values, backend, dtype=dtype)
+    if name == "take_along_axis":
+        return [x, ctp.to_backend(values, backend, dtype="int32")], {}
     args = [x if isinstance(a, list) else a for a in operation.sample.args]
     args = {"moveaxis": [x, 0, 0], "linalg.outer": [x, x[:3]]}.get(name, args)
     return args, {"axes": x.ndim} if "tensordot" in name else {}
