@@ -41,7 +41,7 @@ TABLE = {
     "sign": native(
         functions.sign, "For complex input it warns at zero, and fails at extreme magnitudes."
     ),
-    "sort": native(functions.sort, "A stable sort takes up to 15 times as long as it must."),
+    "sort": native(functions.sort, "A stable sort takes many times as long as it must."),
     "where": native(functions.where, limits.WRAPS),
     "repeat": native(functions.repeat, "It refuses counts of uint64."),
     "searchsorted": native(
