@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import dask.array as da
 import numpy as np
 import psutil
 import pytest
-from distributed import Event, Queue
+from distributed import Event, Queue, futures_of
 
 import ctp
 
@@ -74,6 +75,49 @@ def test_a_late_refusal_reaches_the_caller(client):
         ordered = xp.sort(x[x > 10])
     with pytest.raises(ctp.ShapeError, match="max-chunk-size"):
         ordered.compute()
+
+
+def remembered(client):
+    """Return the keys of the scheduler's tasks, once it has read all that the client sent."""
+    client.submit(os.getpid, key=(last := uuid.uuid4().hex)).result(PATIENCE)
+    keys = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+    return set(keys) - {last}
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda xp, x: xp.mean(x, axis=0),
+        lambda xp, x: xp.sum(x),
+        lambda xp, x: x[x > 1],
+        lambda xp, x: x[:0],
+        lambda xp, x: x.T > 0,
+    ],
+)
+def test_a_small_evaluated_result_leaves_no_history(client, function):
+    """A task that the scheduler remembers keeps its old priority, and so runs too early."""
+    before, lazy = remembered(client), function(xp, da.from_array(DATA, chunks=(20, 3)))
+    result = ctp.evaluate(lazy)
+    assert remembered(client) <= before
+    assert str(result.chunks) == str(lazy.chunks)
+    np.testing.assert_allclose(ctp.to_array(result), function(np, DATA), strict=True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda xp, x: x, lambda xp, x: x[x > 5], lambda xp, x: xp.broadcast_to(x[7], (2**18,))],
+)
+def test_a_large_evaluated_result_stays_on_the_workers(client, function):
+    x = xp.arange(2**18, chunks=2**16)
+    large, small = ctp.evaluate((function(xp, x), xp.max(x)))
+    assert (len(futures_of(large)), len(futures_of(small))) == (large.npartitions, 0)
+    expected = function(np, np.arange(2**18)) + 2**18 - 1
+    np.testing.assert_array_equal(ctp.to_array(large + small), expected)
+
+
+def test_evaluate_raises_what_a_worker_raised(client):
+    with pytest.raises(IndexError, match="out of bounds"):
+        ctp.evaluate(xp.take(xp.arange(4), xp.asarray([9])))
 
 
 @pytest.mark.parametrize("name", ["numpy", "dask"])
