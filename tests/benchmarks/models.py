@@ -13,7 +13,7 @@ import ctp
 ROWS, FEATURES, CLASSES = 100_000, 32, 10
 STEPS, QUERIES, NEIGHBOURS, PENALTY = 3, 1000, 5, 1e-3
 PEER = "scikit-learn"
-#: Those that are made for one machine's CPU. MLX would also spend minutes on compiling.
+#: Those that are made for one machine's CPU.
 BACKENDS = ("numpy", "torch", "jax")
 
 
