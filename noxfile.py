@@ -31,17 +31,24 @@ OLDEST = (
 )
 
 
-def pytest(session: nox.Session) -> None:
+def pytest(session: nox.Session, *selection: str) -> None:
     arguments = session.posargs or ["-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
     # Without bytecode, each of the tests' subprocesses would compile PyTorch and JAX anew.
-    session.run("pytest", *arguments, env={"PYTHONDONTWRITEBYTECODE": None})
+    session.run("pytest", *selection, *arguments, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Run the tests on every backend that a CPU can run."""
+    """Run the tests on every backend that a CPU can run, but for the slow ones."""
     session.install("-e", ".[tests,torch]", TORCH)
-    pytest(session)
+    pytest(session, "-m", "not slow")
+
+
+@nox.session
+def slow(session: nox.Session) -> None:
+    """Run the slow tests: the compilers at length, the runner, the consumers and the wheel."""
+    session.install("-e", ".[tests,torch]", TORCH)
+    pytest(session, "-m", "slow")
 
 
 @nox.session

@@ -56,8 +56,9 @@ def test_the_commands_run():
     assert [bool(cli(*shlex.split(line)[1:]).stdout) for line in commands] == [True] * 3
 
 
-def test_ci_runs_the_readmes_test_command():
-    assert (ROOT / ".ci" / "run").read_text().endswith(blocks(ROOT / "README.md", "bash")[1])
+def test_ci_runs_the_readmes_test_command_and_then_the_slow_tests():
+    commands = blocks(ROOT / "README.md", "bash")[1] + ".venv/bin/nox -s slow\n"
+    assert (ROOT / ".ci" / "run").read_text().endswith(commands)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 
+import pytest
 from helpers import ROOT, python, run
 
 import ctp
@@ -126,6 +127,7 @@ def test_importing_changes_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     site = tmp_path / "site"
