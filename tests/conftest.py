@@ -31,6 +31,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        libraries = [name for mark in item.iter_markers("slow_on") for name in mark.args]
+        if any(name in item.name.partition("[")[2] for name in libraries):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_unconfigure():
     _cache.cleanup()
 

@@ -10,6 +10,8 @@ from sklearn import cluster, decomposition, linear_model, preprocessing
 import ctp
 from ctp_conformance import assert_close
 
+pytestmark = pytest.mark.slow
+
 digits = example("digits")
 
 

@@ -38,6 +38,7 @@ def quoted(text):
 
 @needs("torch", "jax", "mlx")
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.slow
 def test_the_examples_run(page, tmp_path):
     code = "\n".join(blocks(page, "python"))
     if 'patch("mlx")' in code:
@@ -51,6 +52,7 @@ def test_the_examples_run(page, tmp_path):
 
 
 @needs("torch", "mlx")
+@pytest.mark.slow
 def test_the_commands_run():
     commands = "".join(blocks(ROOT / "docs" / "settings.md", "bash")).splitlines()
     assert [bool(cli(*shlex.split(line)[1:]).stdout) for line in commands] == [True] * 3

@@ -29,10 +29,8 @@ def no_host_fallback(monkeypatch):
 @pytest.fixture
 def on(xp, monkeypatch):
     """A function that moves an array to the backend. Dask gets three chunks."""
-    # A C++ compiler would take minutes. JAX compiles, and PyTorch runs the graph that it traced.
-    if name_of(xp) == "torch":
-        monkeypatch.setattr("torch._inductor.compile", lambda graph, *_: graph)
-    if name_of(xp) == "mlx":
+    # A C++ compiler would take minutes for all these shapes. One test below compiles on PyTorch.
+    if name_of(xp) in ("torch", "mlx"):
         monkeypatch.setenv("CTP_JIT", "off")
 
     def move(x):
@@ -102,6 +100,7 @@ def their_mixture(X, start, **options):
     ).fit(X.astype(float))
 
 
+@pytest.mark.slow_on("jax")
 def test_the_mixture(xp, on, wine):
     X, options = wine[0], {"max_iter": 6, "tol": 0.06}
     ours = models.GaussianMixture(3, ridge=0.1, **options).fit(on(X))
@@ -130,6 +129,7 @@ def test_a_component_that_loses_all_its_rows_spoils_no_other(xp, on):
 
 @needs("jax")
 @pytest.mark.filterwarnings("ignore:'C' was deprecated")  # Its successor is new in 1.10.
+@pytest.mark.slow_on("jax")
 def test_the_regression_nears_the_optimum(xp, on, wine):
     X, y = wine
     ours = models.LogisticRegression(3, penalty=0.05)
@@ -161,6 +161,15 @@ def test_an_epoch_visits_each_row_once_in_the_generators_order(size):
             theirs._optimizer.learning_rate = rate * len(rows) / size_used
             theirs.partial_fit(X[rows], y[rows])
     np.testing.assert_allclose(ours.fit(X, y).predict_proba(X), theirs.predict_proba(X), atol=1e-9)
+
+
+@needs("torch", "jax")
+@pytest.mark.slow
+def test_compiled_by_pytorch_the_models_give_what_they_give_on_numpy():
+    data = models.load()[:3]
+    results, expected = models.analyse(*ctp.to_backend(data, "torch")), models.analyse(*data)
+    for name, wanted in expected.items():
+        assert_gives(ctp.namespace("torch"), results[name], wanted, rtol=1e-3)
 
 
 @needs("jax")

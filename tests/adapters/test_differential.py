@@ -253,6 +253,7 @@ def widened(values):
 
 
 @pytest.mark.parametrize("name", sorted(set(FUNCTIONS) - NO_VALUES))
+@pytest.mark.slow_on("jax", "dask")
 def test_matches_numpy(xp, name):
     if xp.__name__ == "array_api_strict":
         pytest.skip("it is the oracle")

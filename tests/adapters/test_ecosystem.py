@@ -97,6 +97,7 @@ def test_an_estimator_that_stores_xp_can_be_copied(xp):
     assert pickle.loads(pickle.dumps(estimator_with(xp).__getstate__()))["xp"] is xp
 
 
+@pytest.mark.slow
 def test_an_estimator_that_stores_xp_goes_to_joblib_workers():
     namespaces = [ctp.namespace(backend) for backend in ctp.available_backends()]
 

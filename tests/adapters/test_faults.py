@@ -42,6 +42,7 @@ LONG = {
 @pytest.mark.parametrize(
     "shape, axis", [((N,), None), ((N // 2, 2), 0), ((2, N // 2 - 3), 1), ((5000, 4000), None)]
 )
+@pytest.mark.slow
 def test_long_reductions_are_accurate(xp, tenths, shape, axis):
     values = tenths[: math.prod(shape)].reshape(shape)
     x, wide = ctp.to_backend(values, xp), values.astype("float64")
@@ -185,6 +186,7 @@ def test_unique_all_and_a_fractional_correction(xp):
 
 
 @pytest.mark.parametrize("library", each("numpy", "torch", "jax", "mlx", "dask"))
+@pytest.mark.slow
 def test_bad_input_neither_kills_the_process_nor_gives_finite_nonsense(library):
     python(f"""
         import math, warnings, numpy as np, ctp

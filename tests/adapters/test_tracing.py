@@ -7,6 +7,8 @@ from helpers import before, each, needs, python
 import ctp
 from ctp_conformance import assert_close
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
 import numpy as np, ctp
 

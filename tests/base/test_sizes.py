@@ -46,6 +46,7 @@ assert generator.counter == 0
 @pytest.mark.parametrize(
     "library", each("numpy", "torch", "jax", "mlx", "dask", "array_api_strict")
 )
+@pytest.mark.slow
 def test_what_cannot_fit_is_refused_at_once(library):
     python(REFUSALS.replace("LIBRARY", repr(library)))
 

@@ -19,6 +19,7 @@ def checked(report, outcome=None):
     return {r.test.partition("[")[0] for r in report.results if outcome in (None, r.outcome)}
 
 
+@pytest.mark.slow
 def test_every_backend_has_all_but_its_pinned_gaps_and_lacks_those(xp, monkeypatch):
     if name_of(xp) == "jax":
         # JAX compiles each function for each dtype. One dtype of each kind takes half the time.

@@ -34,6 +34,7 @@ def test_the_fixture_covers_the_named_backends_and_the_mark_skips(library):
     result.stdout.fnmatch_lines(["*array_api_strict lacks float16"])
 
 
+@pytest.mark.slow
 def test_the_default_is_every_available_backend(library):
     result = library.runpytest_subprocess("-k", "everywhere")
     assert result.parseoutcomes()["passed"] == len(ctp.available_backends())

@@ -12,6 +12,8 @@ from ctp_conformance import _checkout
 from ctp_conformance._report import Report
 from ctp_conformance._tiers import place
 
+pytestmark = pytest.mark.slow
+
 CONFTEST = """
 import importlib, os, pytest
 

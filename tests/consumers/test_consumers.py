@@ -9,9 +9,13 @@ from importlib.metadata import version
 import pytest
 from helpers import ROOT, needs, run, skip_unless_patchable
 
-pytestmark = pytest.mark.skipif(
-    not version("scipy").startswith("1.17."), reason="the runner and its causes are for SciPy 1.17"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not version("scipy").startswith("1.17."),
+        reason="the runner and its causes are for SciPy 1.17",
+    ),
+]
 RUNNER = ROOT / "tests" / "consumers" / "run.py"
 #: Files that write through views or through NumPy, and are quick to collect.
 SAMPLED = (

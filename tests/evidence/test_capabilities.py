@@ -57,6 +57,7 @@ def test_a_function_that_only_returns_its_argument_fails_its_probe(name):
     assert ctp.supports(backend, name, dtype=dtype) == (name in ("from_dlpack", "empty_like"))
 
 
+@pytest.mark.slow_on("jax", "torch")
 def test_every_backend_has_the_protocol_and_every_function(xp):
     found = ctp.capabilities(xp)
     assert isinstance(found, frozenset)

@@ -51,6 +51,7 @@ def test_a_single_question_writes_nothing(tmp_path):
     ],
     ids=["cut", "flipped", "binary", "number"],
 )
+@pytest.mark.slow
 def test_a_corrupt_file_gives_no_wrong_answer(tmp_path, damage):
     first = probe(tmp_path)
     (entry,) = entries(tmp_path)

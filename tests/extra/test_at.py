@@ -50,6 +50,7 @@ def update(xp, x, key, method, values):
 
 
 @pytest.mark.parametrize("number", range(len(KEYS)))
+@pytest.mark.slow_on("jax", "dask")
 def test_every_kind_of_key(xp, number):
     rng, key = np.random.default_rng(number), KEYS[number]
     x = rng.integers(-9, 9, (4, 5, 6)).astype("float32")

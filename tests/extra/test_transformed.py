@@ -1,7 +1,4 @@
-"""Every function of `ctp.extra` and `ctp.special` under the transformations.
-
-Compiling each takes minutes in all, and is left to tier G of `ctp conformance`.
-"""
+"""Every function of `ctp.extra` and `ctp.special` under the transformations."""
 
 import doctest
 import pickle
@@ -48,9 +45,8 @@ def test_each_is_in_the_manifest_is_documented_and_pickles():
 
 
 @pytest.mark.parametrize("library", TRACING)
-def test_each_traces(library, monkeypatch):
-    if library == "torch":
-        monkeypatch.setattr("torch._inductor.compile", lambda graph, *_: graph)
+@pytest.mark.slow
+def test_each_traces(library):
     _, functions, operands, expected = zip(*samples(library), strict=True)
     calls = []
 
@@ -96,6 +92,7 @@ def test_each_has_the_derivatives_of_its_oracle_on_pytorch():
 
 
 @pytest.mark.parametrize("library", TRACING)
+@pytest.mark.slow_on("jax")
 def test_gradients_where_a_formula_changes_its_branch(library):
     special, xp = ctp.special, ctp.namespace(library)
     x, p = np.float32([-30, -9, -0.5, 0, 0.5, 9, 30]), np.float32([1e-20, 0.075, 0.25, 0.5, 0.99])

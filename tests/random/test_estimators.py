@@ -83,6 +83,7 @@ def test_many_small_draws_are_those_of_fresh_generators_and_share_no_memory(libr
         x[...] = 0
 
 
+@pytest.mark.slow_on("jax")
 def test_choice_gives_the_same_indices_everywhere_and_none_of_weight_zero(xp):
     weights = np.random.default_rng(0).lognormal(0, 3, 301).astype("float32")
     weights[::3] = 0

@@ -10,14 +10,8 @@ from ctp.random import Generator
 LIBRARIES = each("numpy", "jax", "torch", "mlx")
 
 
-@pytest.fixture(autouse=True)
-def without_inductor(monkeypatch, request):
-    """It takes many seconds for a cipher, and so runs in one test only."""
-    if "torch" in request.node.name and "argument" not in request.node.name:
-        monkeypatch.setattr("torch._inductor.compile", lambda graph, *_: graph)
-
-
 @pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.slow_on("torch", "mlx")
 def test_an_argument_gives_fresh_numbers_with_one_compilation(library):
     traces = []
 
@@ -38,6 +32,7 @@ def test_an_argument_gives_fresh_numbers_with_one_compilation(library):
 
 @pytest.mark.parametrize("library", each("jax", "torch"))
 @pytest.mark.parametrize("algorithm", ["threefry", "philox"])
+@pytest.mark.slow_on("torch", "mlx")
 def test_every_kind_of_draw_and_one_generator_twice(library, algorithm):
     def draw(tree, p, *, again):
         rng = tree["rng"]
@@ -89,6 +84,7 @@ def closures(rng, start):
 @pytest.mark.parametrize("library", each("jax", "torch"))
 @pytest.mark.parametrize("function", [walks, closures])
 @pytest.mark.parametrize("transform", [ctp.jit, lambda function: function], ids=["jit", "eager"])
+@pytest.mark.slow_on("torch", "mlx")
 def test_loops(library, function, transform):
     rng, plain, run = Generator(library, 1), Generator("numpy", 1), transform(function)
     for _ in range(2):

@@ -73,6 +73,7 @@ def test_every_function_pickles_as_itself_and_names_nothing_private(xp, device, 
         assert not re.search(rb"ctp[._]_|ctp_adapters|array_api_compat", stored), name
 
 
+@pytest.mark.slow
 def test_a_pickled_function_loads_in_a_fresh_process(xp):
     stored = pickle.dumps((xp.asarray, xp.linalg.vector_norm))
     code = (

@@ -63,6 +63,7 @@ def reference(name, *operands):
 
 
 @pytest.mark.parametrize("name", ELEMENTWISE)
+@pytest.mark.slow_on("jax")
 def test_it_holds_in_the_tails_and_at_the_ends(xp, name):
     for dtype in held(xp, ["float32", "float64"]):
         tiny = float(np.finfo(dtype).tiny) * 1e3
@@ -82,6 +83,7 @@ def test_it_holds_in_the_tails_and_at_the_ends(xp, name):
 
 
 @pytest.mark.parametrize("name", ["logsumexp", "softmax", "log_softmax"])
+@pytest.mark.slow_on("jax")
 def test_normalising(xp, name):
     x = np.random.default_rng(0).normal(0, 20, (7, 6)).astype("float32")
     x[0] += 1e4

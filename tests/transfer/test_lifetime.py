@@ -13,6 +13,7 @@ import ctp
 
 @pytest.mark.parametrize("target", LIBRARIES)
 @pytest.mark.parametrize("source", IN_MEMORY)
+@pytest.mark.slow
 def test_the_result_outlives_its_source(source, target):
     values = np.arange(300_000, dtype="float32")
     x = native(source, values)
@@ -51,6 +52,7 @@ def test_what_is_handed_over_can_be_read_in_any_thread(xp, source):
 
 
 @needs("jax", "torch", "mlx")
+@pytest.mark.slow
 def test_memory_does_not_grow_over_20000_moves():
     python("""
         import itertools, psutil, numpy as np, ctp

@@ -62,6 +62,7 @@ def test_the_cluster_is_other_processes_and_listens_only_on_loopback(client):
         lambda xp, x: xp.linalg.slogdet(xp.reshape(x, (10, 6, 6))).logabsdet,
     ],
 )
+@pytest.mark.slow
 def test_results_equal_numpy(client, function):
     before = executed(client)
     result = ctp.to_array(function(xp, da.from_array(DATA, chunks=(20, 3))))
@@ -147,6 +148,7 @@ def test_workers_draw_the_same_random_numbers(client):
             np.testing.assert_array_equal(draw(there).compute(), draw(here), strict=True)
 
 
+@pytest.mark.slow
 def test_the_example_runs_at_a_given_address(client, example, capsys):
     example["main"](["--scheduler", client.scheduler.address, "--rows", "40000"])
     workers, digits, generated = capsys.readouterr().out.splitlines()
@@ -160,6 +162,7 @@ def fitted(example, backend, prepare=lambda X: X):
     return example["fit"](prepare(X.astype("float64")), y, 2)
 
 
+@pytest.mark.slow
 def test_later_iterations_cost_no_more_tasks(client, example):
     X, _ = example["generate"]("dask", 2000, 500)
     tasks = []
@@ -171,6 +174,7 @@ def test_later_iterations_cost_no_more_tasks(client, example):
     assert (tasks[2] - tasks[1]) / 4 < 1.5 * (tasks[1] - tasks[0])
 
 
+@pytest.mark.slow
 def test_killing_a_worker_changes_no_result(client, example):
     def gate(block, block_id=None):
         if block_id[0] == 2 and not Event("killed").is_set():

@@ -55,6 +55,7 @@ BY_CHUNKS = {
 
 
 @pytest.mark.parametrize("name", BY_CHUNKS)
+@pytest.mark.slow
 def test_it_holds_a_few_chunks_at_a_time(name):
     function, _ = BY_CHUNKS[name]
     x = da.random.default_rng(0).normal(size=(1_200_000, 3), chunks=(10_000, 3))

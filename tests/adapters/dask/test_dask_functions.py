@@ -269,6 +269,7 @@ def assert_matches(x, expected):
     ("name", "numpy", "args", "kwargs", "layout", "unknown"),
     [one for group in CASES for one in group],
 )
+@pytest.mark.slow
 def test_equals_numpy(name, numpy, args, kwargs, layout, unknown):
     expected = (numpy or attrgetter(name)(np))(*args, **kwargs)
     allowed = (ValueError,) if layout is unknown_rows and not unknown else ()

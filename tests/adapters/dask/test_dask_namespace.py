@@ -132,6 +132,7 @@ def test_a_matrix_with_a_nan_is_an_error(name, rows):
 
 
 @pytest.mark.parametrize("chunks", [-1, (3_000_000, 2)])
+@pytest.mark.slow
 def test_float32_stays_accurate_along_20_million_rows(chunks):
     rows, low, high = 20_000_000, float(np.float32(0.1)), float(np.float32(0.7))
     x = da.from_array(

@@ -65,5 +65,6 @@ with pytest.raises(ctp.BackendError, match="copy=False"):
 @pytest.mark.parametrize(
     "kind", ["Auto", pytest.param("Explicit", marks=from_release("jax", "0.8", "explicit axes"))]
 )
+@pytest.mark.slow
 def test_a_sharded_array_works_and_stays_sharded(kind):
     python(PROGRAM.replace("KIND", kind), **cpu_devices(4))

@@ -75,6 +75,7 @@ OPTIONS = [
 @pytest.mark.parametrize(
     "estimator", [*declaring_support(), *OPTIONS], ids=lambda e: " ".join(repr(e).split())[:60]
 )
+@pytest.mark.slow
 def test_scikit_learns_own_check(estimator, dtype):
     by_name = "array_namespace" in inspect.signature(check_array_api_input).parameters  # Until 1.9.
     library = "mlx.core" if by_name else NamespaceAndDevice("mlx.core", None)

@@ -75,7 +75,7 @@ def test_complex_input_goes_through_the_host_unless_that_is_forbidden(xp, monkey
 
 def test_a_gradient_that_numpy_would_drop_is_an_error_under_ctps_grad(xp):
     x = xp.asarray(3.0)
-    with pytest.raises(ctp.BackendError, match="drops its gradient"):
+    with pytest.raises(ctp.BackendError, match="drop its gradient"):
         ctp.grad(lambda x: x + special.i0(x))(x)
     constant = ctp.grad(lambda x: x * special.i0(ctp.stop_gradient(x)))(x)
     assert_close(constant, special.i0(3.0), rtol=1e-6)
