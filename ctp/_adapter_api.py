@@ -1,8 +1,8 @@
 """All of the core that an adapter may import, beside the public names. It is private."""
 
 from ctp._backends.backend import backend_on, lacking
-from ctp._backends.lookup import adapter_of, find_adapter
-from ctp._base import dtypes, log, settings
+from ctp._backends.lookup import adapter_of, borrower_of, find_adapter
+from ctp._base import dtypes, forking, log, settings, trees
 from ctp._base import host as host_memory
 from ctp._base.errors import (
     BackendError,
@@ -17,11 +17,12 @@ from ctp._base.errors import (
     TracerMoveError,
     summary,
 )
+from ctp._base.hooks import Hooks
 from ctp._base.sizes import MAX_RANK, check_memory, check_python_data, too_deep
 from ctp._base.types import XP, Array, Axes, Device, DType, Place
 from ctp._extensions.dispatch import BODIES, STEPS
 from ctp._generics.literals import SCALARS
-from ctp._generics.rules import integers, tensor_from
+from ctp._generics.rules import integers, joined, tensor_from
 from ctp._seam.adapter import Adapter
 from ctp._seam.arrays import USUAL_SCALARS, Arrays
 from ctp._seam.builder import bind_to_device, build
@@ -31,6 +32,7 @@ from ctp._seam.dtypes import DTypes
 from ctp._seam.library import Library, release_of
 from ctp._seam.memory import Exchange, Host, Memory
 from ctp._seam.namespace import API_VERSION, NamespaceModule
+from ctp._seam.protection import AUGMENTS, STORES, Protection, Words, announce_write, rebinding
 from ctp._seam.standard import (
     FUNCTIONS,
     EigResult,
@@ -42,7 +44,7 @@ from ctp._seam.standard import (
     UniqueInverseResult,
 )
 from ctp._seam.table import Function, Row, composed, native, through_host
-from ctp._seam.tracer import CannotCompile, Flat
+from ctp._seam.tracer import CannotCompile, Flat, NeedsValues
 from ctp._seam.transforms import Transforms
 from ctp._transfer.moves import is_foreign, transfer
 

@@ -34,7 +34,7 @@ dtype(x)
 evaluate(tree, /)
 extra
 find_backend(key)
-grad(function, /, *, argnums=0, engine=None)
+grad(function, /, *, argnums=0, has_aux=False, engine=None)
 jit(function=None, /, *, engine=None)
 missing_capabilities(backend, capabilities)
 mm(a, b)
@@ -57,7 +57,7 @@ tensor(backend, obj, *, dtype=None, order='auto')
 to_array(x, *, copy=None, dtype=None)
 to_backend(x, backend, *, dtype=None, copy=None)
 transpose(x, axes=None)
-value_and_grad(function, /, *, argnums=0, engine=None)
+value_and_grad(function, /, *, argnums=0, has_aux=False, engine=None)
 vmap(function, /, *, in_axes=0, out_axes=0)
 while_loop(condition, body, state, /)
 at(x, /)
@@ -162,6 +162,7 @@ centre([1.0], xp)  # arg-type
 """
 
 
+@pytest.mark.slow
 def test_mypy_checks_code_that_uses_xp(tmp_path):
     (tmp_path / "user.py").write_text(USER_CODE)
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "user.py"]

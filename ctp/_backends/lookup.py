@@ -27,8 +27,8 @@ ADAPTERS: dict[type, Adapter] = registry.derived_table()
 _NAMESPACES: dict[type, XP] = registry.derived_table()
 #: Classes that no backend claims.
 _UNCLAIMED: dict[type, None] = registry.derived_table()
-#: By thread and adapter: the one whose namespace stands in for it.
-_redirections: dict[tuple[int, Adapter], Adapter] = {}
+#: By thread and adapter: the engine that computes for it now, and the namespace to use for both.
+redirections: dict[tuple[int, Adapter], tuple[Adapter, XP]] = {}
 
 
 def namespace(*backend_or_arrays: Any, api_version: str | None = None) -> Namespace:
@@ -79,13 +79,15 @@ def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
                 if isinstance(x, _PLAIN_DATA) or hasattr(type(x), "__array__"):
                     continue
                 raise not_an_array(x)
-        if _redirections:
+        if redirections:
             adapter = lender_for(adapter)
         if found is not None and adapter is not found:
             raise mixed(found.name, adapter.name)
         found = adapter
     if named is not None:
         return named._xp
+    if redirections and found and (owner := borrower_of(found)) is not found:
+        return redirections[get_ident(), owner][1]
     if found is None:
         return resolve("numpy")._xp
     if api_version is not None and type(arguments[0]) not in ADAPTERS and not found.built_in:
@@ -96,31 +98,46 @@ def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
 
 
 @contextmanager
-def redirecting(owner: Adapter, lender: Adapter) -> Iterator[None]:
-    """In this thread, give the owner's arrays the lender's namespace.
+def redirecting(owner: Adapter, lender: Adapter, xp: XP) -> Iterator[None]:
+    """In this thread, give the namespace `xp` to the lender's arrays, and to the owner's.
 
     A function that runs on a borrowed engine can then still use arrays that it closes over.
     """
     key = get_ident(), owner
-    if key in _redirections:
+    if key in redirections:
         yield
         return
-    _redirections[key] = lender
+    redirections[key] = lender, xp
     # The hot path knows nothing of threads, so it must not answer meanwhile.
-    classes = [cls for cls, adapter in ADAPTERS.copy().items() if adapter is owner]
+    classes = [cls for cls, adapter in ADAPTERS.copy().items() if adapter in (owner, lender)]
     for cls in classes:
         _NAMESPACES.pop(cls, None)
     try:
         yield
     finally:
-        del _redirections[key]
-        if not _redirections:
+        del redirections[key]
+        if not redirections:
             _NAMESPACES.update({cls: adapter.xp for cls, adapter in ADAPTERS.copy().items()})
 
 
 def lender_for(adapter: Adapter) -> Adapter:
     """Return the adapter that computes for this one's arrays now: itself, or a borrowed engine."""
-    return _redirections.get((get_ident(), adapter), adapter) if _redirections else adapter
+    found = redirections.get((get_ident(), adapter)) if redirections else None
+    return found[0] if found else adapter
+
+
+def borrower_of(adapter: Adapter) -> Adapter:
+    """Return the adapter for which this one computes now: itself, or one that has borrowed it."""
+    for (thread, owner), (lender, _) in redirections.copy().items() if redirections else ():
+        if lender is adapter and thread == get_ident():
+            return owner
+    return adapter
+
+
+def default_dtype_of(adapter: Adapter, kind: str, device: Device) -> str:
+    """Name a default dtype. An engine has those of the library for which it computes."""
+    owner = borrower_of(adapter) if redirections else adapter
+    return owner.dtypes.default(kind, device if owner is adapter else None)
 
 
 @untraced
@@ -147,7 +164,7 @@ def find_adapter(x: object) -> Adapter | None:
         adapter = _classify(cls)
         if adapter is not None:
             ADAPTERS[cls] = adapter
-            if not _redirections:
+            if not redirections:
                 _NAMESPACES[cls] = adapter.xp
             return adapter
         _UNCLAIMED[cls] = None

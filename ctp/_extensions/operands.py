@@ -6,11 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ctp._backends.lookup import adapter_of, find_adapter, lender_for, mixed, no_array, not_an_array
+from ctp._backends.lookup import (
+    adapter_of,
+    default_dtype_of,
+    find_adapter,
+    lender_for,
+    mixed,
+    no_array,
+    not_an_array,
+)
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import DTypeError
 from ctp._base.types import Array, Device
-from ctp._generics import literals, rules
+from ctp._generics import rules
 from ctp._transforms.gradients import stop_gradient
 from ctp._transforms.operands import hides_values
 
@@ -69,7 +77,7 @@ def promoted(*values: Any, within: Collection[str], floating: bool = False) -> l
 def _level_of(value: Any) -> int:
     if is_array(value):
         return _LEVELS[dtype_of(value)]
-    return _KINDS.index(literals.kind_of(literals.flatten(value, rules.python_data)[1]))
+    return _KINDS.index(rules.kind_of_data(value))
 
 
 def assignable(value: Any, x: Array) -> Array:
@@ -132,7 +140,7 @@ def widest(dtype: str, like: Array) -> str:
 
 
 def default_dtype(kind: str, like: Array) -> str:
-    return adapter_of(like).dtypes.default(kind, device_of(like))
+    return default_dtype_of(adapter_of(like), kind, device_of(like))
 
 
 def device_of(x: Array) -> Device:
@@ -178,7 +186,7 @@ def read(x: Array) -> float | None:
     if tracer and hides_values():
         return None
     try:
-        return float(x)
+        return float(stop_gradient(x))
     except Exception as error:
         if tracer and tracer.reads_a_value(error):
             return None

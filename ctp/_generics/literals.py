@@ -19,7 +19,7 @@ _LIMITS = {
     for name, real in _dtypes.REAL_PART.items()
     if real != "float64"
 }
-_PYTHON_TYPES: dict[str, type] = {
+PYTHON_TYPES: dict[str, type] = {
     name: cls
     for cls, names in zip(
         SCALARS,
@@ -84,7 +84,7 @@ def convert(
 
     With `allow_overflow`, a float may round to infinity.
     """
-    cls = _PYTHON_TYPES[dtype]
+    cls = PYTHON_TYPES[dtype]
     if len(types) > 1 or cls not in types:
         if complex in types and dtype in _dtypes.REAL:
             raise DTypeError(f"A complex number does not fit {dtype}. Pass a complex dtype.")

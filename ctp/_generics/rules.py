@@ -10,14 +10,17 @@ import builtins
 import math
 import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ctp._backends.lookup import default_dtype_of, find_adapter
 from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import BackendError, CopyError, DTypeError, ShapeError
 from ctp._base.types import Array, Device, DType
 from ctp._generics import literals
 from ctp._generics.literals import SCALARS
+from ctp._seam.devices import if_named
 from ctp._transfer.moves import check_copy, is_array_like, transfer
 
 if TYPE_CHECKING:
@@ -27,14 +30,56 @@ if TYPE_CHECKING:
 def tensor_from(
     adapter: Adapter, obj: Any, dtype: DType, device: Device, allow_overflow: bool = False
 ) -> Array:
-    values, types, shape = literals.flatten(obj, python_data)
+    own: list[Array] = []
+    values, types, shape = literals.flatten(obj, partial(_unless_own, adapter, own))
     if dtype is not None:
         name = adapter.dtypes.name(dtype)
         adapter.dtypes.native(name, device)  # Raises if the device cannot hold it.
     elif (name := literals.kind_of(types)) != "bool":
-        name = adapter.dtypes.default(name, device)
+        name = default_dtype_of(adapter, name, device)
+    if own and name not in _dtypes.FLOATING:
+        values = literals.flatten(obj, python_data)[0]  # Each must fit, and none has a gradient.
     values = literals.convert(values, types, name, allow_overflow)
+    if own and name in _dtypes.FLOATING:
+        return joined(adapter, obj, adapter.dtypes.native(name, device), device)
     return adapter.arrays.from_python(literals.nest(values, shape), name, device)
+
+
+def _unless_own(adapter: Adapter, own: list[Array], obj: Any) -> Any:
+    """Like `python_data`, but an array that may have a gradient is noted, and counts as zeros."""
+    if adapter.transforms.tracer is None or find_adapter(obj) is not adapter:
+        return python_data(obj)
+    own.append(obj)
+    return _zeros_like(adapter, obj)
+
+
+def _zeros_like(adapter: Adapter, x: Array) -> Any:
+    zero = literals.PYTHON_TYPES[adapter.dtypes.name(x.dtype)]()
+    return literals.nest([zero] * math.prod(x.shape), list(x.shape))
+
+
+def kind_of_data(obj: Any) -> str:
+    """Return the standard's name for the widest kind in Python data. No array in it is read."""
+
+    def unwrap(x: Any) -> Any:
+        adapter = find_adapter(x)
+        return _zeros_like(adapter, x) if adapter and adapter.transforms.tracer else python_data(x)
+
+    return literals.kind_of(literals.flatten(obj, unwrap)[1])
+
+
+def joined(adapter: Adapter, obj: Any, dtype: DType, device: Device) -> Array:
+    """Make one array of nested lists that hold the library's arrays, with their gradients."""
+    xp = adapter.xp
+    if find_adapter(obj) is adapter:
+        return xp.asarray(xp.astype(obj, dtype), **if_named(device))
+    if type(obj) in SCALARS:
+        return tensor_from(adapter, obj, dtype, device, allow_overflow=True)
+    if type(obj) not in literals.ROWS:
+        return joined(adapter, python_data(obj), dtype, device)
+    if not obj:
+        return tensor_from(adapter, obj, dtype, device)
+    return xp.stack([joined(adapter, item, dtype, device) for item in obj])
 
 
 def python_data(obj: Any) -> Any:
@@ -202,9 +247,9 @@ def two_devices(adapter: Adapter, x: Array, y: Array) -> BackendError:
 def _with_scalar(adapter: Adapter, x: Array, scalar: Any) -> tuple[Any, Any]:
     current = common = _numeric(adapter.dtypes.name(x.dtype))
     if type(scalar) is float and current in _dtypes.INTEGER:
-        common = adapter.dtypes.default("real floating", adapter.devices.of(x))
+        common = default_dtype_of(adapter, "real floating", adapter.devices.of(x))
     elif type(scalar) is complex and current in _dtypes.INTEGER:
-        common = adapter.dtypes.default("complex floating", adapter.devices.of(x))
+        common = default_dtype_of(adapter, "complex floating", adapter.devices.of(x))
     elif type(scalar) is complex:
         common = _dtypes.complex_of(current)
     x = _cast(adapter, x, current, common)

@@ -14,8 +14,18 @@ class CannotCompile(Exception):
     """The compiler is unusable on this machine, for the reason given."""
 
 
+class NeedsValues(BaseException):
+    """Asks the transformation that is tracing a function to run it again, without tracing.
+
+    It is no `Exception`, so that a handler in the user's function does not swallow it.
+    """
+
+
 class Tracer(Protocol):
     """What a library that traces Python functions provides."""
+
+    #: Whether compiled code sees a later write to an array that it has as a constant.
+    sees_writes: bool
 
     @property
     def loops(self) -> "Loops | None":
@@ -27,16 +37,23 @@ class Tracer(Protocol):
     def signature(self, arrays: Sequence[Array]) -> Hashable:
         """Return all about the arrays, and the library's settings, that a trace depends on."""
 
-    def compile(self, function: Flat) -> Flat:
-        """Compile for one signature. The first call traces, and may raise `CannotCompile`."""
+    def compile(self, function: Flat, arguments: int) -> Flat:
+        """Compile for one signature. The first call traces, and may raise `CannotCompile`.
+
+        So many inputs are `arguments`. The function reads the rest by name, and may write to them.
+        """
 
     def reads_a_value(self, error: Exception) -> bool:
         """Tell whether this is the library's error for asking a tracer for its value."""
 
     def value_and_grad(
-        self, function: Callable[..., Array], arrays: Sequence[Array]
-    ) -> tuple[Array, Sequence[Array]]:
-        """The gradient for a complex array is that for its real part plus i times the other."""
+        self, function: Flat, arrays: Sequence[Array]
+    ) -> tuple[Sequence[Array], Sequence[Array]]:
+        """Return the function's results, and the gradients of the first.
+
+        The gradient for a complex array is that for its real part plus i times the other. Turning
+        what depends on the arrays into a float is an error for which `reads_a_value` holds.
+        """
 
     def stop_gradient(self, x: Array) -> Array: ...
 
@@ -49,12 +66,15 @@ class Tracer(Protocol):
     def lending(self, device: Device) -> AbstractContextManager[object]:
         """Return a context, for this thread, in which to compute for NumPy or CuPy on `device`."""
 
+    def array_classes(self) -> Sequence[type]:
+        """Return the classes that have the operators of arrays and tracers. Asked of an engine."""
+
+    def checked_index(self, index: Array, length: int) -> Array:
+        """Return `index`, and see to an `IndexError` if it is out of range. Asked of an engine."""
+
 
 class Loops(Protocol):
     """Loops that are traced once. Each returns `None` to leave it to a Python loop."""
-
-    def weak_scalar(self, x: Array) -> Array:
-        """Return an array of rank 0 that takes the dtype of what it is combined with."""
 
     def while_loop(
         self, condition: Callable[..., Array], body: Flat, state: Sequence[Array]

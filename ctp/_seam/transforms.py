@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.sizes import check_memory
 from ctp._base.types import Array, Device
 from ctp._seam.part import Part
+from ctp._seam.protection import Protection, ViewProtection, Words
 
 if TYPE_CHECKING:
     from ctp._seam.tracer import Tracer
@@ -26,6 +28,20 @@ class Transforms(Part):
     def borrows(self) -> bool:
         """Whether the library's arrays can use another library's tracer, through DLPack."""
         return self.adapter.name in ("numpy", "cupy") and self.adapter.built_in
+
+    def protection(self, words: Words) -> Protection:
+        """Return what keeps a function, whose code uses these words, from changing an argument."""
+        return (ViewProtection if self.borrows else Protection)(self.adapter, words)
+
+    def unshared(self, holder: list[Array], place: int) -> Array:
+        """Return `holder[place]`, as an array that no write to another one can change."""
+        if self.adapter.memory.is_numpy and _is_new(holder, place):
+            return holder[place]
+        return self.copy(holder[place])
+
+    def copy(self, x: Array) -> Array:
+        """Return a copy, of the same class and with its gradient."""
+        return x.copy("K") if self.borrows else self.xp.asarray(x, copy=True)
 
     def evaluate(self, arrays: list[Array]) -> Sequence[Array]:
         """Return the arrays with their values computed, in one pass. Leave tracers as they are."""
@@ -66,3 +82,22 @@ class Transforms(Part):
         with adapter.devices.computing_on(device):
             pieces = [elements(adapter, device, start, min(start + step, size)) for start in starts]
             return self.xp.reshape(self.xp.concat(pieces) if len(pieces) > 1 else pieces[0], shape)
+
+
+def _is_new(holder: list[Array], place: int) -> bool:
+    """Tell whether nothing but `holder` leads to the memory of one of NumPy's arrays."""
+    alone = _references([object()], 0)
+    if not hasattr(holder[place], "__setitem__"):
+        return True  # It is a scalar.
+    if _references(holder, place) > alone or not holder[place].flags.writeable:
+        return False
+    if holder[place].base is None:
+        return bool(holder[place].flags.owndata)
+    # A transposed or reshaped view of a new array is as good. It has one reference to that.
+    base = [holder[place].base]
+    owns = type(base[0]) is type(holder[place]) and base[0].flags.owndata
+    return bool(owns and holder[place].flags.forc and _references(base, 0) <= alone + 1)
+
+
+def _references(holder: list[Array], place: int) -> int:
+    return sys.getrefcount(holder[place])

@@ -4,14 +4,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from ctp._backends.lookup import find_adapter
+from ctp._backends.lookup import find_adapter, lender_for
 from ctp._backends.selection import resolve
 from ctp._base import trees
-from ctp._base.errors import ArgumentError, ShapeError
+from ctp._base.errors import ArgumentError, DTypeError, ShapeError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
-from ctp._transforms.compiling import Transformed
-from ctp._transforms.operands import NeedsValues, Operands, refuse_to_unroll, traced
+from ctp._seam.tracer import NeedsValues
+from ctp._transforms.calling import Caller, Words, calling
+from ctp._transforms.operands import Operands, refuse_to_unroll, traced
+from ctp._transforms.results import refuse_hidden_arrays
+from ctp._transforms.transformed import Transformed
+
+_RESULT = "A result of vmap"
 
 
 class Mapped(Transformed):
@@ -25,37 +30,47 @@ class Mapped(Transformed):
         self._in_axes, self._out_axes = in_axes, out_axes
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        call = Operands(args)
-        axes = trees.leaves_like(call.structure, self._in_axes, "in_axes", prefix=True)
-        places = [place for place in call.places if axes[place] is not None]
-        adapter = call.adapter
-        if adapter is None or not places:
+        call = Operands((args, kwargs))
+        assert call.structure is not None
+        axes = trees.leaves_like(call.structure[2][0], self._in_axes, "in_axes", prefix=True)
+        axes = [axes[place] if place < len(axes) else None for place in call.places]
+        adapter, arrays = call.adapter, call.arrays
+        mapped = [i for i, axis in enumerate(axes) if axis is not None]
+        if adapter is None or not mapped:
             raise ArgumentError("vmap needs at least one array to map over.")
-        arrays = [_move_axis(adapter, call.leaves[place], axes[place], 0) for place in places]
-        length = common_length(adapter, arrays, "The mapped axes")
+        batches = [_move_axis(adapter, arrays[i], axes[i], 0) for i in mapped]
+        length = common_length(adapter, batches, "The mapped axes")
         results: list[Operands] = []
 
-        def apply(*slices: Array) -> Any:
-            return self._function(*call.with_arrays(slices, places), **kwargs)
+        def function(arrays: Sequence[Array]) -> Any:
+            args, kwargs = call.with_arrays(arrays)
+            return self._function(*args, **kwargs)
+
+        def apply(caller: Caller, slices: Sequence[Array]) -> Any:
+            by_place = dict(zip(mapped, slices, strict=True))
+            return caller.call(function, [by_place.get(i, x) for i, x in enumerate(arrays)])
 
         def flat(*slices: Array) -> list[Array]:
-            result = Operands(traced("vmap", adapter, apply, *slices), adapter)
+            with calling(adapter) as caller:
+                result = Operands(traced("vmap", adapter, apply, caller, slices), adapter)
+            refuse_hidden_arrays(result.leaves, _RESULT, call.leaves)
             result.convert_numbers(adapter, slices)
             results.append(result)
             return result.arrays
 
         tracer, stacked = adapter.transforms.tracer, None
         try:
-            stacked = tracer.vmap(flat, arrays) if tracer and length else None
+            stacked = tracer.vmap(flat, batches) if tracer and length else None
         except NeedsValues:
             stacked = None  # It has a loop whose length differs between the slices.
         if stacked is None:
             refuse_to_unroll(length)
-            items = [apply(*slices) for slices in slices_of(adapter, arrays, length)]
-            result = Operands(stack(adapter, items, length, arrays, "A result of vmap"), adapter)
+            with calling(adapter, Words(self._function, *filter(callable, call.leaves))) as caller:
+                items = [apply(caller, slices) for slices in slices_of(adapter, batches, length)]
+            result = Operands(stack(adapter, items, length, batches, _RESULT, call.leaves), adapter)
             stacked = result.arrays
         else:
-            result = results[-1]
+            result, stacked = results[-1], [adapter.transforms.copy(x) for x in stacked]
         out_axes = trees.leaves_like(result.structure, self._out_axes, "out_axes", prefix=True)
         pairs = zip(stacked, result.places, strict=True)
         return result.with_arrays(
@@ -93,20 +108,37 @@ def slices_of(adapter: Adapter, arrays: Sequence[Array], length: int) -> list[tu
 
 
 def stack(
-    adapter: Adapter | None, items: Sequence[Any], length: int, like: Sequence[Array], what: str
+    adapter: Adapter | None,
+    items: Sequence[Any],
+    length: int,
+    like: Sequence[Array],
+    what: str,
+    given: Sequence[Any] = (),
 ) -> Any:
     """Stack the arrays and numbers of like trees, and keep the first `length` of each."""
-    first = Operands(items[0], adapter)
-    adapter = first.adapter or resolve("numpy")._adapter
-    first.convert_numbers(adapter, like)
-    rows = [Operands(trees.leaves_like(first.structure, item, what), adapter) for item in items]
-    for row in rows:
-        row.convert_numbers(adapter, like)
-    stacked = []
-    for place in first.places:
-        column = [row.leaves[place] for row in rows]
-        shapes = {adapter.arrays.shape(x) if find_adapter(x) else None for x in column}
-        if len(shapes) > 1:
-            raise ShapeError(f"{what} must keep its shape, but has {sorted(shapes, key=str)}.")
-        stacked.append(adapter.xp.stack(column) if length else adapter.xp.stack(column)[:0, ...])
-    return first.with_arrays(stacked)
+    structure = trees.flatten(items[0])[1]
+    rows = [trees.leaves_like(structure, item, what) for item in items]
+    columns = [Operands(list(column), adapter) for column in zip(*rows, strict=True)]
+    adapter = next((c.adapter for c in columns if c.adapter), lender_for(resolve("numpy")._adapter))
+    stacked = [_stacked(adapter, column, like, what, given) for column in columns]
+    if not length:
+        stacked = [x[:0, ...] if find_adapter(x) else x for x in stacked]
+    return trees.unflatten(structure, stacked)
+
+
+def _stacked(
+    adapter: Adapter, column: Operands, like: Sequence[Array], what: str, given: Sequence[Any]
+) -> Any:
+    """Return one array for arrays and numbers. Any other value must be the same in every row."""
+    values = column.leaves
+    if len(column.places) < len(values):
+        column.convert_numbers(adapter, column.arrays[:1] or like)
+    if not column.places:
+        refuse_hidden_arrays(values, what, given)
+        if any(value is not values[0] and value != values[0] for value in values):
+            raise DTypeError(f"{what} can vary only in arrays and numbers, not in {values[0]!r}.")
+        return values[0]
+    shapes = {adapter.arrays.shape(x) if find_adapter(x) else None for x in values}
+    if len(shapes) > 1:
+        raise ShapeError(f"{what} must keep its shape, but has {sorted(shapes, key=str)}.")
+    return adapter.xp.stack(values)

@@ -14,7 +14,9 @@ from ctp._base import trees
 from ctp._base.errors import TraceError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
-from ctp._transforms.operands import NeedsValues, Scope, active, clock
+from ctp._seam.tracer import NeedsValues
+from ctp._transforms.constants import is_constant
+from ctp._transforms.operands import Scope, active, clock
 
 
 class Carried:
@@ -55,12 +57,42 @@ class Carried:
                     raise NeedsValues  # As a Python loop, it gives fresh numbers.
 
 
+class Draws:
+    """A context that notes the random numbers used in it, for a call that may be started again."""
+
+    def __enter__(self) -> Self:
+        #: By stream: its lock, and its counter before the first draw and after the last.
+        self._used: dict[Any, tuple[Any, int, int]] = {}
+        self._outer, active.draws = active.draws, (*active.draws, self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        active.draws = self._outer
+
+    def note(self, stream: Any, lock: Any, start: int) -> None:
+        _, first, last = self._used.get(stream, (lock, start, start))
+        # What lies before a draw of another thread's can never be used again.
+        self._used[stream] = lock, first if last == start else start, stream.counter
+
+    def take_back(self) -> None:
+        """Let the next call draw the same numbers."""
+        for stream, (lock, first, last) in self._used.items():
+            with lock:
+                if stream.counter == last:
+                    stream.counter = first
+                    for outer in self._outer:
+                        outer._used[stream] = (*outer._used[stream][:2], first)
+
+
 def carried_among(leaves: Sequence[Any]) -> list[Carried]:
     return list({id(x): x for x in leaves if isinstance(x, Carried)}.values())
 
 
 def replaced(tree: Any, old: Sequence[Any], new: Sequence[Any]) -> Any:
-    pairs, (leaves, structure) = dict(zip(map(id, old), new, strict=True)), trees.flatten(tree)
+    pairs, (leaves, structure) = (
+        dict(zip(map(id, old), new, strict=True)),
+        trees.flatten(tree, is_constant),
+    )
     return trees.unflatten(structure, [pairs.get(id(x), x) for x in leaves])
 
 
@@ -71,7 +103,7 @@ class _Place(tuple[int]):
 
 
 def _filled(tree: Any, objects: Sequence[Carried]) -> Any:
-    leaves, structure = trees.flatten(tree)
+    leaves, structure = trees.flatten(tree, is_constant)
     return trees.unflatten(structure, [objects[x[0]] if type(x) is _Place else x for x in leaves])
 
 
@@ -113,7 +145,7 @@ def with_stand_ins(
     return result, progress
 
 
-def call_as_if_compiled(
+def as_if_compiled(
     function: Callable[..., Any], received: Sequence[Carried], args: Any, kwargs: Any
 ) -> Any:
     """Call a function that is not traced here, under the rules that it would meet elsewhere."""

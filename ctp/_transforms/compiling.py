@@ -2,64 +2,26 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, partial, update_wrapper
-from types import MethodType
+from functools import cached_property, partial
 from typing import Any
 
+from ctp._backends.lookup import borrower_of
 from ctp._base import settings as _settings
-from ctp._base.errors import RefusedError
-from ctp._base.types import Array
-from ctp._seam.adapter import Adapter
-from ctp._seam.tracer import CannotCompile, Flat
-from ctp._transforms.carrying import (
-    Carried,
-    call_as_if_compiled,
-    call_with_states,
-    carried_among,
-    with_stand_ins,
-)
-from ctp._transforms.constants import key_of
+from ctp._transforms.calling import Words
+from ctp._transforms.carrying import Carried, call_with_states, carried_among, with_stand_ins
+from ctp._transforms.compilation import Compilation, call_plainly
+from ctp._transforms.constants import is_constant, key_of
 from ctp._transforms.engines import ANY, borrowing
-from ctp._transforms.operands import NeedsValues, Operands, active, traced
+from ctp._transforms.operands import Operands, active
+from ctp._transforms.transformed import Transformed
 
-#: How many compilations of one function are kept, and after how many it warns.
+#: For how many kinds of arguments a function keeps compilations, and after how many it warns.
 CACHE_SIZE, MANY = 32, 12
-
-_without_compiler: set[str] = set()
-
-
-class Transformed:
-    """A function with a transformation, which keeps its name and pickles."""
-
-    def __init__(self, function: Callable[..., Any], again: partial[Any]) -> None:
-        if not callable(function):
-            raise RefusedError(f"Expected a function, not {function!r:.60}.")
-        update_wrapper(self, function, updated=())
-        self.__name__ = getattr(function, "__name__", type(function).__name__)
-        self._function = function
-        #: A public transformation with its options, and the function to which it was applied.
-        self._recipe = again, function
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError
-
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
-
-    def __reduce__(self) -> Any:
-        path = getattr(self, "__qualname__", "")
-        found: Any = sys.modules.get(self.__module__)
-        for name in path.split("."):
-            found = getattr(found, name, None)
-        # As a decorator it has taken the function's name, and only that name can be stored.
-        return path if found is self else (self._recipe[0], self._recipe[1:])
-
-    def __repr__(self) -> str:
-        return f"<ctp.{self._recipe[0].func.__name__} of {self._recipe[1]!r}>"
+#: How many it keeps for one kind, which differ in what the function reads by name.
+_VERSIONS = 4
 
 
 class Compiled(Transformed):
@@ -68,13 +30,14 @@ class Compiled(Transformed):
     ) -> None:
         super().__init__(function, again)
         self._engine = engine
-        self._cache: dict[Hashable, _Compilation] = {}
+        self._cache: dict[Hashable, tuple[Compilation, ...]] = {}
         self._compilations = 0
         self._lock = threading.RLock()
+        self._words = Words(function)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # One flat tuple is much quicker to take apart than the pair.
-        call = Operands((*args, *kwargs.values()) if kwargs else args)
+        call = Operands((*args, *kwargs.values()) if kwargs else args, None, is_constant)
         adapter, arrays = call.adapter, call.arrays
         tracer = adapter.transforms.tracer if adapter else None
         constants: tuple[Any, ...] = ()
@@ -92,26 +55,28 @@ class Compiled(Transformed):
                 tracer = adapter.transforms.tracer
         # Inside another transformation, the outer one traces the function.
         if active.kinds or (tracer and tracer.is_tracing(arrays)) or not _settings.jit_enabled():
-            return self._function(*args, **kwargs)
+            return call_plainly(self._function, self._words, args, kwargs, None)
         borrows = adapter is not None and self._engine is not None and adapter.transforms.borrows
         if adapter is None or not (tracer or borrows):
-            return call_as_if_compiled(self._function, generators, args, kwargs)
+            return call_plainly(self._function, self._words, args, kwargs, generators)
         if generators:
             return call_with_states(self._with_stand_ins, generators, (args, kwargs))
         if tracer is None:
-            return borrowing(str(self._engine), self, Operands((args, kwargs)))
+            return borrowing(str(self._engine), self, Operands((args, kwargs), None, is_constant))
 
-        key = adapter, call.structure, constants, tracer.signature(arrays), *kwargs
-        compilation = self._cache.get(key)
-        if compilation is None:
+        signature = tracer.signature(arrays)
+        key = adapter, borrower_of(adapter), call.structure, constants, signature, *kwargs
+        while True:
+            for compilation in (versions := self._cache.get(key, ())):
+                if (named := compilation.named_arrays()) is not None:
+                    return compilation.run(arrays, named)
             with self._lock:
-                if (compilation := self._cache.get(key)) is None:
-                    compilation = _Compilation(self._function, adapter, Operands((args, kwargs)))
+                if self._cache.get(key, ()) is versions:  # Or another thread has just compiled it.
+                    whole = Operands((args, kwargs), adapter, is_constant)
+                    compilation = Compilation(self._function, adapter, whole)
                     result = compilation.first(arrays)
                     self._remember(key, compilation)
                     return result
-        compilation.used = True
-        return compilation.run(arrays)
 
     @cached_property
     def _with_stand_ins(self) -> Compiled:
@@ -119,64 +84,31 @@ class Compiled(Transformed):
         compiled.__name__ = self.__name__
         return compiled
 
-    def _remember(self, key: Hashable, compilation: _Compilation) -> None:
+    def _remember(self, key: Hashable, compilation: Compilation) -> None:
+        older = self._cache.pop(key, ())
         while len(self._cache) >= CACHE_SIZE:
             # The oldest goes, unless it was used since its last turn.
             oldest = next(iter(self._cache))
-            candidate = self._cache.pop(oldest)
-            if candidate.used:
-                candidate.used, self._cache[oldest] = False, candidate
-        self._cache[key] = compilation
+            versions = self._cache.pop(oldest)
+            if any(version.used for version in versions):
+                self._cache[oldest] = versions
+            for version in versions:
+                version.used = False
+        self._cache[key] = (compilation, *older[: _VERSIONS - 1])
+        compilation.used = False
         self._compilations += 1
         if self._compilations == MANY + 1:
+            cause = (
+                f"it reads {older[0].changed}, which keeps changing"
+                if older
+                else "once for each shape, dtype and constant"
+            )
             warnings.warn(
-                f"{self.__name__} keeps recompiling: once for each shape, dtype and constant. Pass "
-                "a number that varies as an array, and define a function that you pass only once.",
+                f"{self.__name__} keeps recompiling: {cause}. Pass a number that varies as an "
+                "array, and define a function that you pass only once.",
                 RuntimeWarning,
                 stacklevel=3,
             )
-
-
-class _Compilation:
-    """A function, compiled for one structure of arguments, their constants and their signature."""
-
-    def __init__(self, function: Callable[..., Any], adapter: Adapter, call: Operands) -> None:
-        call.drop_arrays()
-        self._function, self._adapter, self._call = function, adapter, call
-        self._compiled: Flat | None = None
-        self.used = False
-
-    def first(self, arrays: Sequence[Array]) -> Any:
-        adapter, tracer = self._adapter, self._adapter.transforms.tracer
-        assert tracer is not None
-        try:
-            self._compiled = tracer.compile(self._flat)
-            return self.run(arrays)
-        except NeedsValues:
-            pass  # It has a loop that this library cannot trace.
-        except CannotCompile as error:
-            if adapter.name not in _without_compiler:
-                _without_compiler.add(adapter.name)
-                message = f"ctp.jit runs eagerly, as {adapter.name} cannot compile here: {error}"
-                warnings.warn(message, RuntimeWarning, stacklevel=3)
-        self._compiled = None
-        return self.run(arrays)
-
-    def run(self, arrays: Sequence[Array]) -> Any:
-        if self._compiled is None:
-            args, kwargs = self._call.with_arrays(arrays)
-            return call_as_if_compiled(self._function, (), args, kwargs)
-        results = self._compiled(*arrays)
-        return self._result.with_arrays(results)
-
-    def _flat(self, *arrays: Array) -> list[Array]:
-        args, kwargs = self._call.with_arrays(arrays)
-        result = Operands(
-            traced("jit", self._adapter, self._function, *args, **kwargs), self._adapter
-        )
-        results = result.drop_arrays()
-        self._result = result
-        return results
 
 
 def around_compiled(transform: Callable[[Any], Transformed], function: Any) -> Transformed:

@@ -41,10 +41,18 @@ def key_of(value: Any) -> tuple[Any, ...]:
     what = "an array" if find_adapter(value) else f"a {cls.__name__}"
     raise ConstantError(
         f"A compiled function cannot take {what} here: it would not notice a later change to it. "
-        "Pass arrays alone or in dicts, lists and tuples, and pass other values as numbers, "
-        "strings, None, dtypes, functions or frozen dataclasses of those. In place of a method, "
-        "compile a function that takes the attributes that it needs."
+        "Pass arrays alone or in dicts, lists, tuples and dataclasses, and pass other values as "
+        "numbers, strings, None, dtypes, functions or frozen dataclasses of those. Compile a "
+        "method after it is bound, as in ctp.jit(model.predict)."
     )
+
+
+def is_constant(value: Any) -> bool:
+    """Tell whether a dataclass can be passed as it is. Any other is taken apart, as a tree."""
+    try:
+        return bool(key_of(value))
+    except ConstantError:
+        return False
 
 
 def _parts(value: Any) -> tuple[Any, ...] | None:

@@ -6,13 +6,15 @@ from typing import Any
 from ctp._backends.backend import backend_on, lacking
 from ctp._backends.lookup import redirecting
 from ctp._backends.selection import find_backend, resolve
+from ctp._base import forking
 from ctp._base.errors import ArgumentError, BackendError
 from ctp._base.types import Array, Device
 from ctp._seam.adapter import Adapter
 from ctp._transfer.moves import transfer
+from ctp._transforms.as_numpy import namespace_of
 from ctp._transforms.operands import Operands
 
-#: JAX is first because, when it lends its compiler, its default dtypes are NumPy's.
+#: JAX is first because it compiles in a fraction of PyTorch's time.
 ENGINES = ("jax", "torch")
 #: In place of an engine's name: the first that can serve.
 ANY = "any"
@@ -28,12 +30,26 @@ def any_engine(adapter: Adapter) -> str:
     """Return an engine that is installed, and has the device that `adapter` uses."""
     place = adapter.devices.place(None)
     for engine in ENGINES if adapter.transforms.borrows else ():
-        backend = find_backend(engine)
+        backend = None if _hangs(engine) else find_backend(engine)
         if backend is not None and _device_at(backend._adapter, place) is not None:
             return engine
+    if adapter.transforms.borrows and _hangs("jax"):
+        raise _forked()
     remedy = "; install jax or torch, whose autodiff it can borrow"
     raise lacking(
         backend_on(adapter), ["grad"], suffix=remedy if adapter.transforms.borrows else ""
+    )
+
+
+def _hangs(engine: str) -> bool:
+    """Tell whether the engine would wait for threads that a fork has left behind."""
+    return engine == "jax" and forking.was_running("jax")
+
+
+def _forked() -> BackendError:
+    return BackendError(
+        "JAX was started before this process was forked, and would hang here. Start workers with "
+        'multiprocessing.get_context("spawn"), or use engine="torch".'
     )
 
 
@@ -46,6 +62,8 @@ def borrowing(engine: str, function: Callable[..., Any], call: Operands) -> Any:
     owner, arrays = call.adapter, call.arrays
     assert owner is not None
     engine = any_engine(owner) if engine == ANY else engine
+    if _hangs(engine):
+        raise _forked()
     lender = resolve(engine)._adapter
     tracer = lender.transforms.tracer
     assert tracer is not None
@@ -57,7 +75,7 @@ def borrowing(engine: str, function: Callable[..., Any], call: Operands) -> Any:
         # Immutable memory is copied, so that the result can be written to.
         return transfer(x, owner, copy=None if lender.memory.writes_in_place else True)
 
-    with tracer.lending(device), redirecting(owner, lender):
+    with tracer.lending(device), redirecting(owner, lender, namespace_of(lender)):
         args, kwargs = call.with_arrays([transfer(x, lender, device) for x in arrays])
         result = Operands(function(*args, **kwargs), lender)
         return result.with_arrays([give_back(x) for x in result.arrays])

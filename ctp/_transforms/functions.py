@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar, overload
 
-from ctp._base.types import Array
-
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
@@ -26,7 +24,8 @@ def jit(function: F | None = None, /, *, engine: str | None = None) -> Any:
     ----------
     function : callable
         It takes and returns trees. Their arrays are traced, so it cannot read their values. Any
-        other argument is a constant, which must be immutable.
+        other argument is a constant, which must be immutable. What it reads by name, such as a
+        global or an attribute of its object, is checked at each call.
     engine : {"jax", "torch"}, optional
         Run NumPy's or CuPy's arrays through this library's compiler.
 
@@ -47,7 +46,12 @@ def jit(function: F | None = None, /, *, engine: str | None = None) -> Any:
 
 
 def grad(
-    function: Callable[..., Any], /, *, argnums: int | Sequence[int] = 0, engine: str | None = None
+    function: Callable[..., Any],
+    /,
+    *,
+    argnums: int | Sequence[int] = 0,
+    has_aux: bool = False,
+    engine: str | None = None,
 ) -> Callable[..., Any]:
     """Return a function that gives the gradient of `function`.
 
@@ -58,6 +62,9 @@ def grad(
     argnums : int or sequence of int
         The positional arguments to differentiate by. Each is a tree of floating arrays or Python
         floats, and its gradient is a tree like it, with `None` for any other value.
+    has_aux : bool
+        Whether `function` returns a pair: that number, and any tree. The new function then returns
+        `(gradient, tree)`.
     engine : {"jax", "torch"}, optional
         Whose autodiff NumPy's and CuPy's arrays borrow. By default, the first that is installed.
 
@@ -71,16 +78,23 @@ def grad(
     """
     from ctp._transforms import compiling, gradients
 
-    again = partial(grad, argnums=argnums, engine=engine)
+    again = partial(grad, argnums=argnums, has_aux=has_aux, engine=engine)
     return compiling.around_compiled(
         lambda f: gradients.Gradient(f, again, with_value=False), function
     )
 
 
 def value_and_grad(
-    function: Callable[..., Any], /, *, argnums: int | Sequence[int] = 0, engine: str | None = None
-) -> Callable[..., tuple[Array, Any]]:
+    function: Callable[..., Any],
+    /,
+    *,
+    argnums: int | Sequence[int] = 0,
+    has_aux: bool = False,
+    engine: str | None = None,
+) -> Callable[..., tuple[Any, Any]]:
     """Like `grad`, but the new function returns the value too, from the same pass.
+
+    It returns `(value, gradient)`, or with `has_aux=True`, `((value, tree), gradient)`.
 
     Examples
     --------
@@ -91,7 +105,7 @@ def value_and_grad(
     """
     from ctp._transforms import compiling, gradients
 
-    again = partial(value_and_grad, argnums=argnums, engine=engine)
+    again = partial(value_and_grad, argnums=argnums, has_aux=has_aux, engine=engine)
     return compiling.around_compiled(
         lambda f: gradients.Gradient(f, again, with_value=True), function
     )

@@ -10,30 +10,49 @@ from ctp._base import trees
 from ctp._base.errors import DTypeError, ShapeError
 from ctp._base.types import Array
 from ctp._generics.literals import SCALARS
+from ctp._seam.adapter import Adapter
 from ctp._seam.tracer import Loops
-from ctp._transforms.carrying import carried_among, exported, replaced
-from ctp._transforms.operands import (
-    Operands,
-    active,
-)
+from ctp._transforms.calling import Caller, calling
+from ctp._transforms.carrying import Draws, carried_among, exported, replaced
+from ctp._transforms.loop_numbers import Numbers, Restart
+from ctp._transforms.operands import Operands, active, from_number
+from ctp._transforms.results import refuse_hidden_arrays
+
+#: Takes the state and the arrays of `x`, and returns the new state and `y`.
+Step = Callable[[Any, Sequence[Array]], Any]
 
 
 class State:
     """What each step must keep as it is, and what it may change."""
 
     def __init__(self, state: Any, everything: Operands) -> None:
-        self.adapter = adapter = everything.adapter
-        self._first = first = Operands(state, adapter)
-        #: The arrays that were Python numbers. The first step may give them another dtype.
-        self._numbers: list[int] = []
-        if adapter is None:
-            # With no array to name a backend, numbers stay as they are.
-            first.places = [i for i, leaf in enumerate(first.leaves) if type(leaf) in SCALARS]
-        else:
-            self._numbers = first.convert_numbers(adapter, everything.arrays)
-        self.arrays = first.arrays
-        self.tree = first.with_arrays
+        self._given = state
+        self._begin(everything.adapter, everything.arrays)
+
+    def _begin(self, adapter: Adapter | None, like: Sequence[Array]) -> None:
+        self.adapter, self.like = adapter, like
+        self._first = first = Operands(self._given, adapter)
+        numbers = [place for place, leaf in enumerate(first.leaves) if type(leaf) in SCALARS]
+        first.places = sorted(first.places + numbers)
+        self._constants = [i for i in range(len(first.leaves)) if i not in first.places]
         self._generators = carried_among(first.leaves)
+        self.tree = first.with_arrays
+        # With no array to name a backend, numbers stay as they are.
+        values = {i: x for i, x in enumerate(first.arrays) if type(x) in SCALARS}
+        self._numbers = Numbers(adapter, values, like) if adapter else None
+        self._is_first_step = True
+
+    @property
+    def constants(self) -> list[Any]:
+        return [self._first.leaves[place] for place in self._constants]
+
+    def start(self) -> list[Array]:
+        """Return the arrays with which the loop starts."""
+        arrays, numbers = self._first.arrays, self._numbers
+        self._is_first_step = True
+        if numbers is None:
+            return arrays
+        return [numbers.as_array(i, x) if i in numbers.values else x for i, x in enumerate(arrays)]
 
     def loops(self) -> Loops | None:
         tracer = self.adapter and self.adapter.transforms.tracer
@@ -46,50 +65,118 @@ class State:
         return tracer.loops
 
     @contextmanager
-    def entering(self, loops: Loops) -> Iterator[list[Array]]:
+    def entering(self) -> Iterator[list[Array]]:
         """Give what the library's loop carries: the arrays, and the state of each generator."""
         with exported(self._generators) as (states, self._makers):
-            pairs = zip(self._first.places, self.arrays, strict=True)
-            yield [*(loops.weak_scalar(x) if i in self._numbers else x for i, x in pairs), *states]
+            yield [*self.start(), *states]
+
+    def own_arrays(self, now: Sequence[Array]) -> Sequence[Array]:
+        """Leave out the generators' states from what `entering` gave."""
+        return now[: len(self._first.places)]
 
     def traced_step(
-        self, step: Callable[[Any], Any], now: Sequence[Array]
+        self, step: Step, now: Sequence[Array], slices: Sequence[Array]
     ) -> tuple[list[Array], Any]:
-        """Call `step(tree) -> (tree, y)` on what `entering` gave."""
-        arrays, states = now[: len(self.arrays)], now[len(self.arrays) :]
+        """Like `step`, on what `entering` gave."""
+        states = now[len(self._first.places) :]
         stand_ins = [make(state) for make, state in zip(self._makers, states, strict=True)]
-        after, y = step(replaced(self.tree(arrays), self._generators, stand_ins))
-        after = self.checked(replaced(after, stand_ins, self._generators), arrays)
+
+        def with_stand_ins(tree: Any, slices: Sequence[Array]) -> Any:
+            after, y = step(replaced(tree, self._generators, stand_ins), slices)
+            return replaced(after, stand_ins, self._generators), y
+
+        with calling(self.adapter) as caller:
+            after, y = self.step(caller, with_stand_ins, self.own_arrays(now), slices)
         return [*after, *(x._export()[0] for x in stand_ins)], y
 
     def leave(self, last: Sequence[Array]) -> Any:
-        for generator, state in zip(self._generators, last[len(self.arrays) :], strict=True):
+        for generator, state in zip(self._generators, last[len(self._first.places) :], strict=True):
             generator._catch_up(state)
-        return self.tree(last[: len(self.arrays)])
+        return self.tree(self.own_arrays(last))
 
-    def checked(self, state: Any, before: Sequence[Array]) -> list[Array]:
-        """Return the arrays of the state after a step."""
-        first, adapter = self._first, self.adapter
+    def step(
+        self, caller: Caller, step: Step, before: Sequence[Array], slices: Sequence[Array]
+    ) -> tuple[list[Array], Any]:
+        """Return the arrays of the state after a step, and its `y`. This may raise `Restart`."""
+        adapter, numbers, count = self.adapter, self._numbers, len(before)
+
+        def perform(arrays: Sequence[Array], plain: dict[int, Any]) -> Any:
+            tree = self.tree([plain.get(i, x) for i, x in enumerate(arrays[:count])])
+            return step(tree, arrays[count:])
+
+        def results(plain: dict[int, Any]) -> tuple[list[Any], trees.Structure]:
+            state, y = caller.call(lambda arrays: perform(arrays, plain), [*before, *slices])
+            leaves, structure = trees.flatten(y)
+            return [*self._arrays_of(state), *leaves], structure
+
+        after, structure = results({})
+        if adapter is None or numbers is None:
+            self._adopt_backend(after[:count])
+            return after[:count], trees.unflatten(structure, after[count:])
+        if self._is_first_step and numbers.are_in_doubt(before, after):
+            numbers.follow(_rehearsed(lambda: results(numbers.values)[0]))
+        self._is_first_step = False
+        after = numbers.narrowed(after, before)
+        arrays = [self._checked(adapter, numbers, i, x, after[i]) for i, x in enumerate(before)]
+        return arrays, trees.unflatten(structure, after[count:])
+
+    def _arrays_of(self, state: Any) -> list[Any]:
+        first = self._first
         leaves = trees.leaves_like(first.structure, state, "The new state")
-        for place, (old, new) in enumerate(zip(first.leaves, leaves, strict=True)):
-            if place not in first.places and old is not new and (find_adapter(new) or old != new):
-                raise DTypeError(f"Only arrays and numbers can change in a state, not {old!r}.")
-        after = [leaves[place] for place in first.places]
-        if adapter is None:
-            return after
-        for i, (old, new) in enumerate(zip(before, after, strict=True)):
-            if type(new) in SCALARS:
-                after[i] = new = adapter.xp.full_like(old, new) if not old.shape else new
-            shapes = [
-                adapter.arrays.shape(x) if find_adapter(x) is adapter else x for x in (old, new)
-            ]
-            if not isinstance(shapes[1], tuple) or shapes[0] != shapes[1]:
-                raise ShapeError(
-                    "A step must keep the state's shapes, but made {!r} into {!r}.".format(*shapes)
-                )
-            if new.dtype != old.dtype and first.places[i] not in self._numbers:
-                dtypes = [adapter.dtypes.name(x.dtype) for x in (old, new)]
+        for place in self._constants:
+            if (old := first.leaves[place]) is not (new := leaves[place]):
+                refuse_hidden_arrays([old, new], "The state")
+                if find_adapter(new) or old != new:
+                    raise DTypeError(f"Only arrays and numbers can change in a state, not {old!r}.")
+        return [leaves[place] for place in first.places]
+
+    def _adopt_backend(self, after: list[Any]) -> None:
+        """A state of numbers alone belongs to the backend of the arrays that a step makes of it."""
+        found = Operands(after)
+        if found.adapter is not None:
+            self._begin(found.adapter, found.arrays)
+            raise Restart
+
+    def _checked(self, adapter: Adapter, numbers: Numbers, i: int, old: Array, new: Any) -> Array:
+        if type(new) in SCALARS and not old.shape:
+            if i in numbers.values:
+                return numbers.held(i, new)
+            dtype = adapter.dtypes.name(old.dtype)
+            if not _holds(dtype, new):
                 raise DTypeError(
-                    "A step must keep the state's dtypes, but made {} into {}.".format(*dtypes)
+                    f"A step must keep the state's dtypes, but made {dtype} into {new}."
                 )
-        return after
+            return from_number(adapter, new, [old], dtype)
+        if find_adapter(new) is not adapter:
+            new = Operands(new, adapter).leaves[0]  # An engine takes NumPy's arrays too.
+        shapes = [adapter.arrays.shape(x) if find_adapter(x) is adapter else x for x in (old, new)]
+        if not isinstance(shapes[1], tuple) or shapes[0] != shapes[1]:
+            raise ShapeError(
+                "A step must keep the state's shapes, but made {!r} into {!r}.".format(*shapes)
+            )
+        if i in numbers.values:
+            return numbers.held(i, new)
+        if new.dtype != old.dtype:
+            dtypes = [adapter.dtypes.name(x.dtype) for x in (old, new)]
+            raise DTypeError(
+                "A step must keep the state's dtypes, but made {} into {}.".format(*dtypes)
+            )
+        return new
+
+
+def _holds(dtype: str, number: Any) -> bool:
+    """Tell whether a dtype of that kind keeps the number. Its range is checked elsewhere."""
+    if dtype == "bool":
+        return number in (0, 1)
+    return "int" not in dtype or (type(number) is not complex and number % 1 == 0)
+
+
+def _rehearsed(step: Callable[[], list[Any]]) -> list[Any] | None:
+    """Return the results of a step that leaves no trace in a generator, or `None` if it fails."""
+    with Draws() as draws:
+        try:
+            return step()
+        except Exception:
+            return None
+        finally:
+            draws.take_back()

@@ -11,11 +11,14 @@ from ctp._base import trees
 from ctp._base.errors import ArgumentError, DTypeError, ShapeError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
+from ctp._seam.tracer import NeedsValues
 from ctp._transforms.batching import common_length, slices_of, stack
-from ctp._transforms.loop_state import State
+from ctp._transforms.calling import Caller, Words, calling
+from ctp._transforms.carrying import Draws
+from ctp._transforms.loop_numbers import Restart
+from ctp._transforms.loop_state import State, Step
 from ctp._transforms.operands import (
     SHORT,
-    NeedsValues,
     Operands,
     active,
     hides_values,
@@ -23,6 +26,7 @@ from ctp._transforms.operands import (
     refuse_to_unroll,
     traced,
 )
+from ctp._transforms.results import refuse_hidden_arrays, unshared
 
 T = TypeVar("T")
 
@@ -42,32 +46,54 @@ def evaluate(tree: T, /) -> T:
     return trees.unflatten(structure, leaves)
 
 
+def _until_settled(run: Callable[[], T]) -> T:
+    """Run a loop, and again each time that a number in its state gets another dtype."""
+    while True:
+        with Draws() as draws:
+            try:
+                return run()
+            except Restart:
+                draws.take_back()
+
+
 def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], state: Any, /) -> Any:
     carried = State(state, Operands(state))
-    adapter, loops, arrays = carried.adapter, carried.loops(), carried.arrays
+    words = Words(condition, body, *carried.constants, *trees.classes_in(trees.flatten(state)[1]))
+    return _until_settled(partial(_while_loop, condition, body, carried, words))
+
+
+def _while_loop(
+    condition: Callable[[Any], Any], body: Callable[[Any], Any], carried: State, words: Words
+) -> Any:
+    adapter, loops = carried.adapter, carried.loops()
+
+    def test(caller: Caller, arrays: Sequence[Array]) -> Array:
+        return _scalar(caller.call(lambda arrays: condition(carried.tree(arrays)), arrays))
+
+    def advance(tree: Any, slices: Sequence[Array]) -> Any:
+        return body(tree), None
+
     if adapter is not None and loops is not None and "grad" not in active.kinds:
 
-        def test(now: Sequence[Array]) -> Array:
+        def traced_test(*now: Array) -> Array:
             # A condition cannot hand a generator on, so if it draws, the loop must run in Python.
-            return _scalar(condition(carried.tree(now[: len(arrays)])))
+            with calling(adapter) as caller:
+                return traced("while_loop", adapter, test, caller, carried.own_arrays(now))
 
-        def advance(now: Sequence[Array]) -> list[Array]:
-            return carried.traced_step(lambda tree: (body(tree), None), now)[0]
+        def traced_body(*now: Array) -> list[Array]:
+            return traced("while_loop", adapter, carried.traced_step, advance, now, ())[0]
 
         # It may have a loop inside that must run in Python.
-        with suppress(NeedsValues), carried.entering(loops) as first:
-            result = loops.while_loop(
-                lambda *now: traced("while_loop", adapter, test, now),
-                lambda *now: traced("while_loop", adapter, advance, now),
-                first,
-            )
-            if result is not None:
+        with suppress(NeedsValues), carried.entering() as first:
+            if (result := loops.while_loop(traced_test, traced_body, first)) is not None:
                 return carried.leave(result)
     if hides_values():
         raise NeedsValues
-    while _read(_scalar(condition(carried.tree(arrays)))):
-        arrays = evaluate(carried.checked(body(carried.tree(arrays)), arrays))
-    return carried.tree(arrays)
+    arrays = carried.start()
+    with calling(adapter, words) as caller:
+        while _read(test(caller, arrays)):
+            arrays = evaluate(carried.step(caller, advance, arrays, ())[0])
+    return carried.tree(unshared(arrays))
 
 
 def _scalar(answer: Any) -> Any:
@@ -84,8 +110,8 @@ def _read(answer: Any) -> bool:
         return bool(answer)
     except Exception as error:
         tracer = (adapter := find_adapter(answer)) and adapter.transforms.tracer
-        if tracer and tracer.reads_a_value(error):
-            raise no_value("the library's own transformation") from error
+        if adapter and tracer and tracer.reads_a_value(error):
+            raise no_value("the library's own transformation", adapter) from error
         raise
 
 
@@ -99,41 +125,46 @@ def scan(
 ) -> tuple[Any, Any]:
     everything = Operands((state, xs))
     carried, inputs = State(state, everything), Operands(xs, everything.adapter)
-    adapter, loops, arrays = carried.adapter, carried.loops(), carried.arrays
-    count = _count_steps(adapter, inputs, length)
+    count = _count_steps(carried.adapter, inputs, length)
+    words = Words(step, *carried.constants, *trees.classes_in(everything.structure))
 
     def advance(tree: Any, slices: Sequence[Array]) -> Any:
         result = step(tree, inputs.with_arrays(slices))
-        if not (isinstance(result, tuple | list) and len(result) == 2):
+        if not (isinstance(result, (tuple, list)) and len(result) == 2):
             raise ShapeError(f"A step returns the pair (state, y), not a {type(result).__name__}.")
         return result
 
+    return _until_settled(partial(_scan, advance, carried, inputs.arrays, count, words))
+
+
+def _scan(
+    step: Step, carried: State, xs: Sequence[Array], count: int, words: Words
+) -> tuple[Any, Any]:
+    adapter, loops = carried.adapter, carried.loops()
     if adapter is not None and loops is not None:
         outputs: list[Operands] = []
 
         def flat(now: Sequence[Array], slices: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-            after, y = traced(
-                "scan", adapter, carried.traced_step, partial(advance, slices=slices), now
-            )
+            after, y = traced("scan", adapter, carried.traced_step, step, now, slices)
             outputs.append(Operands(y, adapter))
-            outputs[-1].convert_numbers(adapter, everything.arrays)
+            refuse_hidden_arrays(outputs[-1].leaves, "y", carried.constants)
+            outputs[-1].convert_numbers(adapter, carried.like)
             return after, outputs[-1].arrays
 
-        with suppress(NeedsValues), carried.entering(loops) as first:
-            if result := loops.scan(flat, first, inputs.arrays, count):
+        with suppress(NeedsValues), carried.entering() as first:
+            if result := loops.scan(flat, first, xs, count):
                 return carried.leave(result[0]), outputs[-1].with_arrays(result[1])
     refuse_to_unroll(count)
     ys: list[Any] = []
-    start = arrays
-    for slices in slices_of(adapter, inputs.arrays, count) if adapter else [()] * max(count, 1):
-        after, y = advance(carried.tree(arrays), slices)
-        arrays = carried.checked(after, arrays)
-        ys.append(y)
-        if len(ys) % SHORT == 0:
-            arrays, ys[-SHORT:] = evaluate((arrays, ys[-SHORT:]))
-    return carried.tree(arrays if count else start), stack(
-        adapter, ys, count, everything.arrays, "y"
-    )
+    arrays = carried.start()
+    with calling(adapter, words) as caller:
+        for slices in slices_of(adapter, xs, count) if adapter else [()] * max(count, 1):
+            arrays, y = carried.step(caller, step, arrays, slices)
+            ys.append(y)
+            if len(ys) % SHORT == 0:
+                arrays, ys[-SHORT:] = evaluate((arrays, ys[-SHORT:]))
+    stacked = stack(adapter, ys, count, carried.like, "y", carried.constants)
+    return carried.tree(unshared(arrays if count else carried.start())), stacked
 
 
 def _count_steps(adapter: Adapter | None, inputs: Operands, length: Any) -> int:

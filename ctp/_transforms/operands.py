@@ -6,13 +6,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from ctp._backends.lookup import ADAPTERS, find_adapter, mixed
+from ctp._backends.lookup import (
+    ADAPTERS,
+    borrower_of,
+    find_adapter,
+    lender_for,
+    mixed,
+    redirections,
+)
 from ctp._base import dtypes as _dtypes
 from ctp._base import trees
 from ctp._base.errors import TraceError, TracerMoveError
 from ctp._base.types import Array
 from ctp._generics import literals, rules
 from ctp._seam.adapter import Adapter
+from ctp._seam.tracer import NeedsValues
+from ctp._transfer.moves import transfer
 
 #: So many steps of a loop may be unrolled in a compilation, or stay unevaluated.
 SHORT = 16
@@ -21,8 +30,13 @@ SHORT = 16
 class Operands:
     """A tree, taken apart into the arrays of one backend and all the rest."""
 
-    def __init__(self, tree: Any, adapter: Adapter | None = None) -> None:
-        self.leaves, self.structure = trees.flatten(tree)
+    def __init__(
+        self,
+        tree: Any,
+        adapter: Adapter | None = None,
+        is_leaf: Callable[[Any], bool] | None = None,
+    ) -> None:
+        self.leaves, self.structure = trees.flatten(tree, is_leaf)
         places, scalars = [], []
         for place, leaf in enumerate(self.leaves):
             owner = ADAPTERS.get(type(leaf)) or find_adapter(leaf)
@@ -31,6 +45,10 @@ class Operands:
             if isinstance(leaf, owner.library.scalar_types):
                 scalars.append((place, owner))
                 continue
+            if redirections and lender_for(owner) is not owner:
+                # Inside an engine, NumPy's arrays join the engine's.
+                owner = lender_for(owner)
+                self.leaves[place] = transfer(leaf, owner, owner.devices.default())
             if adapter is None:
                 adapter = owner
             elif owner is not adapter:
@@ -79,22 +97,23 @@ class Operands:
         return numbers
 
 
-def from_number(adapter: Adapter, value: complex, like: Sequence[Array]) -> Array:
-    """Make an array on the device of `like`. A float takes the precision of the floats there."""
+def precision_of(adapter: Adapter, arrays: Sequence[Array]) -> str | None:
+    """Name the real dtype with the precision of the floats among the arrays, if there are any."""
     dtype = None
-    if type(value) is float:
-        names = [_dtypes.REAL_PART.get(adapter.dtypes.name(x.dtype)) for x in like]
-        for name in filter(None, names):
-            dtype = _dtypes.promote(dtype or name, name)
+    for name in filter(None, [_dtypes.REAL_PART.get(adapter.dtypes.name(x.dtype)) for x in arrays]):
+        dtype = _dtypes.promote(dtype or name, name)
+    return dtype
+
+
+def from_number(
+    adapter: Adapter, value: complex, like: Sequence[Array], dtype: str | None = None
+) -> Array:
+    """Make an array on the device of `like`. A float takes the precision of the floats there."""
+    if dtype is None and type(value) in (float, complex):
+        dtype = precision_of(adapter, like)
+        dtype = _dtypes.complex_of(dtype) if dtype and type(value) is complex else dtype
     device = adapter.devices.beside(like[0]) if like else None
     return rules.tensor_from(adapter, value, dtype, device)
-
-
-class NeedsValues(BaseException):
-    """A loop asks the transformation around it to run again without tracing.
-
-    It is no `Exception`, so that a handler in the user's function does not swallow it.
-    """
 
 
 #: Tells which of two things came first.
@@ -115,6 +134,8 @@ class _Active(threading.local):
         #: The transformations of ctp's that are tracing in this thread, outermost first.
         self.kinds: tuple[str, ...] = ()
         self.scopes: tuple[Scope, ...] = ()
+        #: The calls that may be started again, each with the random numbers that it has used.
+        self.draws: tuple[Any, ...] = ()
 
 
 active = _Active()
@@ -144,26 +165,46 @@ def traced(
     kind: str, adapter: Adapter, function: Callable[..., Any], *args: Any, **kwargs: Any
 ) -> Any:
     """Call the user's function on behalf of a transformation that traces it."""
-    outer, scopes, tracer = active.kinds, active.scopes, adapter.transforms.tracer
+    outer, scopes = active.kinds, active.scopes
     active.kinds, active.scopes = (*outer, kind), (*scopes, Scope(kind, clock()))
     try:
-        return function(*args, **kwargs)
-    except Exception as error:
-        if isinstance(error, TracerMoveError) or (tracer and tracer.reads_a_value(error)):
-            raise no_value(f"ctp.{kind}") from error
-        raise
+        with explaining_reads(kind, adapter):
+            return function(*args, **kwargs)
     finally:
         active.kinds, active.scopes = outer, scopes
 
 
-def no_value(where: str) -> TraceError:
+@contextmanager
+def explaining_reads(kind: str, adapter: Adapter) -> Iterator[None]:
+    """Replace a library's error for reading a tracer's value by one that says what to do."""
+    try:
+        yield
+    except Exception as error:
+        tracer = adapter.transforms.tracer
+        if isinstance(error, TracerMoveError) or (tracer and tracer.reads_a_value(error)):
+            raise no_value(f"ctp.{kind}", adapter) from error
+        raise
+
+
+def no_value(where: str, adapter: Adapter) -> TraceError:
     if where == "ctp.grad":
-        return TraceError(
-            "An array was read or moved inside ctp.grad, which would drop its gradient. "
-            "Compute with the functions of ctp.namespace, or do this outside."
+        message = (
+            "An array that depends on the variables was turned into a Python float or a NumPy "
+            "array, or moved, inside ctp.grad. That would drop its gradient. Compute with the "
+            "functions of ctp.namespace, use ctp.stop_gradient(x) to make it a constant, or return "
+            "it with has_aux=True."
         )
-    return TraceError(
-        f"An array's value was read inside {where}, which traces arrays without their values. "
-        "`if`, `float`, a mask as an index and `ctp.to_array` all read values. Use xp.where or "
-        "ctp.while_loop, pass a Python number, or read it outside. CTP_JIT=off helps to debug."
-    )
+    else:
+        message = (
+            f"An array's value was read inside {where}, which traces arrays without their values. "
+            "`if`, `float`, a mask as an index and `ctp.to_array` all read values. Use xp.where or "
+            "ctp.while_loop, pass a Python number, or read it outside. CTP_JIT=off helps to debug."
+        )
+    if where == "ctp.grad" and hides_values():
+        message += " Inside ctp.jit, ctp.vmap or a loop, no array's value can be read at all."
+    if (owner := borrower_of(adapter)) is not adapter:
+        message += (
+            f" Here {adapter.name} computes for {owner.name}, whose own functions cannot take its "
+            "arrays, and neither can a function that was taken from a namespace beforehand."
+        )
+    return TraceError(message)

@@ -174,11 +174,13 @@ def histogram(
     x, bins = together(x, as_option(bins))
     floating = dtype_of(x) in _dtypes.FLOATING
     dtype = dtype_of(x) if floating else default_dtype("real floating", x)
-    x = stop_gradient(cast(x, "int8") if dtype_of(x) == "bool" else x)
+    data, x = x, stop_gradient(cast(x, "int8") if dtype_of(x) == "bool" else x)
     if is_array(bins) or isinstance(bins, (list, tuple, builtins.range)):
         edges = _checked_edges(bins, dtype, x)
     else:
         edges = _equal_edges(x, _bin_count(bins, "bins=", 1), range, dtype)
+        if range is None and floating and adapter_of(x).transforms.tracer and not is_empty(x):
+            edges = _moving_with(data, edges)
     xp = adapter_of(x).xp
     if len(x.shape) != 1:
         x, weights = (a if a is None else xp.reshape(a, (-1,)) for a in (x, weights))
@@ -221,6 +223,14 @@ def _equal_edges(x: Array, count: int, limits: Any, dtype: str) -> Array:
     if high - low > 1e38:
         exact = float
     return constant(np.linspace(exact(low), exact(high), count + 1).tolist(), dtype, x)
+
+
+def _moving_with(x: Array, edges: Array) -> Array:
+    """Return the same edges, with the gradient that they have from the ends of `x`."""
+    xp = adapter_of(x).xp
+    low, high = (end - stop_gradient(end) for end in (xp.min(x), xp.max(x)))
+    shares = constant(np.linspace(0, 1, edges.shape[0]).tolist(), dtype_of(edges), x)
+    return edges + (low + (high - low) * shares)
 
 
 @portable("extra.histogram")

@@ -5,7 +5,7 @@ import operator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ctp._backends.lookup import adapter_of
+from ctp._backends.lookup import adapter_of, borrower_of
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import BoundsError, ShapeError
 from ctp._base.types import XP, Array
@@ -23,6 +23,7 @@ from ctp._extensions.operands import (
     shape_of,
 )
 from ctp._generics import literals, rules
+from ctp._transforms.as_numpy import in_range
 from ctp._transforms.gradients import stop_gradient
 
 #: The start, stop and positive step of a slice; `None` for a whole axis.
@@ -89,6 +90,8 @@ def parse(x: Array, entries: list[Any]) -> Key:
             signs.append(_has_negatives(entry, known(shape, "at")[axis], axis))
             indices[axis] = array if is_array(array) else _as_array(entry, x)
             require_dtype(dtype_of(indices[axis]), _dtypes.INTEGER, "An index")
+            if signs[-1] is None and borrower_of(adapter_of(x)) is not adapter_of(x):
+                indices[axis] = in_range(indices[axis], shape[axis])
             ranges.append(None)
     order = (*range(start, start + len(indexed)), *sliced)
     parts = tuple(ranges), indices, tuple(signs), order, tuple(added), tuple(flipped)

@@ -31,7 +31,9 @@ def _is_valid(a: Array) -> Array:
     return (a > 0) & (a < math.inf)
 
 
-def draw(normal: Callable[[], Array], uniform: Callable[[], Array], a: Array) -> Array:
+def draw(
+    normal: Callable[[], Array], uniform: Callable[[], Array], a: Array, *, is_constant: bool
+) -> Array:
     fixed = stop_gradient(a)
     # Below 1, a draw for `a + 1` is scaled down afterwards.
     mode = adapter_of(a).xp.where(fixed < 1, fixed + 1, fixed) - 1 / 3
@@ -39,7 +41,7 @@ def draw(normal: Callable[[], Array], uniform: Callable[[], Array], a: Array) ->
     for _ in range(_ATTEMPTS[dtype_of(a)]):
         result = _attempt(result, mode, normal(), uniform())
     result = _finish(result, fixed, uniform())
-    return _with_derivative(result, a) if "grad" in active.kinds else result
+    return _with_derivative(result, a) if "grad" in active.kinds and not is_constant else result
 
 
 @portable("random.gamma.attempt")

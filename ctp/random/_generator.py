@@ -19,9 +19,10 @@ from ctp._base.errors import ArgumentError, DTypeError, ShapeError, TraceError
 from ctp._base.sizes import check_memory
 from ctp._base.types import Array, BackendKey, DType
 from ctp._generics import rules
+from ctp._seam.tracer import NeedsValues
 from ctp._transfer.moves import transfer
 from ctp._transforms.carrying import Carried
-from ctp._transforms.operands import active
+from ctp._transforms.operands import active, hides_values
 from ctp.random import _distributions as distributions
 from ctp.random import _words as words
 from ctp.random._distributions import CIPHERS, Recipe
@@ -74,12 +75,14 @@ class Generator(Carried):
         self,
         shape: int | Sequence[int],
         *,
-        low: float = 0.0,
-        high: float = 1.0,
+        low: Any = 0.0,
+        high: Any = 1.0,
         dtype: DType = None,
     ) -> Array:
         """Return values in [low, high), as float32 by default."""
         name = self._dtype(dtype, "float32", _dtypes.REAL_FLOATING)
+        if self._may_have_gradient(low, high):
+            return self._reparametrised("uniform", shape, name, low=low, high=high)
         low, high = _real(low, "low", name), _real(high, "high", name)
         recipe = Recipe(distributions.unit_uniform, name, values=1 if name == "float64" else 2)
         if (low, high) == (0, 1):
@@ -94,12 +97,14 @@ class Generator(Carried):
         self,
         shape: int | Sequence[int],
         *,
-        loc: float = 0.0,
-        scale: float = 1.0,
+        loc: Any = 0.0,
+        scale: Any = 1.0,
         dtype: DType = None,
     ) -> Array:
         """Return normally distributed values, as float32 by default."""
         name = self._dtype(dtype, "float32", _dtypes.REAL_FLOATING)
+        if self._may_have_gradient(loc, scale):
+            return self._reparametrised("normal", shape, name, loc=loc, scale=scale)
         loc, scale = _real(loc, "loc", name), _real(scale, "scale", name)
         if scale < 0:
             raise ArgumentError(f"scale is a standard deviation, so it cannot be {scale}.")
@@ -156,12 +161,14 @@ class Generator(Carried):
         )
 
     def gamma(
-        self, shape: int | Sequence[int], *, a: Any, scale: float = 1.0, dtype: DType = None
+        self, shape: int | Sequence[int], *, a: Any, scale: Any = 1.0, dtype: DType = None
     ) -> Array:
         """Return gamma distributed values, as float32 by default. `a` may be an array."""
         from ctp.random import _gamma
 
         sizes, name = _sizes(shape), self._dtype(dtype, "float32", _dtypes.REAL_FLOATING)
+        if self._may_have_gradient(scale):
+            return self._reparametrised("gamma", shape, name, a=a, scale=scale)
         working, scale = "float64" if name == "float64" else "float32", _real(scale, "scale", name)
         is_number = isinstance(a, int | float)
         if scale <= 0 or (is_number and _real(a, "a", name) <= 0):
@@ -170,7 +177,8 @@ class Generator(Carried):
         native, shapes = adapter.dtypes.native(name, device), self._operand(a, working, "a")
         _gamma.check(shapes, sizes, is_checked=is_number)
         normal, uniform = (partial(f, sizes, dtype=working) for f in (self.normal, self.uniform))
-        return adapter.xp.astype(_gamma.draw(normal, uniform, shapes) * scale, native, copy=False)
+        values = _gamma.draw(normal, uniform, shapes, is_constant=is_number)
+        return adapter.xp.astype(values * scale, native, copy=False)
 
     def spawn(self, n: int) -> list[Generator]:
         """Return `n` independent generators, each seeded with one block of this one."""
@@ -222,6 +230,15 @@ class Generator(Carried):
             return value if dtype in (None, own) else rules.as_dtype(adapter, value, dtype)
         return transfer(value, adapter, device, dtype or held)
 
+    def _may_have_gradient(self, *parameters: Any) -> bool:
+        adapter = self._backend._adapter
+        return bool(adapter.transforms.tracer) and adapter in map(find_adapter, parameters)
+
+    def _reparametrised(self, kind: str, shape: Any, dtype: str, **parameters: Any) -> Array:
+        from ctp.random._reparametrised import draw
+
+        return draw(self, kind, _sizes(shape), dtype, parameters)
+
     def _dtype(self, dtype: DType, default: str, allowed: tuple[str, ...]) -> str:
         name = default if dtype is None else self._backend._adapter.dtypes.name(dtype)
         if name not in allowed:
@@ -232,7 +249,10 @@ class Generator(Carried):
         if active.scopes:
             self._check_use()
         with self._lock:
-            return self._stream.reserve(blocks)
+            start = self._stream.reserve(blocks)
+            for draws in active.draws:
+                draws.note(self._stream, self._lock, start)
+            return start
 
     def _draw(self, shape: int | Sequence[int], recipe: Recipe, *parameters: Any) -> Array:
         sizes, adapter, device = _sizes(shape), self._backend._adapter, self._backend._device
@@ -292,11 +312,11 @@ def _stand_in(backend: Backend, algorithm: str, state: Array) -> Generator:
 
 
 def _seed(seed: Any) -> int:
-    if seed is None:
-        return int.from_bytes(os.urandom(8), "little")
     module = sys.modules.get("numpy.random")
-    if module is not None and isinstance(seed, module.RandomState | module.Generator):
-        return int.from_bytes(seed.bytes(8), "little")
+    if seed is None or (module and isinstance(seed, module.RandomState | module.Generator)):
+        if hides_values():
+            raise NeedsValues  # A trace would keep this seed. Uncompiled, each call gets its own.
+        return int.from_bytes(os.urandom(8) if seed is None else seed.bytes(8), "little")
     return _integer(seed, "A seed that is not None, or NumPy's generator,", 0, 2**64 - 1)
 
 

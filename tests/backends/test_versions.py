@@ -62,6 +62,7 @@ def test_an_old_library_that_does_not_load_is_named_as_the_cause():
 
 
 @needs("torch")
+@pytest.mark.slow
 def test_pytorch_works_without_any_of_its_private_functions():
     python(
         """
@@ -90,14 +91,15 @@ def test_pytorch_works_without_any_of_its_private_functions():
 
 
 @needs("torch")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")
 def test_without_its_compiler_pytorch_runs_eagerly_and_says_why(monkeypatch):
-    import torch._inductor
+    import torch._inductor.compile_fx
 
     import ctp
-    from ctp._transforms import compiling
+    from ctp._transforms import compilation
 
-    monkeypatch.delattr(torch._inductor, "compile")
-    monkeypatch.setattr(compiling, "_without_compiler", set())
+    monkeypatch.delattr(torch._inductor.compile_fx, "compile_fx")
+    monkeypatch.setattr(compilation, "_without_compiler", set())
     with pytest.warns(RuntimeWarning, match=f"PyTorch {re.escape(torch.__version__)} has no"):
         assert ctp.jit(lambda x: x + 1)(torch.ones(1)).tolist() == [2]
 

@@ -41,6 +41,7 @@ def nested(x):
     "order", list(itertools.permutations(["jit", "grad", "vmap"])), ids=" ".join
 )
 @pytest.mark.parametrize("library", [*TRACING, pytest.param("numpy", marks=needs("jax"))])
+@pytest.mark.slow
 def test_in_any_order_and_around_loops(library, order):
     functions = [cube, short_scan, long_scan, halving, nested]
     for function in functions if library != "torch" else [short_scan, halving]:

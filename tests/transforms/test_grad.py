@@ -36,7 +36,7 @@ def test_trees_several_arguments_and_unused_ones(setting):
 
     model = {"w": make([1, 2]), "more": (0.5, make([7]), "relu", 3, None)}
     value, (slopes, by_x) = grad(loss, ctp.value_and_grad, argnums=(0, -1))(
-        model, make([1, 2], "int32"), make([3, 4]), power=3
+        model, make([1, 2], "int8"), make([3, 4]), power=3
     )
     assert_same(value, np.float32(3 + 64 + 2.5))
     assert_same(slopes["w"], np.float32([9, 96]))

@@ -37,6 +37,7 @@ def head(x):
     return x[:1]
 
 
+@pytest.mark.slow_on("torch", "mlx")
 def test_trees_of_arrays_are_traced_once_and_the_rest_is_constant(xp):
     calls = []
 
@@ -80,6 +81,7 @@ def test_one_function_serves_each_backend_and_layout():
         assert_same(flat(x.T), np.float32([1, 3]))
 
 
+@pytest.mark.slow_on("torch", "mlx")
 def test_a_draw_inside_is_the_generators(xp):
     drawn = ctp.jit(lambda x: (x[1:], ctp.random.Generator(xp, 0).uniform(3)))(make(xp, [1, 2]))
     assert_same(drawn[1], ctp.random.Generator("numpy", 0).uniform(3))
@@ -131,8 +133,8 @@ def test_what_may_be_a_constant(xp):
 @pytest.mark.parametrize(
     "mutable",
     [
-        *(object(), {1}, bytearray(1), Thawed(1), Thawed(1).method, [].append),
-        *(Frozen([1]), Frozen(np.ones(1)), Frozen(Thawed(1)), functools.partial(head, [])),
+        *(object(), {1}, bytearray(1), Thawed(1).method, [].append),
+        *(Frozen({1}), Frozen(np.ones(1)).method, Thawed({1}), functools.partial(head, [])),
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -236,6 +238,7 @@ def test_it_keeps_its_name_and_pickles():
 
 
 @pytest.mark.parametrize("library", each("torch", "mlx"))
+@pytest.mark.slow
 def test_with_no_cxx_compiler_it_warns_once_and_runs(library, tmp_path):
     assert shutil.which("g++")
     python(
@@ -276,6 +279,7 @@ def test_an_engine_runs_numpy_arrays(engine):
 
 
 @needs("jax")
+@pytest.mark.slow
 def test_what_ctp_compiles_is_right_where_jaxs_fusions_are_not():
     python(
         """
@@ -311,6 +315,7 @@ def test_what_ctp_compiles_is_right_where_jaxs_fusions_are_not():
 
 @needs("torch")
 @pytest.mark.filterwarnings("ignore:Skipping serialization")  # PyTorch 2.6, about itself.
+@pytest.mark.slow
 def test_pytorchs_autograd_passes_through_as_it_would_eagerly():
     import torch
 
@@ -353,6 +358,7 @@ def test_keywords_are_told_apart_by_name(library):
 
 
 @pytest.mark.parametrize("library", each(*TRACING))
+@pytest.mark.slow_on("torch", "mlx")
 def test_compiling_keeps_the_namespaces_corrections(library):
     xp = ctp.namespace(library)
 
@@ -367,6 +373,7 @@ def test_compiling_keeps_the_namespaces_corrections(library):
 
 
 @needs("torch")
+@pytest.mark.slow
 def test_a_bad_index_in_a_compiled_kernel_is_an_error_and_the_process_lives():
     python(
         """
@@ -386,3 +393,14 @@ def test_a_bad_index_in_a_compiled_kernel_is_an_error_and_the_process_lives():
         assert function(x, good, good, good).unique().tolist() == [14]
         """
     )
+
+
+@pytest.mark.parametrize("library", each(*TRACING))
+def test_an_array_of_rank_0_is_an_index(library):
+    def picks(x, i, rows):
+        return x[i], x[:, i], x[i, :, i], x[..., None, i], x[:, rows, i]
+
+    arrays = np.arange(24, dtype="int32").reshape(2, 3, 4), np.array(1, "int32"), np.int32([2, 0])
+    results = ctp.jit(picks)(*ctp.to_backend(arrays, library))
+    for got, wanted in zip(results, picks(*arrays), strict=True):
+        assert_same(got, wanted)

@@ -67,6 +67,8 @@ def arange(
     device: Device = None,
     **kwargs: Any,
 ) -> Array:
+    # JAX would drop the gradient of a bound. `float` refuses to.
+    start, step = (float(x) if _is_traced_float(x) else x for x in (start, step))
     if ranges.are_large(start, stop, step):
         dtype = jax.dtypes.canonicalize_dtype(int if dtype is None else dtype)
         count_to = partial(jnp.arange, device=device)
@@ -83,6 +85,10 @@ def arange(
         if not isinstance(x, jax.core.Tracer):
             return jax.device_put(x, device)
     return jnp.arange(start, stop, step, dtype, device=device, **kwargs)
+
+
+def _is_traced_float(x: Any) -> bool:
+    return isinstance(x, jax.core.Tracer) and jnp.issubdtype(x.dtype, jnp.inexact)
 
 
 def spaced(native: Function, *args: Any, dtype: DType = None, **kwargs: Any) -> Any:

@@ -17,6 +17,10 @@ _METHODS = {"minimum": "min", "maximum": "max"}
 
 
 def _replace_slices(x: Array, values: Array, *, slices: tuple[slice, ...]) -> Array:
+    # In 0.10.2, XLA would update `x` in place while it still reads the values from it. In 0.5 the
+    # barrier has no derivative.
+    if isinstance(values, jax.core.Tracer) and jax.__version_info__ >= (0, 7):
+        x, values = jax.lax.optimization_barrier((x, values))
     return x.at[slices].set(values)
 
 

@@ -28,6 +28,10 @@ with jax.core.eval_context():
     _NO_TRACE = _top_trace and _top_trace(())
 
 
+def current_trace() -> Any:
+    return _top_trace and _top_trace(())
+
+
 def is_outermost() -> bool:
     """Tell whether no transformation is under way. If JAX cannot say, `ctp.jit` runs eagerly."""
     return _top_trace is not None and _top_trace(()) is _NO_TRACE

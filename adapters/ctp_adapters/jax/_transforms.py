@@ -1,7 +1,7 @@
 """JAX's transformations."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
+from ctp_adapters.jax._bounds import checked, flagged, require
 from ctp_adapters.jax._precision import full_precision, in_full_precision
 from ctp_adapters.jax._private import enable_x64, has_x64, is_outermost, matmul_precision
 
@@ -25,16 +26,20 @@ _READS_A_VALUE = (
 
 
 @cache
-def _compiler_options() -> dict[str, str] | None:
-    """Switch off the fusions that, on a CPU, give wrong sums of products or end the process."""
-    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
-    if jax.__version_info__ >= (0, 12, 1):
-        return None
-    try:
-        with jax.core.eval_context():
-            jax.jit(lambda: 0, compiler_options=options).lower().compile()
-    except jax.errors.JaxRuntimeError:
-        return None  # This XLA does not have them.
+def _compiler_options() -> dict[str, Any]:
+    """Switch off the parts of XLA that change what a program gives."""
+    # Half precision would not be rounded between two operations.
+    options: dict[str, Any] = {"xla_allow_excess_precision": False}
+    if jax.default_backend() == "cpu":
+        # It rewrites by algebra that floats do not obey: (x + 1e8) - 1e8 and log(exp(x)) become x,
+        # and a / b / c becomes a / (b * c), which overflows. A GPU's compiler relies on this pass.
+        options["xla_disable_hlo_passes"] = "algsimp"
+    if jax.__version_info__ < (0, 12, 1):
+        # In 0.10.2 these fusions give wrong sums of products on a CPU, or end the process.
+        fusions = {"xla_cpu_experimental_ynn_fusion_type": ""}
+        with suppress(jax.errors.JaxRuntimeError), jax.core.eval_context():  # It may lack them.
+            jax.jit(lambda: 0, compiler_options=fusions).lower().compile()
+            options |= fusions
     return options
 
 
@@ -46,9 +51,9 @@ def _is_being_compiled() -> bool:
 def _safely(loop: Callable[..., Any], *arguments: Any) -> Any:
     """Run a loop, which XLA compiles; or return `None` if it cannot be given the options."""
     if _is_being_compiled():
-        return loop(*arguments)
+        return checked(loop(*arguments))
     try:
-        return jax.jit(loop, compiler_options=_compiler_options())(*arguments)
+        return checked(jax.jit(loop, compiler_options=_compiler_options())(*arguments))
     except ValueError as error:
         if "compiler_options" not in str(error):
             raise
@@ -56,16 +61,27 @@ def _safely(loop: Callable[..., Any], *arguments: Any) -> Any:
 
 
 class _Loops:
-    def weak_scalar(self, x: Array) -> Array:
-        return x if x.dtype == bool else jax.lax.full_like(jnp.asarray(x.dtype.type(0).item()), x)
-
     def while_loop(
         self, condition: Callable[..., Array], body: Flat, state: Sequence[Array]
     ) -> Sequence[Array] | None:
-        def loop(state: Sequence[Array]) -> Sequence[Array]:
-            return jax.lax.while_loop(
-                lambda now: jnp.asarray(condition(*now), bool), lambda now: body(*now), state
-            )
+        has_checks: list[bool] = []
+
+        def tested(state: Sequence[Array]) -> tuple[Array, Sequence[Array]]:
+            return jnp.asarray(condition(*state), bool), state
+
+        def step(now: Any) -> Any:
+            # The condition is computed here, where the checks of its indices can be passed on.
+            (_, state), before = now
+            after, flag = flagged(lambda: tested(body(*state)))()
+            has_checks.append(flag is not None)
+            return after, before if flag is None else before & flag
+
+        def loop(state: Sequence[Array]) -> Any:
+            first, flag = flagged(tested)(state)
+            has_checks.append(flag is not None)
+            start = first, jnp.asarray(True) if flag is None else flag
+            (_, last), flag = jax.lax.while_loop(lambda now: now[0][0] & now[1], step, start)
+            return last, flag if any(has_checks) else None
 
         if not (is_outermost() or _is_being_compiled()) and not isinstance(
             condition(*state), jax.core.Tracer
@@ -80,13 +96,20 @@ class _Loops:
         xs: Sequence[Array],
         length: int,
     ) -> tuple[Sequence[Array], Sequence[Array]] | None:
-        return _safely(
-            lambda state, xs: jax.lax.scan(step, state, xs, length), list(state), list(xs)
-        )
+        def with_flag(state: Any, x: Any) -> Any:
+            (state, y), flag = flagged(step)(state, x)
+            return state, (y, flag)
+
+        def loop(state: Sequence[Array], xs: Sequence[Array]) -> Any:
+            last, (ys, flags) = jax.lax.scan(with_flag, state, xs, length)
+            return (last, ys), flags
+
+        return _safely(loop, list(state), list(xs))
 
 
 class _Tracer:
     loops = _Loops()
+    sees_writes = True  # There are none.
 
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return not is_outermost()
@@ -96,17 +119,26 @@ class _Tracer:
         settings = has_x64(), matmul_precision()
         return settings, *map(_TRACED_PARTS, map(_ABSTRACT, arrays))
 
-    def compile(self, function: Flat) -> Flat:
-        return jax.jit(in_full_precision(function), compiler_options=_compiler_options())
+    def compile(self, function: Flat, arguments: int) -> Flat:
+        compiled = jax.jit(
+            flagged(in_full_precision(function)), compiler_options=_compiler_options()
+        )
+        return lambda *arrays: checked(compiled(*arrays))
 
     def reads_a_value(self, error: Exception) -> bool:
         return isinstance(error, _READS_A_VALUE)
 
     def value_and_grad(
-        self, function: Callable[..., Array], arrays: Sequence[Array]
-    ) -> tuple[Array, Sequence[Array]]:
-        value, slopes = jax.value_and_grad(lambda arrays: function(*arrays))(list(arrays))
-        return value, [jnp.conj(x) if x.dtype.kind == "c" else x for x in slopes]
+        self, function: Flat, arrays: Sequence[Array]
+    ) -> tuple[Sequence[Array], Sequence[Array]]:
+        def with_aux(arrays: list[Array]) -> tuple[Array, Any]:
+            with _STRICT_ITEM:
+                (value, *others), flag = flagged(function)(*arrays)
+            return value, (others, flag)
+
+        (value, aux), slopes = jax.value_and_grad(with_aux, has_aux=True)(list(arrays))
+        others = checked(aux)
+        return [value, *others], [jnp.conj(x) if x.dtype.kind == "c" else x for x in slopes]
 
     def stop_gradient(self, x: Array) -> Array:
         return jax.lax.stop_gradient(x)
@@ -115,12 +147,35 @@ class _Tracer:
         """Moving any tracer is refused."""
 
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
-        return jax.vmap(function)(*arrays)
+        return checked(jax.vmap(flagged(function))(*arrays))
 
     @contextmanager
     def lending(self, device: Device) -> Iterator[None]:
         with enable_x64(True), jax.default_device(device), full_precision():
             yield
+
+    def array_classes(self) -> Sequence[type]:
+        return [jax.core.Tracer, _concrete_class()]
+
+    def checked_index(self, index: Array, length: int) -> Array:
+        wide = index.astype(int)
+        require((wide >= -length) & (wide < length))
+        return index
+
+
+def _concrete_class() -> type:
+    with jax.core.eval_context():
+        return type(jnp.zeros(()))
+
+
+def _item(native: Any, x: Array, /, *index: int) -> Any:
+    """JAX refuses `float(x)` under a gradient, but lets `x.item()` drop it."""
+    if jnp.issubdtype(x.dtype, jnp.inexact):
+        raise jax.errors.ConcretizationTypeError(x, "Its item() was asked for.")
+    return native(x, *index)
+
+
+_STRICT_ITEM = api.Hooks([jax.core.Tracer], {"item": _item})
 
 
 @cache
@@ -134,6 +189,14 @@ class JaxTransforms(api.Transforms):
     tracer = _Tracer()
     piece_size = 2**24
 
+    # Its arrays are immutable.
+
+    def protection(self, words: api.Words) -> api.Protection:
+        return api.Protection(self.adapter, lambda test: False)
+
+    def copy(self, x: Array) -> Array:
+        return x
+
     def eagerly(self) -> AbstractContextManager[object]:
         return jax.core.eval_context()
 
@@ -143,7 +206,7 @@ class JaxTransforms(api.Transforms):
 
     def compiled(self, function: Callable[..., Array], static: int) -> Callable[..., Array]:
         # Only the outermost compilation can be given the options that keep it right.
-        return _jit(function, static) if is_outermost() or not _compiler_options() else function
+        return _jit(function, static) if is_outermost() else function
 
     def is_readable(self, x: Array) -> bool:
         devices = self.adapter.devices

@@ -1,12 +1,17 @@
-"""Replacing a class's buffer on Python 3.11, which has no `__buffer__` to set.
+"""Replacing the buffer of MLX's arrays on Python 3.11, which has no `__buffer__` to set.
 
 The function that CPython calls is swapped in the class's C structure, whose layout is fixed for all
 of 3.11. This file can go when 3.11 does.
 """
 
 import ctypes
-from collections.abc import Callable
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
+
+import mlx.core as mx
 
 from ctp._adapter_api import RefusedError
 
@@ -16,34 +21,47 @@ _BF_GETBUFFER = 1
 #: `tp_as_buffer` comes 18 words after the header of a type.
 _AS_BUFFER = object.__basicsize__ + 18 * ctypes.sizeof(ctypes.c_void_p)
 
+_get_buffer = _GetBuffer(("PyObject_GetBuffer", ctypes.pythonapi))
+_native = _GetSlot(("PyType_GetSlot", ctypes.pythonapi))(mx.array, _BF_GETBUFFER)
+_lenders: list[Callable[[Any], Any]] = []
+_lock = threading.Lock()
 
-class BufferSlot:
-    """Makes instances of `cls` export the buffer of `lend(instance)`, or their own for `None`."""
 
-    def __init__(self, cls: type, lend: Callable[[Any], Any]) -> None:
-        self._cls, self._lend = cls, lend
-        self._get_buffer = _GetBuffer(("PyObject_GetBuffer", ctypes.pythonapi))
-        self._native = _GetSlot(("PyType_GetSlot", ctypes.pythonapi))(cls, _BF_GETBUFFER)
-        self._callback = _GetBuffer(self._export)
+@contextmanager
+def asking(lend: Callable[[Any], Any]) -> Iterator[None]:
+    """Meanwhile, an array exports the buffer of `lend(array)`, or its own for `None`.
 
-    def replace(self) -> None:
-        if self._slot().value != self._native:
+    From Python 3.12 this does nothing, and the caller replaces `__buffer__`.
+    """
+    if sys.version_info >= (3, 12):
+        yield
+        return
+    with _lock:
+        if not _lenders and _slot().value != _native:
             raise RefusedError("This build of Python 3.11 cannot be patched. Use Python 3.12.")
-        self._slot().value = ctypes.cast(self._callback, ctypes.c_void_p).value
+        _lenders.append(lend)
+        _slot().value = ctypes.cast(_export, ctypes.c_void_p).value
+    try:
+        yield
+    finally:
+        with _lock:
+            _lenders.remove(lend)
+            if not _lenders:
+                _slot().value = _native
 
-    def restore(self) -> None:
-        self._slot().value = self._native
 
-    def _slot(self) -> ctypes.c_void_p:
-        functions = ctypes.c_size_t.from_address(id(self._cls) + _AS_BUFFER)
-        return ctypes.c_void_p.from_address(functions.value)
+def _slot() -> ctypes.c_void_p:
+    functions = ctypes.c_size_t.from_address(id(mx.array) + _AS_BUFFER)
+    return ctypes.c_void_p.from_address(functions.value)
 
-    def _export(self, instance: Any, view: int, flags: int) -> int:
-        try:
-            lent = self._lend(instance)
-            if lent is None:
-                return _GetBuffer(self._native)(instance, view, flags)
-            return self._get_buffer(lent, view, flags)
-        except BaseException:
-            # No exception can leave a callback. NumPy then calls `__array__`, which raises it.
-            return -1
+
+@_GetBuffer  # type: ignore[untyped-decorator]
+def _export(x: Any, view: int, flags: int) -> int:
+    try:
+        for lent in [lend(x) for lend in _lenders.copy()]:
+            if lent is not None:
+                return _get_buffer(lent, view, flags)
+        return _GetBuffer(_native)(x, view, flags)
+    except BaseException:
+        # No exception can leave a callback. NumPy then calls `__array__`, which raises it.
+        return -1

@@ -16,7 +16,6 @@ from ctp_adapters.mlx import _aliases as aliases
 from ctp_adapters.mlx import _layouts as layouts
 from ctp_adapters.mlx._adapter import adapter
 from ctp_adapters.mlx._streams import lock
-from ctp_adapters.mlx._transforms import MlxTransforms
 
 
 class _Loan:
@@ -45,7 +44,6 @@ def lend(x: Array) -> Any:
     dtype = np.dtype(adapter.dtypes.name(x.dtype))
     if x.size == 0:
         return np.empty(x.shape, dtype)
-    MlxTransforms.tracer.note_move(x)
     with lock:
         mx.eval(x)  # A tracer fails here, before anything has changed.
         base, layout = aliases.base_of(x), aliases.layout_of(x)

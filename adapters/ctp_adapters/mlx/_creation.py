@@ -137,6 +137,8 @@ def empty(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
 
 def full(shape: Any, fill_value: Any, *, dtype: DType = None, device: Device = None) -> Array:
     value = asarray(fill_value, dtype=dtype, device=device)
+    if isinstance(fill_value, _array):  # MLX's own multiplies the gradient by the value.
+        return fitting(mx.contiguous(mx.broadcast_to(value, integers(shape, "shape"))))
     return fitting(mx.full(integers(shape, "shape"), value, value.dtype, stream=device))
 
 

@@ -9,13 +9,13 @@ import mlx.core as mx
 import ctp
 from ctp._adapter_api import XP, Array, Device, DType
 from ctp_adapters.mlx import _aliases as aliases
+from ctp_adapters.mlx import _buffer_slot as buffer_slot
 from ctp_adapters.mlx import _buffers as buffers
 from ctp_adapters.mlx import _indexing as indexing
 from ctp_adapters.mlx import _operators as operators
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx import _threads as threads
 from ctp_adapters.mlx import _views as views
-from ctp_adapters.mlx._buffer_slot import BufferSlot
 from ctp_adapters.mlx._streams import lock
 from ctp_adapters.mlx._table import adapter, xp
 
@@ -169,9 +169,7 @@ _ARRAY |= streams.routed_members(vars(mx.array) | _ARRAY)
 def _beyond_classes() -> Iterator[None]:
     """Make, and then undo, the changes that are no member of a class."""
     with ExitStack() as undo:
-        if _SLOT is not None:
-            _SLOT.replace()
-            undo.callback(_SLOT.restore)
+        undo.enter_context(buffer_slot.asking(buffers.lend))
         for name in threads.EVALUATING_FUNCTIONS:
             undo.callback(setattr, mx, name, native := getattr(mx, name))
             setattr(mx, name, threads.one_at_a_time(native))
@@ -181,7 +179,6 @@ def _beyond_classes() -> Iterator[None]:
         yield
 
 
-_SLOT = None if _native_buffer else BufferSlot(mx.array, buffers.lend)
 _entered = ExitStack()
 
 

@@ -11,6 +11,7 @@ from ctp_adapters.common import elementwise, products
 from ctp_adapters.common.limits import check_fits
 from ctp_adapters.torch._adapter import IS_OLDER, NAMES, adapter, xp
 from ctp_adapters.torch._indexing import rearrange
+from ctp_adapters.torch._private import has_dispatch_mode
 from ctp_adapters.torch._promotion import (
     RANGES,
     WIDE_UNSIGNED,
@@ -148,7 +149,8 @@ def _promoting_concat(arrays: Any, /, *, axis: int | None = 0, **kwargs: Any) ->
 
 
 def concat(arrays: Any, /, *, axis: int | None = 0, **kwargs: Any) -> Array:
-    if axis is not None and not kwargs:
+    # Fake tensors do not refuse what real ones do.
+    if axis is not None and not (kwargs or has_dispatch_mode()):
         # To look at the dtypes first would make a small call a quarter slower.
         try:
             return torch.cat(arrays, axis) if axis else torch.cat(arrays)

@@ -1,6 +1,6 @@
 """All that ctp uses of PyTorch's private modules, each with what it costs to lose it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import reduce
 from importlib import import_module
@@ -32,6 +32,28 @@ may_be_wrapped = _find("torch", "_C._functorch.is_functorch_wrapped_tensor", _an
 is_wrapped = _find("torch", "_C._functorch.is_functorch_wrapped_tensor", _answering(False))
 is_fake = _find("torch._subclasses.fake_tensor", "is_fake", _answering(False))
 
+# Without this, a gradient's variables look like constants, and `float` of one is no error.
+_unwrap = _find("torch", "_C._functorch.get_unwrapped")
+
+
+def wrappers(x: Any) -> Iterator[Any]:
+    """Yield the tensor as each of `torch.func`'s transformations sees it, the innermost first."""
+    while _unwrap and is_wrapped(x):
+        yield x
+        x = _unwrap(x)
+
+
+def unwrapped(x: Any) -> Any:
+    for wrapper in wrappers(x):
+        x = _unwrap(wrapper)
+    return x
+
+
+def count_of_writes(x: Any) -> int | None:
+    """Without this, `ctp.jit` misses a write to a tensor whose values it has as constants."""
+    return None if x.is_inference() else getattr(x, "_version", None)
+
+
 # Without these, a call takes some microseconds more.
 has_function_mode = _find("torch", "_C._len_torch_function_stack", _answering(True))
 is_autocasting = _find(
@@ -51,12 +73,47 @@ without_autocast = _find("torch", "_C._DisableAutocast", nullcontext)
 TRACING_LOGGER = "torch._subclasses.fake_tensor"
 
 
-def compiler() -> list[Function]:
-    """Return the tracer and the compiler. Without one, `ctp.jit` warns and runs eagerly."""
-    # They take seconds to import.
-    places = ("torch.fx.experimental.proxy_tensor", "make_fx"), ("torch._inductor", "compile")
-    found = [_find(module, name) for module, name in places]
-    if None in found:
-        missing = ".".join(places[found.index(None)])
-        raise CannotCompile(f"PyTorch {torch.__version__} has no {missing}.")
+def _needed(module: str, name: str) -> Any:
+    """Find a part of the compiler, whose import takes seconds."""
+    if (found := _find(module, name)) is None:
+        raise CannotCompile(f"PyTorch {torch.__version__} has no {module}.{name}.")
     return found
+
+
+# Without what follows, `ctp.jit` warns and runs eagerly.
+
+
+def trace(function: Function, arrays: Sequence[Any]) -> Any:
+    """Run `function` on fake tensors, and return its graph."""
+    make_fx = _needed("torch.fx.experimental.proxy_tensor", "make_fx")
+    # Without a table, PyTorch 2.14 would record `detach` as a view, which has a gradient.
+    return make_fx(function, {}, tracing_mode="fake", _allow_non_fake_inputs=True)(*arrays)
+
+
+def schema_of(operator: Any) -> Any:
+    return operator._schema
+
+
+def inductors_decompositions() -> dict[Any, Any]:
+    return _needed("torch._inductor.decomposition", "select_decomp_table")()
+
+
+def compile_graph(
+    module: Any,
+    examples: Sequence[Any],
+    options: dict[str, Any],
+    decompositions: dict[Any, Any],
+    revise: Callable[[Any], None],
+) -> Function:
+    """Compile with Inductor. `revise` gets the final graphs, forward and backward, before it."""
+    whole = _needed("torch._inductor.compile_fx", "compile_fx")
+    inner = _needed("torch._inductor.compile_fx", "compile_fx_inner")
+
+    def revised(final: Any, *args: Any, **kwargs: Any) -> Any:
+        revise(final.graph)
+        final.recompile()
+        return inner(final, *args, **kwargs)
+
+    # This cache would skip `revise`. Inductor's own, which saves the most time, stays on.
+    with _needed("torch._functorch.config", "patch")(enable_autograd_cache=False):
+        return whole(module, examples, revised, options, decompositions)

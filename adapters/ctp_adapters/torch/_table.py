@@ -42,6 +42,7 @@ _PROMOTION = (
 )
 _UNSIGNED = "It does not promote uint16, uint32 and uint64."
 _INDEX_DTYPES = "It refuses most integer dtypes as indices or counts."
+_FILLS = f"{limits.WRAPS} It refuses a value that has a gradient."
 _SLOW = "array-api-compat's is slow."
 _COMPILER_WARNS = "array-api-compat's makes `torch.compile` warn."
 _SPREAD = (
@@ -75,14 +76,19 @@ TABLE = {
         creation.arange, "It miscounts large integers, and wraps those that do not fit."
     ),
     "asarray": native(
-        creation.asarray, "It reads any buffer as float32, and wraps negative integers."
+        creation.asarray,
+        "It reads any buffer as float32, wraps negative integers, and drops the gradients of the "
+        "tensors in a list.",
     ),
     "from_dlpack": native(
         creation.from_dlpack, "It aborts on negative strides, and writes to read-only memory."
     ),
-    "full": native(partial(limits.checked_fill, compat.full), limits.WRAPS),
-    "full_like": native(partial(limits.checked_fill, compat.full_like), limits.WRAPS),
-    "linspace": native(creation.linspace, "The distance between its ends may overflow."),
+    "full": native(creation.full, _FILLS),
+    "full_like": native(creation.full_like, _FILLS),
+    "linspace": native(
+        creation.linspace,
+        "The distance between its ends may overflow, and it drops their gradients.",
+    ),
     "zeros": native(creation.zeros, _SLOW),
     "astype": native(functions.astype, _SLOW),
     "can_cast": native(promotion.can_cast, "It allows every narrowing within a kind."),

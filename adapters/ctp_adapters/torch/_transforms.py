@@ -8,8 +8,10 @@ import torch
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
 from ctp_adapters.torch import _private as private
-from ctp_adapters.torch._compiler import Compiled, ValueRead, is_recording, layout_of
+from ctp_adapters.torch._compiler import Compiled, is_recording, layout_of
+from ctp_adapters.torch._protection import TorchProtection
 from ctp_adapters.torch._reading import is_readable
+from ctp_adapters.torch._values import KeepingGradients, ValueRead
 
 _READS_A_VALUE = (
     "DataDependentOutputException",
@@ -27,6 +29,7 @@ _READS_A_BATCH = (
 
 class _Tracer:
     loops = None  # PyTorch's are prototypes, which compile at each call.
+    sees_writes = True
 
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return (
@@ -41,10 +44,11 @@ class _Tracer:
             torch.get_default_dtype(),
             torch.is_grad_enabled(),
             private.is_autocasting(),
+            torch.get_num_threads(),
         )
         return settings, *map(layout_of, arrays)
 
-    def compile(self, function: Flat) -> Flat:
+    def compile(self, function: Flat, arguments: int) -> Flat:
         return Compiled(function)
 
     def reads_a_value(self, error: Exception) -> bool:
@@ -53,10 +57,15 @@ class _Tracer:
         return type(error) is RuntimeError and any(text in str(error) for text in _READS_A_BATCH)
 
     def value_and_grad(
-        self, function: Callable[..., Array], arrays: Sequence[Array]
-    ) -> tuple[Array, Sequence[Array]]:
-        slopes, value = torch.func.grad_and_value(lambda arrays: function(*arrays))(list(arrays))
-        return value, slopes
+        self, function: Flat, arrays: Sequence[Array]
+    ) -> tuple[Sequence[Array], Sequence[Array]]:
+        def with_aux(arrays: list[Array]) -> tuple[Array, list[Array]]:
+            with nullcontext() if torch.compiler.is_compiling() else KeepingGradients():
+                value, *others = function(*arrays)
+            return value, others
+
+        slopes, (value, others) = torch.func.grad_and_value(with_aux, has_aux=True)(list(arrays))
+        return [value, *others], slopes
 
     def stop_gradient(self, x: Array) -> Array:
         return x.detach()
@@ -73,12 +82,25 @@ class _Tracer:
             return None
 
     def lending(self, device: Device) -> AbstractContextManager[object]:
+        if api.forking.was_running("torch") and torch.get_num_threads() > 1:
+            torch.set_num_threads(1)  # OpenMP would wait for the threads of the parent process.
         return nullcontext() if device == torch.get_default_device() else device
+
+    def array_classes(self) -> Sequence[type]:
+        return [torch.Tensor]
+
+    def checked_index(self, index: Array, length: int) -> Array:
+        # PyTorch checks the indices that it is given, and these zeros take no memory.
+        zeros = index.new_zeros(()).expand(length)
+        return index + zeros[index.long().reshape(-1)].reshape(index.shape)
 
 
 class TorchTransforms(api.Transforms):
     tracer = _Tracer()
     is_readable = staticmethod(is_readable)
+
+    def protection(self, words: api.Words) -> api.Protection:
+        return TorchProtection(self.adapter, words)
 
     @contextmanager
     def eagerly(self) -> Iterator[None]:

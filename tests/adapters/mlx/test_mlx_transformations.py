@@ -63,6 +63,7 @@ def test_complex_functions_can_be_mapped(xp, name):
 @pytest.mark.parametrize(
     "function", [COMPLEX["sign"], lambda xp, z: xp.take(z, xp.asarray([1, -1]), axis=0)]
 )
+@pytest.mark.slow
 def test_complex_functions_compile(xp, function):
     assert_near(mx.compile(lambda z: function(xp, z))(mx.array(Z)), function(np, Z))
 
