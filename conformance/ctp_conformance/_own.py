@@ -8,7 +8,7 @@ from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import BackendKey
 from ctp._evidence import manifest, probing
-from ctp_conformance import _checks, _extension_checks, _hard, _transform_checks
+from ctp_conformance import _checks, _extension_checks, _hard, _programs, _transform_checks
 from ctp_conformance._checks import Case, describe, require
 from ctp_conformance._claims import claims, judge
 from ctp_conformance._report import (
@@ -33,9 +33,13 @@ class Check(NamedTuple):
     dtype: str | None = None
     #: In tier H, the kind of input.
     variation: str | None = None
+    #: In tier G, the number of a set of random programs.
+    programs: int | None = None
 
     @property
     def name(self) -> str:
+        if self.programs is not None:
+            return f"programs[{self.programs}]"
         if self.variation is not None:
             return f"hard::{self.capability}[{self.variation}]"
         return self.capability if self.dtype is None else f"{self.capability}[{self.dtype}]"
@@ -61,6 +65,8 @@ def plan(backend: ctp.Backend, tiers: str) -> Iterator[Check]:
             for name, variation in _hard.plan(backend):
                 if declared is None or name in declared:
                     yield Check(tier, name, variation=variation)
+        if tier == "G" and backend._adapter.transforms.tracer:
+            yield from (Check(tier, "jit", programs=n) for n in range(_programs.CHECKS))
         if tier == "A" and declared:
             yield from (Check(tier, dtype) for dtype in _dtypes.ALL if dtype in declared)
         for name, operation in manifest.OPERATIONS.items():
@@ -86,6 +92,9 @@ def run_check(backend: ctp.Backend, check: Check, seed: int) -> Result:
 def _perform(backend: ctp.Backend, check: Check, seed: int) -> tuple[str, str]:
     """Return the outcome and its detail, or raise what made the check fail."""
     name = check.capability
+    if check.programs is not None:
+        _programs.check(backend, check.programs, seed)
+        return PASSED, ""
     if check.variation is not None:
         return (PASSED if _hard.run(backend, name, check.variation, seed) else NOT_CLAIMED), ""
     dtypes = manifest.dtypes_of(name) if check.dtype is None else (check.dtype,)

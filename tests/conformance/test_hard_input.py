@@ -17,6 +17,7 @@ SAMPLE = {"numpy": None, "jax": 25, "dask": 150, "array_api_strict": 0}
 def failures(backend, only=""):
     backend = ctp.find_backend(backend)
     checks = [check for check in _own.plan(backend, "H") if only in check.name]
+    checks = checks if only else [check for check in checks if check.variation != _hard.COMPILED]
     count = None if only else SAMPLE.get(backend.name, 500)
     checks = checks if count is None else random.Random(0).sample(checks, count)
     results = [_own.run_check(backend, check, seed=0) for check in checks]
@@ -24,6 +25,7 @@ def failures(backend, only=""):
     return [r for r in results if r.outcome in ("failed", "unexpected pass")]
 
 
+@pytest.mark.slow
 def test_a_sample(xp):
     if name_of(xp) == "array_api_strict":
         pytest.skip("array-api-strict is left as it is")

@@ -8,7 +8,7 @@ import ctp
 from ctp._base.types import Array
 from ctp._evidence import manifest, probing
 from ctp._transfer.moves import transfer
-from ctp_conformance._hard.variations import Call, Variation
+from ctp_conformance._hard.variations import Call, Data
 
 
 def on_backend(backend: ctp.Backend, value: Any) -> Any:
@@ -18,20 +18,25 @@ def on_backend(backend: ctp.Backend, value: Any) -> Any:
     return transfer(value, backend._adapter, backend._device, copy=True)
 
 
-def evaluate(
-    backend: ctp.Backend, name: str, call: Call, variation: Variation, random: np.random.Generator
-) -> list[Any]:
-    """Make the call on `backend`, and return each of its results as a NumPy array."""
+def operands(backend: ctp.Backend, call: Call, data: Data) -> Call:
+    """Return the call with the backend's own arrays and dtypes, laid out as the variation asks."""
 
     def make(value: Any) -> Any:
         if isinstance(value, np.dtype) or not value.ndim:
             return on_backend(backend, value)
-        if variation.chunks:
-            return _in_chunks(backend, value, variation.chunks, random)
-        return _as_view(backend, value) if variation.views else on_backend(backend, value)
+        if data.variation.chunks:
+            return _in_chunks(backend, value, data.variation.chunks, data.random)
+        return _as_view(backend, value) if data.variation.views else on_backend(backend, value)
 
-    own = call.map(make)
-    result = manifest.CALLABLES[name].function(backend._xp)(*own.args, **own.kwargs)
+    return call.map(make)
+
+
+def perform(backend: ctp.Backend, name: str, call: Call) -> Any:
+    return manifest.CALLABLES[name].function(backend._xp)(*call.args, **call.kwargs)
+
+
+def read(backend: ctp.Backend, name: str, result: Any) -> list[Any]:
+    """Return each part of a function's result as a NumPy array."""
     if name == "result_type":
         return [np.zeros((), backend._adapter.dtypes.name(result))]
     return [_read(backend, x) for x in (result if isinstance(result, tuple) else [result])]

@@ -109,6 +109,14 @@ def expect(name: str, call: Call) -> list[Any]:
     return [np.asarray(x) for x in (result if isinstance(result, tuple | list) else [result])]
 
 
+def expect_if_defined(name: str, call: Call) -> list[Any] | None:
+    """Return `None` where there is no right answer, as for the maximum of nothing."""
+    try:
+        return expect(name, call)
+    except (ValueError, np.linalg.LinAlgError):
+        return None
+
+
 def compare(name: str, call: Call, dtype: str, actual: list[Any], expected: list[Any]) -> None:
     """Raise `AssertionError` unless the results agree."""
     shapes = [[x.shape for x in results] for results in (actual, expected)]
