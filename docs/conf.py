@@ -57,7 +57,11 @@ html_theme_options = {
 }
 
 #: Pages whose text is outside this folder. Sphinx finds each by a stub of that name.
-OUTSIDE = {"index": ROOT / "README.md", "contributing": ROOT / "CONTRIBUTING.md"}
+OUTSIDE = {
+    "index": ROOT / "README.md",
+    "changelog": ROOT / "CHANGELOG.md",
+    "contributing": ROOT / "CONTRIBUTING.md",
+}
 #: The modules whose functions a page names with no prefix.
 BARE_NAMES = {"extra": ["ctp.extra", "ctp.special"], "random": ["ctp.random.Generator"]}
 SOURCE_LANGUAGES = {".py": "python", ".toml": "toml"}

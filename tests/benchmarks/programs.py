@@ -127,4 +127,22 @@ def warm_call(backend):
         "ours": ctp.jit(function),
     }
     variants = {"bare": "bare(x, y)", "ctp.jit": "ours(x, y)"}
-    return race("warm call", backend, "x * y + x", variants, names | {"x": x, "y": x + 1})
+    yield from race("warm call", backend, "x * y + x", variants, names | {"x": x, "y": x + 1})
+
+    # The same arrays, as arguments and as what a method reads by name.
+    model = Model(x + 1, x + 2)
+    names = {"passed": ctp.jit(affine), "read": ctp.jit(model.predict), "x": x, **vars(model)}
+    variants = {"arguments": "passed(x, w, b)", "attributes": "read(x)"}
+    yield from race("named values", backend, "a method", variants, names)
+
+
+def affine(x, w, b):
+    return x * w + b
+
+
+class Model:
+    def __init__(self, w, b):
+        self.w, self.b, self.is_fitted = w, b, True
+
+    def predict(self, x):
+        return affine(x, self.w, self.b) if self.is_fitted else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 PEER = "array-api-compat"
 SMALL_CALLS = {"numpy": 1.25, "torch": 1.25, "jax": 1.15, "mlx": 1.25, "dask": 1.25}
-SPEED_UPS = {"numpy": 2, "torch": 3, "jax": 3, "mlx": 2}
+SPEED_UPS = {"numpy": 2, "torch": 3, "jax": 4, "mlx": 2}
 #: Large workloads in which ctp does more than pass the call on, so that 5% does not apply.
 CORRECTED = {
     "numpy": {"sort"},
