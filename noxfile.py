@@ -29,6 +29,8 @@ OLDEST = (
     "array-api-strict==2.6.*",
     "rich==13.*",
 )
+#: With this flag, CuPy runs on a stand-in for a GPU, which that script builds and starts.
+SIMULATED, WITH_CUPY = "--simulated", "tests/simulated/with_cupy.py"
 
 
 def pytest(session: nox.Session, *selection: str) -> None:
@@ -46,7 +48,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def slow(session: nox.Session) -> None:
-    """Run the slow tests: the compilers at length, the runner, the consumers and the wheel."""
+    """Run the slow tests: the compilers at length, CuPy, the runner, consumers and the wheel."""
     session.install("-e", ".[tests,torch]", TORCH)
     pytest(session, "-m", "slow")
 
@@ -135,8 +137,14 @@ def newest(session: nox.Session) -> None:
 
 def add_conformance_session(backend: str) -> None:
     def conformance(session: nox.Session) -> None:
+        if backend == "cupy" and SIMULATED in session.posargs:
+            session.install("-e", ".[conformance]")
+            options = [option for option in session.posargs if option != SIMULATED]
+            session.run("python", WITH_CUPY, "-m", "ctp", "conformance", backend, *options)
+            return
         if backend == "cupy":
-            session.install("-e", ".[conformance]", cupy_wheel(session))
+            remedy = f" To run it on the CPU: nox -s conformance-cupy -- {SIMULATED}"
+            session.install("-e", ".[conformance]", cupy_wheel(session, remedy))
         else:
             extras = "conformance" if backend == "numpy" else f"conformance,{backend}"
             session.install("-e", f".[{extras}]", *([TORCH] if backend == "torch" else []))
@@ -146,15 +154,15 @@ def add_conformance_session(backend: str) -> None:
     nox.session(name=f"conformance-{backend}")(conformance)
 
 
-def cupy_wheel(session: nox.Session) -> str:
+def cupy_wheel(session: nox.Session, remedy: str = "") -> str:
     """Name the wheel that fits the driver, with the CUDA libraries that it needs."""
     version, count = ctypes.c_int(), ctypes.c_int()
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        session.error("CuPy needs an NVIDIA GPU, and this machine has no CUDA driver.")
+        session.error(f"CuPy needs an NVIDIA GPU, and this machine has no CUDA driver.{remedy}")
     if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
-        session.error("CuPy needs an NVIDIA GPU, and the CUDA driver finds none.")
+        session.error(f"CuPy needs an NVIDIA GPU, and the CUDA driver finds none.{remedy}")
     driver.cuDriverGetVersion(ctypes.byref(version))
     if version.value < 12000:
         session.error(f"CuPy needs a driver for CUDA 12 or later, not {version.value // 1000}.")
