@@ -1,6 +1,7 @@
 """All of the core that an adapter may import, beside the public names. It is private."""
 
 from ctp._backends.backend import backend_on, lacking
+from ctp._backends.lenders import why_no_lender
 from ctp._backends.lookup import adapter_of, find_adapter
 from ctp._base import dtypes, log, settings
 from ctp._base import host as host_memory

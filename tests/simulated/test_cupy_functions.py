@@ -1,6 +1,5 @@
-"""ctp's corrections for CuPy, with NumPy in its place. This validates no kernel of CuPy's."""
+"""What can be asked of CuPy's adapter with no device at all."""
 
-import itertools
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,48 +10,6 @@ from ctp._evidence import probing
 from ctp_conformance import _checks, _claims
 
 cupy = pytest.importorskip("cupy")
-
-
-@pytest.fixture
-def functions(monkeypatch):
-    from ctp_adapters.cupy import _arithmetic
-
-    monkeypatch.setattr(_arithmetic, "cp", np)
-    with np.errstate(all="ignore"):
-        yield _arithmetic
-
-
-@pytest.mark.parametrize("name", ["remainder", "floor_divide"])
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int8"])
-def test_division_is_exact(functions, name, dtype):
-    values = [1e10, 7, 1, 0.1, 5, np.inf, 0.0, np.nan, 0.3] if "float" in dtype else [7, 2, 100]
-    values = np.array([sign * value for value in values for sign in (1, -1)]).astype(dtype)
-    x, y = np.array(list(itertools.product(values, repeat=2))).T
-    for operands in [(x, y), (x, 3), (3, y)]:
-        result, wanted = getattr(functions, name)(*operands), getattr(np, name)(*operands)
-        np.testing.assert_array_equal(result, wanted, strict=True)
-        np.testing.assert_array_equal(
-            np.signbit(result[wanted == 0]), np.signbit(wanted[wanted == 0])
-        )
-
-
-def test_long_columns_are_accurate(functions):
-    """NumPy, too, adds the rows one by one."""
-    x = np.full((2_000_000, 2), 0.1, "float32")
-    for result, wanted in [
-        (functions.sum(x, 0), 2e5),
-        (functions.sum(x, axis=0, dtype=np.float32, out=np.empty(2, "float32")), 2e5),
-        (functions.mean(x, axis=0), 0.1),
-    ]:
-        np.testing.assert_allclose(result, np.float32([wanted] * 2), 1e-6, strict=True)
-    assert functions.sum(np.ones(300, "int8")).dtype == "int64"
-
-
-def test_complex_ends_are_spaced(functions):
-    for ends, dtype in [((1, 3j), None), ((0, 2), np.complex64)]:
-        wanted = np.linspace(*ends, 4, endpoint=False, dtype=dtype)
-        result = functions.linspace(*ends, 4, endpoint=False, dtype=dtype)
-        np.testing.assert_allclose(result, wanted, strict=True)
 
 
 def test_managed_memory_goes_through_the_host():

@@ -52,6 +52,14 @@ def complex_log1p(xp: XP, join: Join, x: Array) -> Array:
     return xp.where(near, precise, xp.log(join(1 + xp.real(other), xp.imag(other))))
 
 
+def near_unit(xp: XP, join: Join, x: Array) -> Array:
+    """Scale complex numbers so that their magnitudes are in range. An infinity gives NaN."""
+    real, imag = xp.real(x), xp.imag(x)
+    largest = xp.maximum(xp.abs(real), xp.abs(imag))
+    unit = largest + (largest == 0)
+    return join(real / unit, imag / unit)
+
+
 def sign(xp: XP, native: Callable[[Array], Array], x: Array, /) -> Array:
     """The sign of each element: NaN for NaN, and `x / abs(x)` for a complex number."""
     if is_complex(xp, x):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ctp._adapter_api import XP, Array, Device, DType
+from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common.limits import check_fits
 
 
@@ -12,6 +13,15 @@ def are_large(start: Any, stop: Any, step: Any) -> bool:
     stop = 0 if stop is None else stop
     whole = type(start) is type(stop) is type(step) is int
     return whole and max(abs(start), abs(stop), abs(step)) >= 2**51
+
+
+def exceed(dtype: DType, *bounds: Any) -> bool:
+    """Tell whether these are integers, or `None`, of which an integer dtype cannot hold all."""
+    limits = dtype is not None and _dtypes.INTEGER_RANGE.get(_dtypes.spelling(dtype))
+    given = [bound for bound in bounds if bound is not None]
+    if not limits or any(type(bound) is not int for bound in given):
+        return False
+    return min(given) < limits[0] or max(given) > limits[1]
 
 
 def exact_arange(

@@ -172,6 +172,12 @@ def mean(xp: XP, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> A
     return xp.astype(total / float(_count(x, axis)), dtype, copy=False)
 
 
+def mended_mean(xp: XP, average: Callable[[Array], Array], x: Array, plain: Array) -> Array:
+    """Return `plain`, which is `average(x)`, but average scaled values where its sum overflowed."""
+    scale = 2.0**-48  # No array is long enough for a sum to overflow after this.
+    return xp.where(xp.isfinite(plain), plain, average(x * scale) * (1 / scale))
+
+
 def first_along(x: Array, axis: Axes) -> Array:
     """Return the first element along the axes, which are kept: the origin for a variance.
 

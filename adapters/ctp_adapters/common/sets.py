@@ -1,6 +1,8 @@
 """Set functions, and others that sort or search. All take O(n log n) time."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 from ctp._adapter_api import (
     XP,
@@ -132,20 +134,37 @@ def nearest_in(xp: XP, x: Array, dtype: DType) -> tuple[Array, Array, Array]:
     return nearest, whole > x, over | (whole < x)
 
 
-def isin(xp: XP, x1: Array, x2: Array, /, *, invert: bool = False) -> Array:
-    """Whether each element of `x1` is in `x2`."""
+def search_exactly(
+    xp: XP, search: Callable[[Array, str], Array], dtype: DType, values: Array, side: str
+) -> Array:
+    """Place `values` in a table of `dtype`, given a `search(values, side)` for that dtype."""
+    nearest, raised, lowered = nearest_in(xp, values, dtype)
+    places = {end: search(nearest, end) for end in {"left", "right", side}}
+    return xp.where(raised, places["left"], xp.where(lowered, places["right"], places[side]))
+
+
+def isin_exactly(xp: XP, find: Callable[[Array, Array], Array], x1: Array, x2: Array) -> Array:
+    """Tell which of `x1` are in `x2`, given a `find` that does so for arrays of one dtype."""
     x1, x2 = _beside_integers(xp, x1, x2), _beside_integers(xp, x2, x1)
     if hasattr(x1, "dtype") and hasattr(x2, "dtype") and promotion_rounds(xp, x1.dtype, x2.dtype):
         x1, raised, lowered = nearest_in(xp, x1, x2.dtype)
-        found = isin(xp, x1, x2) & ~(raised | lowered)
-        return ~found if invert else found
-    x1, x2 = promoted(xp, x1, x2)
+        return find(x1, x2) & ~(raised | lowered)
+    return find(*promoted(xp, x1, x2))
+
+
+def isin(xp: XP, x1: Array, x2: Array, /, *, invert: bool = False) -> Array:
+    """Whether each element of `x1` is in `x2`."""
+    found = isin_exactly(xp, partial(_find_by_sorting, xp), x1, x2)
+    return ~found if invert else found
+
+
+def _find_by_sorting(xp: XP, x1: Array, x2: Array) -> Array:
     table = xp.sort(xp.reshape(x2, (-1,)))
     if table.shape[0] == 0:
-        return xp.full_like(x1, invert, dtype=xp.bool)
+        return xp.zeros_like(x1, dtype=xp.bool)
     flat = xp.reshape(x1, (-1,))
     nearest = xp.take(table, xp.minimum(xp.searchsorted(table, flat), table.shape[0] - 1))
-    return xp.reshape(nearest != flat if invert else nearest == flat, tuple(x1.shape))
+    return xp.reshape(nearest == flat, tuple(x1.shape))
 
 
 def _beside_integers(xp: XP, value: Array, other: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 
 import array_api_compat.cupy as compat
 import cupy as cp
+import numpy as np
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, BackendError, Device, Gap, Host, Place, host_memory, summary
@@ -33,6 +34,12 @@ class _Library(api.Library):
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         return with_borrowed_autodiff(GAPS)
+
+    def why_lacking(self, capability: str, dtype: str, device: Device) -> str | None:
+        reason = super().why_lacking(capability, dtype, device)
+        if reason is None and capability == "grad":  # Only this question imports the engines.
+            return api.why_no_lender(self.adapter.devices.place(device))
+        return reason
 
     def check(self) -> None:
         # CuPy imports, and names a default device, with no driver at all.
@@ -90,8 +97,9 @@ class _Memory(api.Memory):
         if not host.dtype.isnative or _dtypes.numpy_name(host.dtype) != dtype:
             host = host_memory.aligned_copy(host, dtype)
         with selected(device):
-            # Pinned memory is otherwise read after this returns.
-            return cp.array(host, order="C", blocking=True)
+            # Pinned memory is otherwise read after this returns. At rank 0, CuPy would make a
+            # zero of either sign by clearing memory.
+            return cp.array(np.atleast_1d(host), order="C", blocking=True).reshape(host.shape)
 
     def move(self, x: Array, device: Device) -> Array:
         with selected(device):

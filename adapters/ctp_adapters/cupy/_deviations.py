@@ -2,6 +2,7 @@
 
 from ctp._adapter_api import OUT_OF_REACH, Deviation, Gap
 from ctp_adapters.common.deviations import (
+    FACTORISATIONS,
     FLOOR_DIVISION,
     HALF_FACTORISATIONS,
     absent_members,
@@ -9,9 +10,10 @@ from ctp_adapters.common.deviations import (
 
 _ROUNDED = "The operator floors a rounded quotient; `xp.remainder` and `xp.floor_divide` do not."
 
-# These follow from CuPy's class and source. No run on a GPU has confirmed them.
+# These were seen on a stand-in for a GPU. No run on hardware has confirmed them.
 DEVIATIONS = (
-    *FLOOR_DIVISION,
+    # The operators give what the standard prefers.
+    *(deviation for deviation in FLOOR_DIVISION if "[floor_divide(" in deviation.test),
     *absent_members("__array_namespace__", "__index__", "to_device"),
     Deviation(
         "test_array_object.py::test_scalar_casting[__index__(*)]",
@@ -31,7 +33,8 @@ DEVIATIONS = (
     ),
 )
 
+_WIDEN_HALF = {"linalg.eigh", "linalg.eigvalsh"}
 GAPS = (
-    HALF_FACTORISATIONS,
+    HALF_FACTORISATIONS._replace(capabilities=set(FACTORISATIONS) - _WIDEN_HALF),
     Gap(("*",), ("bfloat16",), "CuPy's support for it is experimental."),
 )

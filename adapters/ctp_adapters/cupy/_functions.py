@@ -5,6 +5,7 @@ from typing import Any
 
 import array_api_compat.cupy as compat
 import cupy as cp
+import numpy as np
 
 from ctp._adapter_api import (
     Array,
@@ -34,11 +35,31 @@ def arange(
     start: Any, /, stop: Any = None, step: Any = 1, *, dtype: DType = None, device: Device = None
 ) -> Array:
     with selected(device):
-        # CuPy counts in floating point.
-        if ranges.are_large(start, stop, step):
+        # CuPy counts in floating point, and converts the step to the dtype.
+        if ranges.are_large(start, stop, step) or ranges.exceed(dtype, start, stop, step):
             dtype = cp.dtype(int if dtype is None else dtype)
             return ranges.exact_arange(compat, cp.arange, start, stop, step, dtype, None)
         return cp.arange(start, stop, step, dtype)
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    /,
+    num: int,
+    *,
+    dtype: DType = None,
+    endpoint: bool = True,
+    **options: Any,
+) -> Array:
+    if isinstance(start, complex) or isinstance(stop, complex):
+        ends = (start.real, stop.real), (start.imag, stop.imag)
+        result = join(*[linspace(*pair, num, endpoint=endpoint, **options) for pair in ends])
+        return result if dtype is None else result.astype(dtype, copy=False)
+    result = cp.linspace(start, stop, num, endpoint, dtype=dtype, **options)
+    if endpoint and num > 1 and isinstance(stop, float) and stop == 0 and not options:
+        result[-1:] = cp.asarray([stop])  # It assigned a number, which loses the sign of a zero.
+    return result
 
 
 def asarray(
@@ -54,6 +75,9 @@ def asarray(
     only_cuda = hasattr(obj, "__cuda_array_interface__") and not hasattr(obj, "__dlpack__")
     if is_foreign(obj, adapter) and not only_cuda:
         obj, copy = transfer(obj, adapter, device, dtype, copy), None
+    if isinstance(obj, (float, complex)):
+        # At rank 0, CuPy makes a zero of either sign by clearing memory.
+        return asarray([obj], dtype=dtype, device=device, copy=copy, **kwargs).squeeze(0)
     return on_device(compat.asarray, obj, dtype=dtype, device=device, copy=copy, **kwargs)
 
 
@@ -77,10 +101,19 @@ def unless_extended(portable: Function, native: Function) -> Function:
     return function
 
 
-def log1p(x: Array, /, *args: Any, **kwargs: Any) -> Array:
-    if is_complex(x) and not (args or kwargs):
-        return elementwise.complex_log1p(xp, join, x)
-    return cp.log1p(x, *args, **kwargs)
+def for_complex(portable: Function, native: Function) -> Function:
+    """Use the portable function for a complex array, unless the call has other arguments."""
+
+    def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
+        if is_complex(x) and not (args or kwargs):
+            return portable(xp, join, x)
+        return native(x, *args, **kwargs)
+
+    return function
+
+
+def sign(x: Array, /) -> Array:
+    return elementwise.sign(xp, cp.sign, elementwise.near_unit(xp, join, x) if is_complex(x) else x)
 
 
 def join(real: Array, imag: Array) -> Array:
@@ -91,6 +124,15 @@ def join(real: Array, imag: Array) -> Array:
 
 def is_complex(x: Any) -> bool:
     return isinstance(x, cp.ndarray) and x.dtype.kind == "c"
+
+
+def transform_axes(name: str, x: Array, /, **options: Any) -> Array:
+    """`fftn` or one of its like."""
+    if x.size:
+        return getattr(compat.fft, name)(x, **options)
+    # The transform of nothing is zeros. NumPy's has the checks, the shape and the dtype.
+    like = getattr(np.fft, name)(np.empty(x.shape, x.dtype), **options)
+    return cp.zeros(like.shape, like.dtype)
 
 
 def eig(x: Array, /) -> EigResult:

@@ -95,14 +95,15 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = N
         x2, side = clamp_query(x1, x2, side)
         x2 = asarray(x2, dtype=result_type(x1, x2))
     queries = _sortable(mx.stop_gradient(x2))
+
+    def search(values: Array, side: str) -> Array:
+        return current.searchsorted(table, values, side=side).astype(INDEX_DTYPE)
+
     if not sets.promotion_rounds(xp, table.dtype, queries.dtype):
-        return current.searchsorted(table, queries, side=side).astype(INDEX_DTYPE)
+        return search(queries, side)
     if max(table.itemsize, queries.itemsize) < 8 and has_float64():
         return searchsorted(table.astype(mx.float64), queries.astype(mx.float64), side=side)
-    queries, raised, lowered = sets.nearest_in(xp, queries, table.dtype)
-    left, right = (current.searchsorted(table, queries, side=s) for s in ("left", "right"))
-    exact = left if side == "left" else right
-    return mx.where(raised, left, mx.where(lowered, right, exact)).astype(INDEX_DTYPE)
+    return sets.search_exactly(xp, search, table.dtype, queries, side)
 
 
 def _whole_query(value: float, side: str) -> tuple[int, str]:

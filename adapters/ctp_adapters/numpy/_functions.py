@@ -10,8 +10,9 @@ import numpy as np
 from ctp._adapter_api import Array, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common import complex_limits, elementwise, limits
+from ctp_adapters.common.numpy_like import deliver
 from ctp_adapters.numpy._adapter import xp
-from ctp_adapters.numpy._sums import HALVES, deliver
+from ctp_adapters.numpy._sums import HALVES
 
 _IS_OF_KIND: dict[Any, dict[str, bool]] = {
     dtype: _dtypes.kinds_of(name)
@@ -138,11 +139,8 @@ def finite_only(native: Callable[..., Any], x: Array, /, *args: Any, **kwargs: A
 
 def sign(x: Array, /, **kwargs: Any) -> Array:
     if x.dtype.kind == "c":
-        # Scaled, so that its magnitude is in range. An infinity gives NaN, as in a division.
-        largest = np.maximum(np.abs(x.real), np.abs(x.imag))
-        unit = largest + (largest == 0)
         with np.errstate(invalid="ignore"):
-            x = _join(x.real / unit, x.imag / unit)
+            x = elementwise.near_unit(np, _join, x)
     return np.sign(x, **kwargs)
 
 

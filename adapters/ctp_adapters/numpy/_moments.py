@@ -14,17 +14,9 @@ import numpy as np
 from ctp._adapter_api import Array, Axes, DType, Function
 from ctp_adapters.common import linalg, reductions
 from ctp_adapters.common.arguments import axes_of
+from ctp_adapters.common.numpy_like import WIDER, deliver, in_double
 from ctp_adapters.numpy._adapter import xp
-from ctp_adapters.numpy._sums import (
-    HALVES,
-    WIDER,
-    adds_one_by_one,
-    deliver,
-    in_double,
-    is_ordinary,
-    operand,
-    sum,
-)
+from ctp_adapters.numpy._sums import HALVES, adds_one_by_one, is_ordinary, operand, sum
 
 _strict_norm = np.errstate(over="raise", under="raise")(np.linalg.vector_norm)
 
@@ -62,7 +54,7 @@ def mean(
     x = operand(x)
     if not _is_plain_call(x, dtype, kwargs):
         kwargs |= {"keepdims": keepdims} if keepdims else {}
-        return in_double(np.mean, x, axis=axis, dtype=dtype, out=out, **kwargs)
+        return in_double(np, np.mean, x, axis=axis, dtype=dtype, out=out, **kwargs)
     wanted = np.float64 if x.dtype.kind in "biu" else x.dtype
     count = _count(x, axis)
     try:

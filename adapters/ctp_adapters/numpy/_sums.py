@@ -10,9 +10,10 @@ from typing import Any
 import array_api_compat.numpy as compat
 import numpy as np
 
-from ctp._adapter_api import Array, Axes, DType, Function
+from ctp._adapter_api import Array, Axes, DType
 from ctp_adapters.common import reductions
 from ctp_adapters.common.arguments import axes_of
+from ctp_adapters.common.numpy_like import WIDER, deliver, in_double
 from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.numpy._adapter import xp
 
@@ -32,7 +33,6 @@ _NUMBERS = frozenset("?E" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"
 _OVERRIDABLE = ("__array_function__", "__array_ufunc__", "sum")
 #: BLAS keeps some dozens of running sums.
 _LONGEST_DOT = 32 * LONGEST_RUN
-WIDER = {"e": np.float64, "E": np.float64, "f": np.float64, "F": np.complex128}
 
 
 def adds_one_by_one(x: Array, axis: Axes) -> bool:
@@ -79,20 +79,6 @@ def is_ordinary(x: Any) -> bool:
     ) and x.dtype.char in _NUMBERS
 
 
-def _result_dtype(x: Array, dtype: DType, out: Array) -> Any:
-    return np.dtype(dtype) if dtype is not None else x.dtype if out is None else out.dtype
-
-
-def deliver(result: Any, dtype: DType, out: Array) -> Array:
-    """Round a result to `dtype`, and put it in `out` if that is given."""
-    if out is None:
-        return result.astype(dtype, copy=False) if hasattr(result, "astype") else result
-    if out.shape != np.shape(result):
-        raise ValueError(f"out has shape {out.shape}, and the result {np.shape(result)}.")
-    out[...] = result
-    return out
-
-
 def sum(
     x: Array, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False, **kwargs: Any
 ) -> Array:
@@ -103,7 +89,7 @@ def sum(
         return _float_sum(x, axis, keepdims)
     if keepdims:
         kwargs["keepdims"] = keepdims
-    return in_double(np.sum, operand(x), axis=axis, dtype=dtype, **kwargs)
+    return in_double(np, np.sum, operand(x), axis=axis, dtype=dtype, **kwargs)
 
 
 def _float_sum(x: Array, axis: Axes, keepdims: bool) -> Array:
@@ -118,20 +104,11 @@ def _float_sum(x: Array, axis: Axes, keepdims: bool) -> Array:
     return reductions.blocked_sum(np, _add, x, axes_of(axis, x.ndim), keepdims)[()]
 
 
-def in_double(
-    native: Function, x: Array, *, dtype: DType = None, out: Array = None, **kwargs: Any
-) -> Array:
-    """Call a function that adds in `dtype`, with a wider one where that one is short of digits."""
-    if not isinstance(x, np.ndarray) or (wanted := _result_dtype(x, dtype, out)).char not in WIDER:
-        return native(x, dtype=dtype, out=out, **kwargs)
-    return deliver(native(x, dtype=WIDER[wanted.char], **kwargs), wanted, out)
-
-
 def cumulative_sum(x: Array, /, *, axis: int | None = None, **kwargs: Any) -> Array:
     is_short = x.ndim == 0 or x.shape[axis or 0] <= LONGEST_RUN
     if is_short and x.itemsize != 2 and kwargs.get("dtype") is None:
         return compat.cumulative_sum(x, axis=axis, **kwargs)
-    return in_double(compat.cumulative_sum, x, axis=axis, **kwargs)
+    return in_double(np, compat.cumulative_sum, x, axis=axis, **kwargs)
 
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1, out: Array = None, **kwargs: Any) -> Array:

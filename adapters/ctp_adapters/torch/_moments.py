@@ -20,8 +20,6 @@ _DOUBLE = {
     torch.complex64: torch.complex128,
 }
 _REAL = {dtype: dtype.to_real() for dtype in (*_DOUBLE, *_DOUBLE.values())}
-#: No array is long enough for a sum to overflow after this.
-_MEAN_SCALE = 2.0**-48
 #: This many deviations from zero, the rounding of the mean begins to show in a variance.
 _FAR = 1024
 #: Half precision is added in float32, which is accurate enough for this many terms.
@@ -76,8 +74,7 @@ def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False, **kwargs: An
     # float32, and cannot overflow.
     if result.dtype is torch.float16 or not seems_to_overflow(result):
         return result
-    careful = (x.to(result.dtype) * _MEAN_SCALE).mean(axis, keepdims) / _MEAN_SCALE
-    return result.where(result.isfinite(), careful)
+    return reductions.mended_mean(xp, lambda x: x.mean(axis, keepdims), x.to(result.dtype), result)
 
 
 def spread(

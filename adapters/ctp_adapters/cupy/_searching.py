@@ -1,0 +1,38 @@
+"""Searching and sorting. CuPy's kernels compare two dtypes as C does, so that -1 exceeds 1u."""
+
+from typing import Any
+
+import array_api_compat.cupy as compat
+import cupy as cp
+
+from ctp._adapter_api import Array
+from ctp_adapters.common import limits, sets
+from ctp_adapters.common.arguments import promoted
+from ctp_adapters.cupy._adapter import xp
+
+
+def searchsorted(a: Array, v: Any, side: str = "left", sorter: Array = None) -> Array:
+    v, side = limits.clamp_query(a, v, side)
+    if not isinstance(v, cp.ndarray):
+        # An integer now fits the table. Any other number keeps all its digits, as in NumPy.
+        v = xp.asarray(v, dtype=cp.result_type(a, v) if type(v) is int else None)
+
+    def search(values: Array, side: str) -> Array:
+        return cp.searchsorted(*promoted(xp, a, values), side, sorter)
+
+    if sets.promotion_rounds(xp, a.dtype, v.dtype):
+        return sets.search_exactly(xp, search, a.dtype, v, side)
+    return search(v, side)
+
+
+def isin(x1: Any, x2: Any, /, *, invert: bool = False, assume_unique: bool = False) -> Array:
+    if limits.beyond_dtype(xp, "equal", x1, x2) is not None:
+        return xp.full(getattr(x1, "shape", ()), invert)
+    found = sets.isin_exactly(xp, cp.isin, x1, x2)
+    return ~found if invert else found
+
+
+def sort(x: Array, /, *, axis: int = -1, descending: bool = False, **kwargs: Any) -> Array:
+    # The result is reversed if it descends, so this keeps zeros of both signs in their order.
+    x = cp.flip(x, axis) if descending else x
+    return compat.sort(x, axis=axis, descending=descending, **kwargs)

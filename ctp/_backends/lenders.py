@@ -1,0 +1,38 @@
+"""Which library can lend its autodiff to one that has none, on a given device."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ctp._backends.selection import find_backend
+from ctp._base.types import Device, Place
+
+if TYPE_CHECKING:
+    from ctp._seam.adapter import Adapter
+
+#: JAX is first because, when it lends its compiler, its default dtypes are NumPy's.
+ENGINES = ("jax", "torch")
+
+
+def device_at(lender: Adapter, place: Place) -> Device:
+    return next((d for d in lender.devices.all() if lender.devices.place(d) == place), None)
+
+
+def lender_at(place: Place) -> str | None:
+    """Return the first engine that is installed, and has this device."""
+    for engine in ENGINES:
+        backend = find_backend(engine)
+        if backend is not None and device_at(backend._adapter, place) is not None:
+            return engine
+    return None
+
+
+def why_no_lender(place: Place) -> str | None:
+    """Say why no engine can serve this device, if none can."""
+    if lender_at(place):
+        return None
+    if not (present := [engine for engine in ENGINES if find_backend(engine)]):
+        return "It borrows from JAX or PyTorch, and neither is installed."
+    return "It borrows from JAX or PyTorch, and {}:{} is no device of this {}.".format(
+        *place, " or ".join(present)
+    )
