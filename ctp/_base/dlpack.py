@@ -12,6 +12,7 @@ _ACCELERATORS = {2: "cuda", 10: "rocm"}
 _TYPE_CODES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _UINT, _BFLOAT, _BOOL = 1, 4, 6
 _READ_ONLY = 1
+_MAJOR_VERSION = 1
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -57,6 +58,9 @@ def _open(capsule: Any) -> tuple[_Tensor, bool]:
         # Before version 1, a capsule could not say that it is read-only.
         return _Tensor.from_address(pointer), False
     managed = _VersionedTensor.from_address(pointer)
+    if (major := managed.version[0]) != _MAJOR_VERSION:
+        # All that follows the version may be laid out differently.
+        raise BufferError(f"The capsule is of DLPack version {major}, and ctp reads only 1.")
     return managed.tensor, not managed.flags & _READ_ONLY
 
 
@@ -69,18 +73,18 @@ def accelerator(obj: Any) -> Place | None:
 
 class Layout(NamedTuple):
     dtype: str
-    #: Whether the elements are in C order, with no gaps.
+    #: Whether the elements are in C order with no gaps, and start at a multiple of the alignment.
     compact: bool
     writable: bool
 
 
-def layout(obj: Any) -> Layout:
+def layout(obj: Any, alignment: int = 1) -> Layout:
     try:
         capsule = obj.__dlpack__(max_version=(1, 0))
     except TypeError:
         capsule = obj.__dlpack__()
     tensor, writable = _open(capsule)
-    compact, expected = True, 1
+    compact, expected = ((tensor.data or 0) + tensor.byte_offset) % alignment == 0, 1
     for axis in reversed(range(tensor.ndim if tensor.strides else 0)):
         compact &= tensor.shape[axis] == 1 or tensor.strides[axis] == expected
         expected *= tensor.shape[axis]

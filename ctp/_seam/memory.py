@@ -86,6 +86,8 @@ class Exchange(Part):
     imports = False
     #: Whether `adopt` needs the elements in C order, with no gaps.
     needs_compact = False
+    #: `adopt` needs the first element's address to be a multiple of this.
+    alignment = 1
 
     def place_of(self, x: Array) -> Place | None:
         """Return the accelerator from which DLPack can hand `x` over, if there is one."""
@@ -93,6 +95,10 @@ class Exchange(Part):
 
     def is_compact(self, x: Array) -> bool:
         return True
+
+    def address(self, x: Array) -> int:
+        """Return the address of the first element, or 0 if the library aligns every array."""
+        return 0
 
     def exporting(self, x: Array, *, copy: bool) -> AbstractContextManager[tuple[Array, bool]]:
         """Give `x` in a state that consumers read correctly, and whether that took a copy.

@@ -99,6 +99,7 @@ def on_accelerator(
     )
     wanted = bool(copy or unsafe) and not (private or copies_later)
     wanted |= target.exchange.needs_compact and not source.exchange.is_compact(x)
+    wanted |= source.exchange.address(x) % target.exchange.alignment != 0
     with source.exchange.exporting(x, copy=wanted) as (x, copied):
         if copied and copy is False:
             raise no_sharing(target, f"this {source.name} array is immutable or laid out unusually")

@@ -72,6 +72,19 @@ class TestTheRouteBetweenAccelerators:
         with pytest.raises(ctp.BackendError, match="copy=False"):
             self.move(x, "torch", copy=False)
 
+    def test_jax_gets_a_copy_of_memory_that_a_gpu_would_find_misaligned(self, monkeypatch):
+        x, offered = native("torch", np.arange(40, dtype="float32")), []
+        exchange = ctp.find_backend("jax")._adapter.exchange
+        adopt = exchange.adopt
+        # On the CPU, JAX would make that copy itself.
+        monkeypatch.setattr(exchange, "adopt", lambda y: offered.append(y) or adopt(y))
+        for start in (1, 4):
+            assert self.move(x[start:], "jax").tolist() == list(range(start, 40))
+        assert offered[0].data_ptr() % 16 == 0
+        assert offered[1].data_ptr() == x[4:].data_ptr()
+        with pytest.raises(ctp.BackendError, match="copy=False"):
+            self.move(x[1:], "jax", copy=False)
+
     def test_sharing_copying_and_converting(self):
         x = native("torch", np.ones(4, "float32"))
         shared, copied = self.move(x, "jax", copy=False), self.move(x, "jax", copy=True)
@@ -88,4 +101,5 @@ def test_reading_the_layout_from_a_capsule():
     assert _dlpack.layout(x) == ("complex64", True, writable)
     assert _dlpack.layout(x[:1, :2] != 0) == ("bool", True, writable)
     assert [_dlpack.layout(view).compact for view in (x.T, x[::-1], x[:, :2])] == [False] * 3
+    assert [_dlpack.layout(x[0, i:], alignment=16).compact for i in (1, 2)] == [False, True]
     assert not _dlpack.layout(pa.array([1])).writable

@@ -123,6 +123,9 @@ class _Exchange(api.Exchange):
     def is_compact(self, x: Array) -> bool:
         return x.flags.c_contiguous
 
+    def address(self, x: Array) -> int:
+        return x.data.ptr
+
     def adopt(self, x: Any) -> Array:
         # CuPy refuses `device=`, and orders its work on the current device's stream.
         with selected(x.__dlpack_device__()[1]):

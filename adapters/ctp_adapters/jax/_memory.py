@@ -73,6 +73,8 @@ class JaxMemory(api.Memory):
 class JaxExchange(api.Exchange):
     imports = True
     needs_compact = True
+    # XLA imports any address on a GPU, and refuses it only when a computation first reads it.
+    alignment = 16
 
     def place_of(self, x: Array) -> Place | None:
         if has_one_cpu():

@@ -70,6 +70,10 @@ class TorchExchange(api.Exchange):
     def is_compact(self, x: Array) -> bool:
         return x.is_contiguous()
 
+    def address(self, x: Array) -> int:
+        _check_exportable(x)
+        return x.data_ptr()
+
     def adopt(self, x: Any) -> Array:
         return torch.from_dlpack(x)
 
