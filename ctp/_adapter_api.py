@@ -19,6 +19,7 @@ from ctp._base.errors import (
     summary,
 )
 from ctp._base.sizes import MAX_RANK, check_memory, check_python_data, too_deep
+from ctp._base.tracing import constant
 from ctp._base.types import XP, Array, Axes, Device, DType, Place
 from ctp._extensions.dispatch import BODIES, STEPS
 from ctp._generics.literals import SCALARS
@@ -45,7 +46,7 @@ from ctp._seam.standard import (
 from ctp._seam.table import Function, Row, composed, native, through_host
 from ctp._seam.tracer import CannotCompile, Flat
 from ctp._seam.transforms import Transforms
-from ctp._transfer.moves import is_foreign, transfer
+from ctp._transfer.moves import is_foreign, transfer, transfer_by_dlpack
 
 
 def announce_host_trip(adapter: Adapter, function: str) -> None:

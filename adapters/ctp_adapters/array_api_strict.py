@@ -6,7 +6,17 @@ from typing import Any
 import array_api_strict as strict
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, DType, Place, build, is_foreign, native, transfer
+from ctp._adapter_api import (
+    Array,
+    Device,
+    DType,
+    Place,
+    build,
+    is_foreign,
+    native,
+    transfer,
+    transfer_by_dlpack,
+)
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common.deviations import NO_AUTODIFF
 
@@ -25,7 +35,7 @@ def asarray(
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer(x, adapter, device, None, copy)
+    return transfer_by_dlpack(x, adapter, device, copy)
 
 
 class _Library(api.Library):

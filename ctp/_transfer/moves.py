@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 from ctp._backends.lookup import ADAPTERS, find_adapter
 from ctp._backends.selection import resolve
 from ctp._base import trees
-from ctp._base.errors import ArgumentError, BackendError, Error, RefusedError, summary
+from ctp._base.errors import (
+    ArgumentError,
+    BackendError,
+    DTypeError,
+    Error,
+    RefusedError,
+    TraceError,
+    summary,
+)
 from ctp._base.types import Array, BackendKey, Device, DType
 from ctp._transfer.routes import from_host, no_sharing, on_accelerator, reaches, within_library
 
@@ -107,6 +115,34 @@ def transfer(
         ) from error
 
 
+def transfer_by_dlpack(x: Any, target: Adapter, device: Device, copy: bool | None) -> Array:
+    """Do what `transfer` does, with the errors that the standard gives to `from_dlpack`."""
+    exports = hasattr(x, "__dlpack__") and hasattr(x, "__dlpack_device__")
+    if not exports and find_adapter(x) is None:
+        raise AttributeError(
+            f"A {type(x).__name__} has no __dlpack__ and __dlpack_device__. Use asarray."
+        )
+    try:
+        return transfer(x, target, device, None, copy)
+    except (RefusedError, DTypeError) as error:
+        if exports and not isinstance(error, TraceError):
+            _raise_if_unexportable(x)
+        raise
+    except BackendError as error:
+        # The producer's own error is passed on.
+        raise error.__cause__ or error from None
+
+
+def _raise_if_unexportable(x: Any) -> None:
+    """ctp reads a known library's arrays without DLPack, so it has not yet asked the producer."""
+    try:
+        x.__dlpack__(max_version=(1, 0))
+    except BufferError:
+        raise
+    except Exception:
+        return  # ctp's own error says more.
+
+
 def check_copy(copy: Any) -> bool | None:
     """Accept the truth values of array libraries too, and nothing else."""
     if copy is not None and copy not in (True, False):
@@ -129,7 +165,7 @@ def _from_outside(
         )
     place = _dlpack.accelerator(x)
     if place is not None and reaches(target, device, place):
-        layout = _dlpack.layout(x)
+        layout = _dlpack.layout(x, target.exchange.alignment)
         # Other layouts abort some consumers, and only the owner could compact them in place.
         if layout.compact:
             target.dtypes.native(layout.dtype, device)

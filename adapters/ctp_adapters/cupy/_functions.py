@@ -16,6 +16,7 @@ from ctp._adapter_api import (
     check_python_data,
     is_foreign,
     transfer,
+    transfer_by_dlpack,
 )
 from ctp_adapters.common import elementwise, ranges
 from ctp_adapters.cupy._adapter import adapter, selected, xp
@@ -87,7 +88,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer(x, adapter, device, None, copy)
+    return transfer_by_dlpack(x, adapter, device, copy)
 
 
 def unless_extended(portable: Function, native: Function) -> Function:
@@ -110,6 +111,15 @@ def for_complex(portable: Function, native: Function) -> Function:
         return native(x, *args, **kwargs)
 
     return function
+
+
+def nextafter(x1: Any, x2: Any, /, *args: Any, **options: Any) -> Array:
+    result = cp.nextafter(x1, x2, *args, **options)
+    if result.dtype != cp.float16 or args or options:
+        return result
+    # From an infinity, a step leads to the largest number, unless the target is that infinity.
+    step = cp.where(x1 == x2, x1, cp.copysign(cp.finfo(cp.float16).max, x1))
+    return cp.where(cp.isinf(x1) & ~cp.isnan(x2), step.astype(cp.float16), result)
 
 
 def sign(x: Array, /) -> Array:

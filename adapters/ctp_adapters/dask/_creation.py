@@ -18,6 +18,7 @@ from ctp._adapter_api import (
     find_adapter,
     too_deep,
     transfer,
+    transfer_by_dlpack,
 )
 from ctp_adapters.common import limits, ranges
 from ctp_adapters.dask._adapter import adapter
@@ -117,7 +118,7 @@ def lazy(x: Any) -> Array:
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
     _check_device(device)
-    return transfer(x, adapter, None, None, copy)
+    return transfer_by_dlpack(x, adapter, None, copy)
 
 
 def _count_to(n: int, chunks: Any) -> Array:

@@ -18,6 +18,7 @@ from ctp._adapter_api import (
     is_foreign,
     too_deep,
     transfer,
+    transfer_by_dlpack,
 )
 from ctp_adapters.common import limits, ranges
 from ctp_adapters.jax._adapter import adapter
@@ -93,4 +94,4 @@ def spaced(native: Function, *args: Any, dtype: DType = None, **kwargs: Any) -> 
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer(x, adapter, device, None, copy)
+    return transfer_by_dlpack(x, adapter, device, copy)

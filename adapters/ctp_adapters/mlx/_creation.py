@@ -23,6 +23,7 @@ from ctp._adapter_api import (
     tensor_from,
     too_deep,
     transfer,
+    transfer_by_dlpack,
 )
 from ctp_adapters.common import ranges
 from ctp_adapters.mlx._adapter import adapter, xp
@@ -117,7 +118,7 @@ def _native(dtype: Any) -> DType:
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer(x, adapter, device, None, copy)
+    return transfer_by_dlpack(x, adapter, device, copy)
 
 
 def zeros(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:

@@ -12,6 +12,7 @@ from ctp._adapter_api import (
     check_python_data,
     find_adapter,
     transfer,
+    transfer_by_dlpack,
 )
 from ctp_adapters.common import ranges
 from ctp_adapters.numpy._adapter import adapter
@@ -95,4 +96,4 @@ def arange(
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return asarray(transfer(x, adapter, None, None, copy), device=device)
+    return asarray(transfer_by_dlpack(x, adapter, None, copy), device=device)

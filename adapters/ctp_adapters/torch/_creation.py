@@ -15,6 +15,7 @@ from ctp._adapter_api import (
     check_python_data,
     is_foreign,
     transfer,
+    transfer_by_dlpack,
 )
 from ctp_adapters.common import ranges
 from ctp_adapters.common.limits import check_fits
@@ -92,4 +93,4 @@ def zeros(shape: Any, *, dtype: DType = None, device: Device = None, **kwargs: A
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer(x, adapter, device, None, copy)
+    return transfer_by_dlpack(x, adapter, device, copy)
