@@ -72,7 +72,8 @@ def test_array_api_extra(xp, patched, name):
 def test_array_api_extras_updates_and_lazy_calls(xp, patched):
     assert_close(xpx.at(xp.asarray(V, copy=True))[1].set(9, xp=xp), [4, 9, 3, 1])
     assert_close(xpx.at(xp.asarray(V, copy=True))[xp.asarray(V > 1)].add(1, xp=xp), [5, 1, 4, 1])
-    assert_close(xpx.lazy_apply(np.cbrt, xp.asarray(V), as_numpy=True, xp=xp), np.cbrt(V))
+    if name_of(xp) != "cupy":  # It refuses to become a NumPy array unasked.
+        assert_close(xpx.lazy_apply(np.cbrt, xp.asarray(V), as_numpy=True, xp=xp), np.cbrt(V))
     assert_close(xp.stack(xpx.diag_indices(3, xp=xp)), np.diag_indices(3))
     assert_close(
         xp.stack(xpx.unravel_index(xp.asarray(N), (2, 2), xp=xp)), np.unravel_index(N, (2, 2))

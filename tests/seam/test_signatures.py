@@ -63,10 +63,10 @@ def test_every_function_has_help(library):
             assert library == "numpy" and function.__name__, name
 
 
-@pytest.mark.parametrize("device", ["", ":cpu"])
+@pytest.mark.parametrize("bound", [False, True])
 @pytest.mark.parametrize("protocol", [2, pickle.HIGHEST_PROTOCOL])
-def test_every_function_pickles_as_itself_and_names_nothing_private(xp, device, protocol):
-    xp = ctp.namespace(name_of(xp) + device)
+def test_every_function_pickles_as_itself_and_names_nothing_private(xp, bound, protocol):
+    xp = ctp.namespace(name_of(xp) + (f":{ctp.find_backend(xp).device_type}" if bound else ""))
     for name, operation in FUNCTIONS.items():
         stored = pickle.dumps(operation.function(xp), protocol)
         assert pickle.loads(stored) is operation.function(xp), name

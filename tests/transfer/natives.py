@@ -74,6 +74,8 @@ def read(x):
         if x.dtype == mx.bfloat16:
             return export(x.view(mx.uint16)).view(numpy_dtype("bfloat16"))
         return export(x)
+    if library == "cupy":
+        return x.get()
     return np.from_dlpack(x) if library == "array_api_strict" else np.asarray(x)
 
 

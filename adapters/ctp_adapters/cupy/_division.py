@@ -1,4 +1,4 @@
-"""Floor division and its remainder, for which CuPy's kernels floor a rounded quotient."""
+"""Division, whose kernels floor a rounded quotient, or leave the range for complex numbers."""
 
 from typing import Any
 
@@ -27,6 +27,22 @@ def _division(name: str, part: int, x1: Any, x2: Any, out: Array, options: Any) 
         return getattr(cp, name)(x1, x2, out=out, **options)
     result = _divided(x1, x2)[part]
     return result if out is None else cp.positive(result, out=out)
+
+
+def divide(x1: Any, x2: Any, /, *args: Any, **options: Any) -> Array:
+    quotient = cp.divide(x1, x2, *args, **options)
+    if quotient.dtype.kind != "c" or args or options:
+        return quotient
+    # The kernel scales by 1 / (|real| + |imag|), which must not be subnormal.
+    largest = cp.maximum(cp.abs(x2.real), cp.abs(x2.imag))
+    is_huge = cp.isfinite(largest) & (largest > cp.finfo(quotient.dtype).max / 16)
+    return cp.where(is_huge, cp.divide(x1 / 16, x2 / 16), quotient)
+
+
+def reciprocal(x: Array, /, *args: Any, **options: Any) -> Array:
+    if cp.result_type(x).kind == "c":
+        return divide(1, x, *args, **options)
+    return cp.reciprocal(x, *args, **options)
 
 
 def floor_divide(x1: Any, x2: Any, /, out: Array = None, **options: Any) -> Array:

@@ -1,11 +1,12 @@
 """Searching and sorting. CuPy's kernels compare two dtypes as C does, so that -1 exceeds 1u."""
 
+import math
 from typing import Any
 
 import array_api_compat.cupy as compat
 import cupy as cp
 
-from ctp._adapter_api import Array
+from ctp._adapter_api import Array, DType, Function
 from ctp_adapters.common import limits, sets
 from ctp_adapters.common.arguments import promoted
 from ctp_adapters.cupy._adapter import xp
@@ -25,11 +26,36 @@ def searchsorted(a: Array, v: Any, side: str = "left", sorter: Array = None) -> 
     return search(v, side)
 
 
+def _find(x1: Array, x2: Array) -> Array:
+    if x2.dtype.kind == "c":
+        # A NaN sorts last, yet the search would compare its other part.
+        x2 = cp.where(cp.isnan(x2), complex(math.nan, math.nan), x2)
+    return cp.isin(x1, x2)
+
+
 def isin(x1: Any, x2: Any, /, *, invert: bool = False, assume_unique: bool = False) -> Array:
     if limits.beyond_dtype(xp, "equal", x1, x2) is not None:
         return xp.full(getattr(x1, "shape", ()), invert)
-    found = sets.isin_exactly(xp, cp.isin, x1, x2)
+    found = sets.isin_exactly(xp, _find, x1, x2)
     return ~found if invert else found
+
+
+def arg_extreme(
+    native: Function,
+    x: Array,
+    /,
+    axis: int | None = None,
+    dtype: DType = None,
+    out: Array = None,
+    keepdims: bool = False,
+) -> Array:
+    """`argmax` or `argmin`."""
+    result = native(x, axis, dtype, out, keepdims)
+    if x.dtype.kind in "fc":
+        is_nan = cp.isnan(x)
+        first = cp.argmax(is_nan, axis, result.dtype, None, keepdims)
+        cp.copyto(result, first, where=is_nan.any(axis, keepdims=keepdims))
+    return result
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, **kwargs: Any) -> Array:

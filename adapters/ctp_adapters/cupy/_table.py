@@ -20,6 +20,7 @@ _MASKS = "array-api-compat's assigns through masks, which waits for the device."
 _ROUNDED = "It floors a rounded quotient: 1e10 % 7 is 256 in float32."
 _ONE_BY_ONE = "Each thread adds its share of a column one by one, and loses precision."
 _SUBTRACTS_ONE = "For complex input it subtracts 1 last, and so loses a small real part."
+_HUGE_DIVISOR = "It gives NaN for a complex divisor near the end of the range."
 _TWO_DTYPES = "It wraps or rounds operands of two dtypes."
 _CREATION = ("empty", "empty_like", "eye", "ones", "ones_like", "zeros", "zeros_like")
 
@@ -69,6 +70,9 @@ TABLE = {
     "clip": composed(partial(elementwise.clip, xp), _MASKS),
     "isdtype": native(isdtype, "It takes microseconds, and does not know bfloat16."),
     "sign": native(functions.sign, f"{_MASKS} A complex magnitude may overflow."),
+    "nextafter": native(functions.nextafter, "In float16 it gives NaN next to an infinity."),
+    "divide": native(division.divide, _HUGE_DIVISOR),
+    "reciprocal": native(division.reciprocal, _HUGE_DIVISOR),
     "floor_divide": composed(division.floor_divide, _ROUNDED),
     "remainder": composed(division.remainder, _ROUNDED),
     "sum": native(sums.sum, _ONE_BY_ONE),
@@ -81,6 +85,12 @@ TABLE = {
     },
     "expm1": _near_zero("expm1", elementwise.complex_expm1, _SUBTRACTS_ONE),
     "log1p": _near_zero("log1p", elementwise.complex_log1p, elementwise.ADDS_ONE),
+    **{
+        name: native(
+            partial(searching.arg_extreme, getattr(cp, name)), "Of several NaNs it picks any."
+        )
+        for name in ("argmax", "argmin")
+    },
     "isin": native(searching.isin, f"{_TWO_DTYPES} It takes no Python float."),
     "searchsorted": native(searching.searchsorted, _TWO_DTYPES),
     "sort": native(searching.sort, "If it descends, it reverses the order of -0 and +0."),

@@ -91,6 +91,19 @@ def test_python_numbers_are_searched_exactly(host):
         assert_same(xp.isin(value, x), value in table)
 
 
+def test_a_complex_nan_in_the_table_hides_no_other_element():
+    table = xp.asarray([complex(1, math.nan)] * 5 + [2j, 3])
+    assert_same(xp.isin(xp.asarray([2j, 3, 1], dtype=complex), table), [True, True, False])
+
+
+@pytest.mark.parametrize("name", ["argmax", "argmin"])
+def test_the_first_nan_is_the_extreme(name):
+    host = np.random.default_rng(0).random((3, 2000))
+    host[:2][host[:2] < 0.1] = np.nan
+    for options in [{}, {"axis": 1, "keepdims": True}, {"axis": 0}]:
+        assert_same(getattr(xp, name)(on(xp, host), **options), getattr(np, name)(host, **options))
+
+
 def test_a_search_follows_its_sorter():
     x, sorter = on(xp, np.uint64([7, 3, 5]), np.uint64([1, 2, 0]))
     assert_same(xp.searchsorted(x, xp.asarray([-1, 6]), sorter=sorter), [0, 2])
@@ -107,6 +120,14 @@ def test_complex_functions_at_extreme_magnitudes(dtype):
     assert_gives(xp, xp.expm1(z), [1e-20, 1e-20j - 1e-20], dtype)
     z = xp.asarray([complex(huge, -huge), 3 + 4j, 0], dtype=dtype)
     assert_gives(xp, xp.sign(z), [(1 - 1j) / 2**0.5, 0.6 + 0.8j, 0], dtype)
+    assert_gives(xp, xp.divide(z / 2, z[0]), [0.5, 0, 0], dtype, atol=1e-30)
+    assert_gives(xp, xp.divide(z.real / 2, 1j * huge), [-0.5j, 0, 0], dtype, atol=1e-30)
+    assert_gives(xp, xp.reciprocal(z[:2]), [0, 0.12 - 0.16j], dtype, atol=1e-30)
+
+
+def test_the_neighbours_of_infinity_in_half_precision():
+    x, y = np.float16(list(itertools.product([np.inf, -np.inf, 1, np.nan], repeat=2))).T
+    assert_gives(xp, xp.nextafter(*on(xp, x, y)), np.nextafter(x, y), "float16", rtol=0)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex128"])

@@ -1,6 +1,7 @@
 // Half precision, which only newer releases of g++ have, and two inverses that C lacks.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "device.h"
 
@@ -23,6 +24,15 @@ float host_from_half(unsigned short bits) {
                : exponent == 0 ? std::ldexp(fraction, -24)
                                : std::ldexp(1024 + fraction, exponent - 25);
   return bits & SIGN ? -size : size;
+}
+
+unsigned short host_to_bfloat16(double x) {
+  if (std::isnan(x)) return HALF_NAN;
+  int unit = std::clamp(std::ilogb(x), -126, 127) - 7;
+  float rounded = std::ldexp(std::nearbyint(std::ldexp(x, -unit)), unit);
+  unsigned bits;
+  memcpy(&bits, &rounded, sizeof bits);
+  return bits >> 16;
 }
 
 // Returns the point between `low` and `high` from which on `is_below` is false.

@@ -27,6 +27,7 @@ void *host_element(const long *array, int rank, const long *index);
 
 unsigned short host_to_half(double x);
 float host_from_half(unsigned short bits);
+unsigned short host_to_bfloat16(double x);
 double host_erfinv(double y);
 double host_normcdfinv(double p);
 }
