@@ -60,6 +60,43 @@ def test_every_function_runs_where_it_can(with_a_gpu):
     )
 
 
+def test_complex_functions_avoid_metals_formulas(with_a_gpu):
+    with_a_gpu(
+        """
+        import cmath, mlx.core as mx, pytest
+        names = "sqrt asin acos atan log log10 sin cos sinh cosh".split()
+
+        def on_the_cpu_only(function):
+            def checked(x, /, **options):
+                assert x.dtype != mx.complex64 or mx.default_device() == mx.cpu, function
+                return function(x, **options)
+            return checked
+
+        for name in names:
+            setattr(mx, name, on_the_cpu_only(getattr(mx, name)))
+        import ctp
+        xp, z = ctp.namespace("mlx"), 1 + 2**-13 * 1j
+        for name in names:
+            result = getattr(xp, name)(xp.asarray(z)).item()
+            assert result == pytest.approx(getattr(cmath, name)(z), rel=1e-5), name
+        """
+    )
+
+
+@pytest.mark.parametrize("setting, wanted", [(None, "0"), ("1", "1"), ("0", "0")])
+def test_products_have_float32s_precision_unless_less_is_asked_for(with_a_gpu, setting, wanted):
+    code = f"""
+        import os
+        os.environ.pop("MLX_ENABLE_TF32", None)
+        os.environ.update({{"MLX_ENABLE_TF32": {setting!r}}} if {setting!r} else {{}})
+        import mlx.core as mx, ctp
+        mx.config.get("MLX_ENABLE_TF32", 1)  # As a product on a GPU asks, and then remembers.
+        ctp.namespace(mx.ones(1))
+        print(mx.config.get("MLX_ENABLE_TF32", 1))
+        """
+    assert with_a_gpu(code) == wanted
+
+
 def test_threads_that_name_the_cpu_leave_the_default_device_alone(with_a_gpu):
     with_a_gpu(
         """

@@ -40,6 +40,11 @@ _VIEWS = (
     *("broadcast_to", "expand_dims", "flip", "imag", "matrix_transpose", "permute_dims", "real"),
     *("squeeze", "unstack"),
 )
+_COMPLEX_FORMULAS = (
+    *("sqrt", "acos", "asin", "atan", "log", "log1p", "log2", "log10"),
+    *("cos", "cosh", "sin", "sinh"),
+)
+_BY_FORMULA = "For complex input, Apple's GPU uses a formula that cancels or overflows."
 _NO_VIEW = "A write to its result never reaches its argument, as under ctp.patch it must."
 _ABSENT = "MLX has none."
 _ARGUMENTS = "MLX has none that takes the standard's arguments and dtypes."
@@ -114,6 +119,10 @@ TABLE = {
     **{
         name: native(streams.complex_on_cpu(getattr(current, name)), "A GPU has no complex kernel.")
         for name in ("acosh", "asinh", "atanh")
+    },
+    **{
+        name: native(streams.complex_on_cpu(getattr(current, name)), _BY_FORMULA)
+        for name in _COMPLEX_FORMULAS
     },
     "tan": native(_with_complex_limits("tan", mx.tan), complex_limits.REASON),
     "tanh": native(_with_complex_limits("tanh", mx.tanh), complex_limits.REASON),
