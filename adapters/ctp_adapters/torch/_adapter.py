@@ -14,10 +14,11 @@ from ctp_adapters.torch._deviations import (
     DEVIATIONS,
     EMPTY_TRANSFORMS,
     GAPS,
-    ON_METAL,
+    NO_DOUBLE,
     UNSIGNED_MASKS,
 )
 from ctp_adapters.torch._memory import CPU, TorchExchange, TorchMemory
+from ctp_adapters.torch._precision import holds_float64
 from ctp_adapters.torch._private import has_function_mode
 from ctp_adapters.torch._transforms import TorchTransforms
 
@@ -51,7 +52,7 @@ class _Library(api.Library):
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         gaps = GAPS if _masks_any_dtype() else (*GAPS, UNSIGNED_MASKS)
-        return (*gaps, ON_METAL) if self.adapter.devices.place(device)[0] == "metal" else gaps
+        return gaps if self.adapter.dtypes.holds("float64", device) else (*gaps, NO_DOUBLE)
 
     def state(self) -> Hashable:
         return torch.get_default_dtype()
@@ -69,6 +70,7 @@ class _Devices(api.Devices):
         # The count comes from NVML, which also sees a GPU whose driver is too old to compute.
         count = torch.cuda.device_count()
         gpus = [torch.device("cuda", i) for i in range(count and count * torch.cuda.is_available())]
+        gpus += [torch.device("xpu", i) for i in range(torch.xpu.device_count())]
         if torch.backends.mps.is_available():
             gpus.append(torch.device("mps", 0))
         return [*gpus, CPU]
@@ -88,8 +90,8 @@ class _Devices(api.Devices):
     def place(self, device: Device) -> Place:
         device = self.default() if device is None else torch.device(device)
         kind, index = device.type, device.index
-        if index is None and kind == "cuda":
-            index = torch.cuda.current_device()
+        if index is None and kind in ("cuda", "xpu"):
+            index = getattr(torch, kind).current_device()
         return _DEVICE_TYPES.get(kind, kind), index or 0
 
     def describe(self, device: Device) -> str:
@@ -97,18 +99,19 @@ class _Devices(api.Devices):
             return (
                 f"{'AMD' if torch.version.hip else 'NVIDIA'} {torch.cuda.get_device_name(device)}"
             )
+        if device.type == "xpu":
+            return torch.xpu.get_device_name(device)
         return "Apple GPU" if device.type == "mps" else str(device)
 
 
 class _DTypes(api.DTypes):
     def native(self, name: str, device: Device = None) -> DType:
-        wide = name in ("float64", "complex128")
-        if wide and not self.adapter.devices.is_host(device) and self._is_metal(device):
-            raise self.cannot_hold(name, " on Apple's GPU", "Use torch:cpu")
+        if name in ("float64", "complex128") and not self.adapter.devices.is_host(device):
+            device = self.adapter.devices.default() if device is None else torch.device(device)
+            if not holds_float64(device):
+                where = "Apple's GPU" if device.type == "mps" else device
+                raise self.cannot_hold(name, f" on {where}", "Use torch:cpu")
         return self.known[name]
-
-    def _is_metal(self, device: Device) -> bool:
-        return self.adapter.devices.place(device)[0] == "metal"
 
     def native_for(self, name: str, x: Array) -> DType:
         return self.known[name] if x.is_cpu else self.native(name, x.device)

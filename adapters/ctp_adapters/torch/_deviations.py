@@ -59,7 +59,7 @@ GAPS = (
         "PyTorch cannot search it, and no wider dtype holds it.",
     ),
 )
-ON_METAL = Gap(("*",), ("float64", "complex128"), "Apple's GPU has no double precision.")
+NO_DOUBLE = Gap(("*",), ("float64", "complex128"), "This device has no double precision.")
 
 # Only in older releases.
 UNSIGNED_MASKS = Gap(

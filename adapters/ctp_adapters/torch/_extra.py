@@ -109,6 +109,8 @@ def _lu_factor(a: Array) -> Any:
 
 
 def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
+    if lu.is_mps:
+        return NotImplemented
     return torch.linalg.lu_solve(lu, (pivots + 1).int(), b)
 
 

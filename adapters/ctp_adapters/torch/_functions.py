@@ -5,11 +5,11 @@ from typing import Any
 import array_api_compat.torch as compat
 import torch
 
-from ctp._adapter_api import Array, Axes, Device, DType, EigResult, Function, announce_host_trip
+from ctp._adapter_api import Array, Axes, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.common import elementwise, products
 from ctp_adapters.common.limits import check_fits
-from ctp_adapters.torch._adapter import IS_OLDER, NAMES, adapter, xp
+from ctp_adapters.torch._adapter import IS_OLDER, NAMES, xp
 from ctp_adapters.torch._indexing import rearrange
 from ctp_adapters.torch._promotion import (
     RANGES,
@@ -81,18 +81,6 @@ def tensordot(x1: Array, x2: Array, /, *, axes: Any = 2, **kwargs: Any) -> Array
     if x1.is_cuda and x1.dtype in RANGES:
         return with_out(products.tensordot, xp, x1, x2, axes=axes, **kwargs)
     return compat.tensordot(x1, x2, axes=axes, **kwargs)
-
-
-def eigen(name: str, x: Array, /, *args: Any, **kwargs: Any) -> Any:
-    """Find eigenvalues, which Apple's GPU cannot."""
-    function = getattr(compat.linalg, name)
-    if not x.is_mps:
-        return function(x, *args, **kwargs)
-    announce_host_trip(adapter, f"linalg.{name}")
-    result = function(x.cpu(), *args, **kwargs)
-    if isinstance(result, torch.Tensor):
-        return result.to(x.device)
-    return EigResult(*[part.to(x.device) for part in result])
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Array:

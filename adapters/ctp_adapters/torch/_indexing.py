@@ -8,6 +8,7 @@ import torch
 from ctp._adapter_api import Array, DType, Function
 from ctp_adapters.common.arguments import axes_of, only_axis
 from ctp_adapters.common.limits import clamp_query
+from ctp_adapters.torch._precision import can_widen
 from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, is_beyond, result_type
 
 
@@ -60,7 +61,7 @@ def _exact_type(x1: Any, x2: Any) -> DType:
     dtype = result_type(x1, x2)
     tensors = [x for x in (x1, x2) if isinstance(x, torch.Tensor)]
     if dtype.is_floating_point and any(x.dtype in RANGES for x in tensors):
-        return torch.float32 if tensors[0].is_mps else torch.float64
+        return torch.float64 if can_widen(tensors[0]) else torch.float32
     # PyTorch cannot search these, and int64 holds them.
     return torch.int64 if dtype in (torch.bool, torch.uint16, torch.uint32) else dtype
 

@@ -10,6 +10,7 @@ from ctp_adapters.common import reductions
 from ctp_adapters.common.arguments import axes_of
 from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.torch._adapter import xp
+from ctp_adapters.torch._metal import factorise
 from ctp_adapters.torch._promotion import into
 from ctp_adapters.torch._reading import is_readable, seems_to_overflow
 from ctp_adapters.torch._statistics import standard_keywords
@@ -178,6 +179,8 @@ def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro", **kwar
     axes = (-2, -1) if axes is None else axes
     if ord == "fro" and x.ndim >= 2 and isinstance(axes, tuple) and len(axes) == 2:
         return vector_norm(x, axis=axes, keepdims=keepdims, **kwargs)
+    if ord in (2, -2, "nuc") and x.is_mps:
+        return factorise("matrix_norm", x, ord=ord, dim=axes, keepdim=keepdims, **kwargs)
     if (
         x.is_cpu
         and x.dtype in (torch.float32, torch.complex64)

@@ -6,6 +6,7 @@ import torch
 
 from ctp._adapter_api import Array, native
 from ctp_adapters.common.extra import OWN_KERNEL
+from ctp_adapters.torch._precision import can_widen
 from ctp_adapters.torch._reading import is_readable, seems_to_overflow
 
 #: Its softmax adds one by one, which along a longer axis is further off than 1e-5.
@@ -14,7 +15,7 @@ _IN_DOUBLE = "Its kernel is accurate enough only for float32 that is computed in
 
 
 def _in_double(name: str, *arrays: Array) -> Array:
-    if arrays[0].dtype is torch.float64 or arrays[0].is_mps:
+    if arrays[0].dtype is torch.float64 or not can_widen(arrays[0]):
         return NotImplemented
     return getattr(torch.special, name)(*[x.double() for x in arrays]).float()
 
@@ -35,9 +36,13 @@ def _gammaln(x: Array) -> Array:
 
 
 def _ndtr(x: Array) -> Array:
-    if x.is_mps:
+    if not can_widen(x):
         return NotImplemented
     return torch.special.erfc(x.double() * -(0.5**0.5)).to(x.dtype) * 0.5
+
+
+def _ndtri(x: Array) -> Array:
+    return NotImplemented if x.is_mps else torch.special.ndtri(x)
 
 
 def _normalised(name: str, x: Array, *, axes: tuple[int, ...]) -> Array:
@@ -51,8 +56,9 @@ def _normalised(name: str, x: Array, *, axes: tuple[int, ...]) -> Array:
 ROWS = {
     **{
         f"special.{name}": native(getattr(torch.special, name), OWN_KERNEL)
-        for name in ("digamma", "erf", "erfc", "erfinv", "expit", "ndtri")
+        for name in ("digamma", "erf", "erfc", "erfinv", "expit")
     },
+    "special.ndtri": native(_ndtri, OWN_KERNEL),
     "special.gammaln": native(_gammaln, OWN_KERNEL),
     **{
         f"special.{name}": native(partial(_normalised, name), OWN_KERNEL)

@@ -8,10 +8,16 @@ import numpy as np
 import torch
 
 from ctp._adapter_api import Array, Axes, DType, Function
+from ctp_adapters.common.reductions import blocked_cumulative_sum
 from ctp_adapters.torch._adapter import xp
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED, into
 
 _UINT64 = torch.uint64
+#: The dtypes in which a long running sum is inexact, and the one in which its blocks are added.
+_SINGLE = {
+    **dict.fromkeys((torch.float16, torch.bfloat16, torch.float32), torch.float32),
+    torch.complex64: torch.complex64,
+}
 
 
 def standard_keywords(axis: Any, keepdims: bool, kwargs: dict[str, Any]) -> tuple[Axes, bool]:
@@ -67,7 +73,11 @@ def prod(
 
 
 def cumsum(x: Array, axis: int, dtype: DType) -> Array:
-    return _accumulate(lambda x, dtype: torch.cumsum(x, axis, dtype=dtype), x, dtype)
+    wanted = dtype or x.dtype
+    if x.is_cpu or wanted not in _SINGLE:
+        return _accumulate(lambda x, dtype: torch.cumsum(x, axis, dtype=dtype), x, dtype)
+    # The CPU keeps its running sum in a wider dtype, and a GPU in that of the result.
+    return blocked_cumulative_sum(xp, torch.cumsum, x.to(_SINGLE[wanted]), axis).to(wanted)
 
 
 def cumprod(x: Array, axis: int, dtype: DType) -> Array:

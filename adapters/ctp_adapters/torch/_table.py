@@ -20,6 +20,7 @@ from ctp_adapters.torch import _extra as extra
 from ctp_adapters.torch import _fft as fft
 from ctp_adapters.torch import _functions as functions
 from ctp_adapters.torch import _indexing as indexing
+from ctp_adapters.torch import _metal as metal
 from ctp_adapters.torch import _moments as moments
 from ctp_adapters.torch import _older as older
 from ctp_adapters.torch import _promotion as promotion
@@ -152,7 +153,8 @@ TABLE = {
         partial(reductions.cumulative, xp, statistics.cumprod, 1), f"{_TOTAL} {_COMPILER_WARNS}"
     ),
     "cumulative_sum": native(
-        partial(reductions.cumulative, xp, statistics.cumsum, 0), f"{_TOTAL} {_COMPILER_WARNS}"
+        partial(reductions.cumulative, xp, statistics.cumsum, 0),
+        f"{_TOTAL} On a GPU it adds one by one. {_COMPILER_WARNS}",
     ),
     "std": native(partial(moments.spread, torch.std, reductions.std), _SPREAD),
     "var": native(partial(moments.spread, torch.var, reductions.var), _SPREAD),
@@ -164,17 +166,11 @@ TABLE = {
     "linalg.matrix_norm": native(moments.matrix_norm, _NORM),
     "linalg.vector_norm": native(moments.vector_norm, _NORM),
     **{
-        f"linalg.{name}": native(
-            linalg.nan_unless_finite(xp, getattr(compat.linalg, name)), linalg.NOT_FINITE
+        f"linalg.{name}": through_host(
+            linalg.nan_unless_finite(xp, partial(metal.factorise, name)),
+            f"{linalg.NOT_FINITE} {metal.REASON}",
         )
         for name in linalg.ITERATIVE
-    },
-    **{
-        f"linalg.{name}": through_host(
-            linalg.nan_unless_finite(xp, partial(functions.eigen, name)),
-            f"{linalg.NOT_FINITE} Apple's GPU has none; only there does it use the host.",
-        )
-        for name in ("eig", "eigh", "eigvals", "eigvalsh")
     },
     "linalg.cross": native(promotion.promoting(compat.linalg.cross), _UNSIGNED),
     "linalg.outer": native(promotion.promoting(torch.outer), _UNSIGNED),
