@@ -27,6 +27,12 @@ def claims(backend: ctp.Backend, capability: str, dtype: str | None = None) -> b
     return _gives_a_result(backend, capability, dtype)
 
 
+def why_not_claimed(backend: ctp.Backend, capability: str, dtype: str | None) -> str:
+    """Return the reason that the adapter gives for lacking this, or nothing if it gives none."""
+    dtype = dtype or probing.by_preference(capability)[0]
+    return backend._adapter.library.why_lacking(capability, dtype, backend._device) or ""
+
+
 def _holds(backend: ctp.Backend, dtype: str) -> bool:
     if dtype == "bfloat16" and find_spec("ml_dtypes") is None:
         return False  # NumPy could not hold the expected values.

@@ -112,6 +112,9 @@ def _show_findings(report: Report, options: argparse.Namespace, console: Console
     deviations = Counter(r.detail for r in report.results if r.outcome == _report.DEVIATION)
     for reason, count in deviations.items():
         console.print(f"DEVIATION x{count}, {reason}")
+    gaps = [r for r in report.results if (r.part, r.outcome) == (OWN, _report.NOT_CLAIMED)]
+    for reason, count in Counter(gap.detail for gap in gaps if gap.detail).items():
+        console.print(f"NOT CLAIMED x{count}, {reason}", soft_wrap=True)
 
 
 def _show_summary(report: Report, console: Console) -> None:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ctp._backends.selection import resolve
 from ctp_conformance import _own
+from ctp_conformance._claims import why_not_claimed
 from ctp_conformance._job import Job, Journal
-from ctp_conformance._report import OWN
+from ctp_conformance._report import NOT_CLAIMED, OWN
 
 
 def main(directory: Path) -> None:
@@ -19,7 +20,12 @@ def main(directory: Path) -> None:
         journal.write("planned", len(checks))
         for check in checks:
             journal.write("started", [check.tier, check.name])
-            journal.write("result", _own.run_check(backend, check, job.seed))
+            result = _own.run_check(backend, check, job.seed)
+            if result.outcome == NOT_CLAIMED:
+                result = result._replace(
+                    detail=why_not_claimed(backend, check.capability, check.dtype)
+                )
+            journal.write("result", result)
             journal.retire_if_large()
     else:
         from ctp_conformance._official import run_suite
