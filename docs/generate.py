@@ -16,7 +16,8 @@ from ctp_conformance._report import OFFICIAL, OWN, Report
 DOCS = Path(__file__).parent
 GENERATED = re.compile(r"(<!-- Generated [^\n]*\n).*?(<!-- End of the generated)", re.DOTALL)
 GAPS = """What each backend lacks, with its default settings. `ctp.supports` says
-no to these. Conformance fails if anything else is missing. CuPy's rows are unchecked."""
+no to these. Conformance fails if anything else is missing. CuPy's rows are from a
+stand-in for a GPU."""
 HARDWARE = [
     *((name, "cpu") for name in ("numpy", "torch", "jax", "mlx", "dask")),
     *((name, "cuda") for name in ("cupy", "torch", "jax")),
@@ -31,9 +32,14 @@ def table(rows):
     )
 
 
+def device_of(report):
+    """A stand-in has a row of its own, and never fills that of the hardware."""
+    return report.device_type + ", simulated" * ("simulated" in report.device.lower())
+
+
 def conformance():
     reports = {
-        (r.backend, r.device_type): r for r in map(Report.load, sorted(DOCS.glob("reports/*.json")))
+        (r.backend, device_of(r)): r for r in map(Report.load, sorted(DOCS.glob("reports/*.json")))
     }
     results = [
         [
@@ -68,6 +74,7 @@ def conformance():
                 *others,
             ]
         )
+        label = name + " (simulated)" * ("simulated" in device)
         left_out = ", ".join(suite["dtypes_left_out"]) or "none"
         settings = [
             suite["max_examples"],
@@ -75,9 +82,9 @@ def conformance():
             left_out,
             "yes" if suite["patched"] else "no",
         ]
-        runs.append([f"{name} {report.versions[name]}", report.platform, *settings])
+        runs.append([f"{label} {report.versions[name]}", report.platform, *settings])
         reasons = Counter(r.detail for r in report.results if r.outcome == "deviation")
-        deviations += [[name, n, *reason.split(": ", 1)] for reason, n in reasons.items()]
+        deviations += [[label, n, *reason.split(": ", 1)] for reason, n in reasons.items()]
     return (
         "\nChecks passed; under A to F, the official suite's.\n\n"
         + "\n".join(map(table, (results, runs, deviations)))

@@ -9,11 +9,17 @@ import pytest
 from helpers import assert_gives, assert_same, needs, on
 
 import ctp
+from ctp._evidence import manifest, probing
 from ctp_conformance import _claims
 
 if ctp.find_backend("cupy") is None:
     pytest.skip("CuPy cannot compute here", allow_module_level=True)
 xp = ctp.namespace("cupy")
+
+
+@pytest.mark.parametrize("name", manifest.FUNCTIONS)
+def test_each_function_of_the_standard_gives_its_samples_result(name):
+    assert probing.problem_with(ctp.find_backend(xp), name, probing.by_preference(name)[0]) is None
 
 
 @pytest.mark.parametrize(
