@@ -33,6 +33,5 @@ def why_no_lender(place: Place) -> str | None:
         return None
     if not (present := [engine for engine in ENGINES if find_backend(engine)]):
         return "It borrows from JAX or PyTorch, and neither is installed."
-    return "It borrows from JAX or PyTorch, and {}:{} is no device of this {}.".format(
-        *place, " or ".join(present)
-    )
+    device, installed = "{}:{}".format(*place), " or ".join(present)
+    return f"It borrows from JAX or PyTorch, and no build of {installed} here can use {device}."

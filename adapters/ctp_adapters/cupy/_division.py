@@ -5,6 +5,7 @@ from typing import Any
 import cupy as cp
 
 from ctp._adapter_api import Array
+from ctp_adapters.common.numpy_like import deliver
 
 
 def _divided(x1: Any, x2: Any) -> tuple[Array, Array]:
@@ -26,17 +27,16 @@ def _division(name: str, part: int, x1: Any, x2: Any, out: Array, options: Any) 
     if options or cp.result_type(x1, x2).kind != "f":
         return getattr(cp, name)(x1, x2, out=out, **options)
     result = _divided(x1, x2)[part]
-    return result if out is None else cp.positive(result, out=out)
+    return deliver(result, result.dtype, out)
 
 
-def divide(x1: Any, x2: Any, /, *args: Any, **options: Any) -> Array:
-    quotient = cp.divide(x1, x2, *args, **options)
-    if quotient.dtype.kind != "c" or args or options:
-        return quotient
+def divide(x1: Any, x2: Any, /, out: Array = None, **options: Any) -> Array:
+    if options or (dtype := cp.result_type(x1, x2)).kind != "c":
+        return cp.divide(x1, x2, out=out, **options)
     # The kernel scales by 1 / (|real| + |imag|), which must not be subnormal.
     largest = cp.maximum(cp.abs(x2.real), cp.abs(x2.imag))
-    is_huge = cp.isfinite(largest) & (largest > cp.finfo(quotient.dtype).max / 16)
-    return cp.where(is_huge, cp.divide(x1 / 16, x2 / 16), quotient)
+    is_huge = cp.isfinite(largest) & (largest > cp.finfo(dtype).max / 16)
+    return deliver(cp.where(is_huge, cp.divide(x1 / 16, x2 / 16), cp.divide(x1, x2)), dtype, out)
 
 
 def reciprocal(x: Array, /, *args: Any, **options: Any) -> Array:

@@ -19,6 +19,7 @@ from ctp._adapter_api import (
     transfer_by_dlpack,
 )
 from ctp_adapters.common import elementwise, ranges
+from ctp_adapters.common.numpy_like import deliver
 from ctp_adapters.cupy._adapter import adapter, selected, xp
 
 
@@ -113,13 +114,13 @@ def for_complex(portable: Function, native: Function) -> Function:
     return function
 
 
-def nextafter(x1: Any, x2: Any, /, *args: Any, **options: Any) -> Array:
-    result = cp.nextafter(x1, x2, *args, **options)
-    if result.dtype != cp.float16 or args or options:
-        return result
+def nextafter(x1: Any, x2: Any, /, out: Array = None, **options: Any) -> Array:
+    if options or cp.result_type(x1, x2) != cp.float16:
+        return cp.nextafter(x1, x2, out=out, **options)
     # From an infinity, a step leads to the largest number, unless the target is that infinity.
     step = cp.where(x1 == x2, x1, cp.copysign(cp.finfo(cp.float16).max, x1))
-    return cp.where(cp.isinf(x1) & ~cp.isnan(x2), step.astype(cp.float16), result)
+    result = cp.where(cp.isinf(x1) & ~cp.isnan(x2), step, cp.nextafter(x1, x2))
+    return deliver(result, cp.float16, out)
 
 
 def sign(x: Array, /) -> Array:

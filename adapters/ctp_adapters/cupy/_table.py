@@ -17,7 +17,7 @@ from ctp_adapters.numpy._functions import isdtype
 
 _IGNORES_DEVICE = "It ignores `device`, and the device of an array to imitate."
 _MASKS = "array-api-compat's assigns through masks, which waits for the device."
-_ROUNDED = "It floors a rounded quotient: 1e10 % 7 is 256 in float32."
+_ROUNDED = "It floors a rounded quotient, so 1e10 % 7 is not 4 in float32."
 _ONE_BY_ONE = "Each thread adds its share of a column one by one, and loses precision."
 _SUBTRACTS_ONE = "For complex input it subtracts 1 last, and so loses a small real part."
 _HUGE_DIVISOR = "It gives NaN for a complex divisor near the end of the range."
