@@ -146,5 +146,10 @@ def transform_axes(name: str, x: Array, /, **options: Any) -> Array:
     return cp.zeros(like.shape, like.dtype)
 
 
+def solve(x1: Array, x2: Array) -> Array:
+    """Solve systems whose batches and dtypes agree. With no columns, CuPy divides by zero."""
+    return cp.linalg.solve(x1, x2) if x2.size else cp.empty(x2.shape, cp.result_type(x2, 1.0))
+
+
 def eig(x: Array, /) -> EigResult:
     return EigResult(*cp.linalg.eig(x))

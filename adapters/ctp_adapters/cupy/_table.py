@@ -103,7 +103,8 @@ TABLE = {
         "It does not look at cuSOLVER's verdict, to avoid waiting for it.",
     ),
     "linalg.solve": native(
-        partial(linalg.broadcast_solve, xp, cp.linalg.solve), "It does not broadcast batches."
+        partial(linalg.broadcast_solve, xp, functions.solve),
+        "It does not broadcast batches, and fails for no columns.",
     ),
     **{
         f"linalg.{name}": native(

@@ -167,6 +167,11 @@ def test_division_is_exact(name, dtype):
             assert (np.signbit(result) == np.signbit(wanted))[wanted == 0].all()
 
 
+def test_a_batch_is_solved_for_no_columns():
+    a = xp.ones((3, 1, 1), dtype=xp.float32)
+    assert_same(xp.linalg.solve(a, xp.ones((1, 0))), np.empty((3, 1, 0)))
+
+
 def test_empty_matrices_have_rank_0():
     for shape in [(2, 0), (3, 0, 2), (0, 2, 2)]:
         assert_same(xp.linalg.matrix_rank(xp.ones(shape)), np.zeros(shape[:-2], "int64"))
