@@ -32,6 +32,6 @@ def why_no_lender(place: Place) -> str | None:
     if lender_at(place):
         return None
     if not (present := [engine for engine in ENGINES if find_backend(engine)]):
-        return "It borrows from JAX or PyTorch, and neither is installed."
+        return "It borrows from JAX or PyTorch, so install jax or torch."
     device, installed = "{}:{}".format(*place), " or ".join(present)
     return f"It borrows from JAX or PyTorch, and no build of {installed} here can use {device}."

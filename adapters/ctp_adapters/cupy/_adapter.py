@@ -11,7 +11,6 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, BackendError, Device, Gap, Host, Place, host_memory, summary
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.deviations import with_borrowed_autodiff
 from ctp_adapters.cupy._deviations import DEVIATIONS, GAPS
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
@@ -33,7 +32,7 @@ class _Library(api.Library):
         return DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
-        return with_borrowed_autodiff(GAPS)
+        return GAPS
 
     def why_lacking(self, capability: str, dtype: str, device: Device) -> str | None:
         reason = super().why_lacking(capability, dtype, device)
