@@ -31,6 +31,12 @@ DEVIATIONS = (
         for file in ("test_operators_and_elementwise_functions", "test_special_cases")
         for operator in ("mod", "imod", "floordiv", "ifloordiv")
     ),
+    Deviation(
+        "test_operators_and_elementwise_functions.py::test_bitwise_*_shift[__*",
+        OUT_OF_REACH,
+        "The operator reads only 32 bits of the count; the namespace's shifts read all.",
+        intermittent=True,
+    ),
 )
 
 _WIDEN_HALF = {"linalg.eigh", "linalg.eigvalsh"}

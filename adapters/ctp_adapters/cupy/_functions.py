@@ -123,6 +123,15 @@ def nextafter(x1: Any, x2: Any, /, out: Array = None, **options: Any) -> Array:
     return deliver(result, cp.float16, out)
 
 
+def shift(native: Function, x1: Any, x2: Any, /, *args: Any, **options: Any) -> Array:
+    """Shift to the left or the right. From 64 on, every count gives the same."""
+    if type(x2) is int:
+        x2 = min(x2, 64)
+    elif getattr(x2, "itemsize", 0) == 8:
+        x2 = cp.minimum(x2, 64)
+    return native(x1, x2, *args, **options)
+
+
 def sign(x: Array, /) -> Array:
     return elementwise.sign(xp, cp.sign, elementwise.near_unit(xp, join, x) if is_complex(x) else x)
 

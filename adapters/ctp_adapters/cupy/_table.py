@@ -21,6 +21,7 @@ _ROUNDED = "It floors a rounded quotient, so 1e10 % 7 is not 4 in float32."
 _ONE_BY_ONE = "Each thread adds its share of a column one by one, and loses precision."
 _SUBTRACTS_ONE = "For complex input it subtracts 1 last, and so loses a small real part."
 _HUGE_DIVISOR = "It gives NaN for a complex divisor near the end of the range."
+_SHORT_COUNT = "A GPU reads only 32 bits of the count, so 1 << 2**32 is 1."
 _TWO_DTYPES = "It wraps or rounds operands of two dtypes."
 _CREATION = ("empty", "empty_like", "eye", "ones", "ones_like", "zeros", "zeros_like")
 
@@ -70,6 +71,8 @@ TABLE = {
     "clip": composed(partial(elementwise.clip, xp), _MASKS),
     "isdtype": native(isdtype, "It takes microseconds, and does not know bfloat16."),
     "sign": native(functions.sign, f"{_MASKS} A complex magnitude may overflow."),
+    "bitwise_left_shift": native(partial(functions.shift, cp.left_shift), _SHORT_COUNT),
+    "bitwise_right_shift": native(partial(functions.shift, cp.right_shift), _SHORT_COUNT),
     "nextafter": native(functions.nextafter, "In float16 it gives NaN next to an infinity."),
     "divide": native(division.divide, _HUGE_DIVISOR),
     "reciprocal": native(division.reciprocal, _HUGE_DIVISOR),

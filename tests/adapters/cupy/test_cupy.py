@@ -167,6 +167,15 @@ def test_division_is_exact(name, dtype):
             assert (np.signbit(result) == np.signbit(wanted))[wanted == 0].all()
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_a_shift_by_the_width_or_more_leaves_nothing(dtype):
+    x, top = xp.asarray([5, -5], dtype=dtype), np.iinfo(dtype).max
+    for count in (np.iinfo(dtype).bits, top // 2 + 1, top):
+        for amount in (count, xp.asarray(count, dtype=dtype)):
+            assert_same(xp.bitwise_left_shift(x, amount), np.array([0, 0], dtype))
+            assert_same(xp.bitwise_right_shift(x, amount), np.array([0, -1], dtype))
+
+
 def test_a_batch_is_solved_for_no_columns():
     a = xp.ones((3, 1, 1), dtype=xp.float32)
     assert_same(xp.linalg.solve(a, xp.ones((1, 0))), np.empty((3, 1, 0)))

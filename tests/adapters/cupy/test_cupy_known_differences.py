@@ -16,6 +16,11 @@ def test_the_remainder_operator_is_exact():
     assert_same(xp.asarray([1e10], dtype=xp.float32) % 7, np.float32([10**10 % 7]))
 
 
+@known_difference("`x << 2**32` of int64, and `>>`", "`x`", "0")
+def test_the_shift_operators_read_the_whole_count():
+    assert_same(xp.asarray([1]) << 2**32, [0])
+
+
 @known_difference("`x[0] = -0.0`", "+0", "-0")
 def test_an_assigned_zero_keeps_its_sign():
     x = xp.ones(1)

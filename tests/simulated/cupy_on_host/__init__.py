@@ -18,7 +18,7 @@ It finds faults in ctp and in CuPy. It validates no hardware, because it cannot 
   the arguments and allocates the results, and NumPy fills them. cuSPARSE and cuRAND are absent.
 - CUB, with which CuPy reduces and scans contiguous memory by default. It is switched off.
 - A GPU's last bits. The maths library is the host's, and no multiplication is fused with an
-  addition. A shift past the width, or a cast out of range, gives what x86 gives.
+  addition. A cast out of range gives what x86 gives.
 - Every subnormal float32 that CuPy would count as zero: a kernel that also has doubles keeps them.
 - The index arithmetic of CuPy's `CArray`, in the kernels that `any_rank.py` rewrites.
 - Streams, races, a second device, a read of device memory by the host, and speed.

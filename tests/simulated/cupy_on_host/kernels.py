@@ -47,6 +47,8 @@ def _module(
 
 def _for_the_host(source: str) -> str:
     source = _DYNAMIC_SHARED.sub(r"\1 *\2 = (\1 *)host_shared_memory;", source)
+    source = source.replace("out0 = in0 << in1", "out0 = host_shift_left(in0, in1)")
+    source = source.replace("out0 = in0 >> in1", "out0 = host_shift_right(in0, in1)")
     if "xsf/" in source:  # These special functions have a branch for the host's C++ library.
         source = f"#undef __CUDA_ARCH__\n{source}"
     # Loading the larger header takes as long as all the rest, and few kernels need it.

@@ -17,6 +17,14 @@ inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 
+// A GPU reads 32 bits of a count, and from the width on it shifts everything out. x86 would wrap.
+template <class T> auto host_shift_left(T x, unsigned count) {
+  return count < 8 * sizeof(+x) ? x << count : 0;
+}
+template <class T> auto host_shift_right(T x, unsigned count) {
+  return count < 8 * sizeof(+x) ? x >> count : x < 0 ? -1 : 0;
+}
+
 // As in CUDA, an unsigned operand makes the comparison unsigned, and a number wins over a NaN.
 #define HOST_EXTREMES(R, A, B)                                \
   inline R min(A a, B b) { return (R)a < (R)b ? a : b; }      \
