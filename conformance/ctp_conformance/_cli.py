@@ -114,7 +114,8 @@ def _show_findings(report: Report, options: argparse.Namespace, console: Console
         console.print(f"DEVIATION x{count}, {reason}")
     gaps = [r for r in report.results if (r.part, r.outcome) == (OWN, _report.NOT_CLAIMED)]
     for reason, count in Counter(gap.detail for gap in gaps if gap.detail).items():
-        console.print(f"NOT CLAIMED x{count}, {reason}", soft_wrap=True)
+        first = next(gap.test for gap in gaps if gap.detail == reason)
+        console.print(f"NOT CLAIMED x{count}, such as {first}: {reason}", soft_wrap=True)
 
 
 def _show_summary(report: Report, console: Console) -> None:

@@ -52,7 +52,7 @@ def test_grad_is_not_claimed_and_the_run_says_why():
         pytest.skip("an engine has a GPU")
     checks = ["--tiers=G", "--only=grad[float32]", "--only=vmap[float32]"]
     output = with_cupy("-m", "ctp", "conformance", "cupy", *checks)
-    assert "NOT CLAIMED x1, It borrows from JAX or PyTorch" in output
+    assert "NOT CLAIMED x1, such as grad[float32]: It borrows from JAX or PyTorch" in output
 
 
 def test_a_simulated_report_never_fills_the_row_of_the_hardware(tmp_path):
