@@ -1,7 +1,8 @@
 """All of the core that an adapter may import, beside the public names. It is private."""
 
 from ctp._backends.backend import backend_on, lacking
-from ctp._backends.lookup import adapter_of, borrower_of, find_adapter
+from ctp._backends.lenders import why_no_lender
+from ctp._backends.lookup import adapter_of, find_adapter
 from ctp._base import dtypes, forking, log, settings, trees
 from ctp._base import host as host_memory
 from ctp._base.errors import (
@@ -19,6 +20,7 @@ from ctp._base.errors import (
 )
 from ctp._base.hooks import Hooks
 from ctp._base.sizes import MAX_RANK, check_memory, check_python_data, too_deep
+from ctp._base.tracing import constant
 from ctp._base.types import XP, Array, Axes, Device, DType, Place
 from ctp._extensions.dispatch import BODIES, STEPS
 from ctp._generics.literals import SCALARS
@@ -46,7 +48,7 @@ from ctp._seam.standard import (
 from ctp._seam.table import Function, Row, composed, native, through_host
 from ctp._seam.tracer import CannotCompile, Flat, NeedsValues
 from ctp._seam.transforms import Transforms
-from ctp._transfer.moves import is_foreign, transfer
+from ctp._transfer.moves import is_foreign, transfer, transfer_by_dlpack
 
 
 def announce_host_trip(adapter: Adapter, function: str) -> None:

@@ -6,11 +6,11 @@ from typing import Any
 
 import array_api_compat.cupy as compat
 import cupy as cp
+import numpy as np
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, BackendError, Device, Gap, Host, Place, host_memory, summary
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.deviations import with_borrowed_autodiff
 from ctp_adapters.cupy._deviations import DEVIATIONS, GAPS
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
@@ -32,7 +32,13 @@ class _Library(api.Library):
         return DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
-        return with_borrowed_autodiff(GAPS)
+        return GAPS
+
+    def why_lacking(self, capability: str, dtype: str, device: Device) -> str | None:
+        reason = super().why_lacking(capability, dtype, device)
+        if reason is None and capability == "grad":  # Only this question imports the engines.
+            return api.why_no_lender(self.adapter.devices.place(device))
+        return reason
 
     def check(self) -> None:
         # CuPy imports, and names a default device, with no driver at all.
@@ -90,8 +96,9 @@ class _Memory(api.Memory):
         if not host.dtype.isnative or _dtypes.numpy_name(host.dtype) != dtype:
             host = host_memory.aligned_copy(host, dtype)
         with selected(device):
-            # Pinned memory is otherwise read after this returns.
-            return cp.array(host, order="C", blocking=True)
+            # Pinned memory is otherwise read after this returns. At rank 0, CuPy would make a
+            # zero of either sign by clearing memory.
+            return cp.array(np.atleast_1d(host), order="C", blocking=True).reshape(host.shape)
 
     def move(self, x: Array, device: Device) -> Array:
         with selected(device):
@@ -114,6 +121,9 @@ class _Exchange(api.Exchange):
 
     def is_compact(self, x: Array) -> bool:
         return x.flags.c_contiguous
+
+    def address(self, x: Array) -> int:
+        return x.data.ptr
 
     def adopt(self, x: Any) -> Array:
         # CuPy refuses `device=`, and orders its work on the current device's stream.

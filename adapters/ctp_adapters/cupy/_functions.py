@@ -5,6 +5,7 @@ from typing import Any
 
 import array_api_compat.cupy as compat
 import cupy as cp
+import numpy as np
 
 from ctp._adapter_api import (
     Array,
@@ -15,8 +16,10 @@ from ctp._adapter_api import (
     check_python_data,
     is_foreign,
     transfer,
+    transfer_by_dlpack,
 )
 from ctp_adapters.common import elementwise, ranges
+from ctp_adapters.common.numpy_like import deliver
 from ctp_adapters.cupy._adapter import adapter, selected, xp
 
 
@@ -34,11 +37,31 @@ def arange(
     start: Any, /, stop: Any = None, step: Any = 1, *, dtype: DType = None, device: Device = None
 ) -> Array:
     with selected(device):
-        # CuPy counts in floating point.
-        if ranges.are_large(start, stop, step):
+        # CuPy counts in floating point, and converts the step to the dtype.
+        if ranges.are_large(start, stop, step) or ranges.exceed(dtype, start, stop, step):
             dtype = cp.dtype(int if dtype is None else dtype)
             return ranges.exact_arange(compat, cp.arange, start, stop, step, dtype, None)
         return cp.arange(start, stop, step, dtype)
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    /,
+    num: int,
+    *,
+    dtype: DType = None,
+    endpoint: bool = True,
+    **options: Any,
+) -> Array:
+    if isinstance(start, complex) or isinstance(stop, complex):
+        ends = (start.real, stop.real), (start.imag, stop.imag)
+        result = join(*[linspace(*pair, num, endpoint=endpoint, **options) for pair in ends])
+        return result if dtype is None else result.astype(dtype, copy=False)
+    result = cp.linspace(start, stop, num, endpoint, dtype=dtype, **options)
+    if endpoint and num > 1 and isinstance(stop, float) and stop == 0 and not options:
+        result[-1:] = cp.asarray([stop])  # It assigned a number, which loses the sign of a zero.
+    return result
 
 
 def asarray(
@@ -54,6 +77,9 @@ def asarray(
     only_cuda = hasattr(obj, "__cuda_array_interface__") and not hasattr(obj, "__dlpack__")
     if is_foreign(obj, adapter) and not only_cuda:
         obj, copy = transfer(obj, adapter, device, dtype, copy), None
+    if isinstance(obj, (float, complex)):
+        # At rank 0, CuPy makes a zero of either sign by clearing memory.
+        return asarray([obj], dtype=dtype, device=device, copy=copy, **kwargs).squeeze(0)
     return on_device(compat.asarray, obj, dtype=dtype, device=device, copy=copy, **kwargs)
 
 
@@ -63,7 +89,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer(x, adapter, device, None, copy)
+    return transfer_by_dlpack(x, adapter, device, copy)
 
 
 def unless_extended(portable: Function, native: Function) -> Function:
@@ -77,10 +103,37 @@ def unless_extended(portable: Function, native: Function) -> Function:
     return function
 
 
-def log1p(x: Array, /, *args: Any, **kwargs: Any) -> Array:
-    if is_complex(x) and not (args or kwargs):
-        return elementwise.complex_log1p(xp, join, x)
-    return cp.log1p(x, *args, **kwargs)
+def for_complex(portable: Function, native: Function) -> Function:
+    """Use the portable function for a complex array, unless the call has other arguments."""
+
+    def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
+        if is_complex(x) and not (args or kwargs):
+            return portable(xp, join, x)
+        return native(x, *args, **kwargs)
+
+    return function
+
+
+def nextafter(x1: Any, x2: Any, /, out: Array = None, **options: Any) -> Array:
+    if options or cp.result_type(x1, x2) != cp.float16:
+        return cp.nextafter(x1, x2, out=out, **options)
+    # From an infinity, a step leads to the largest number, unless the target is that infinity.
+    step = cp.where(x1 == x2, x1, cp.copysign(cp.finfo(cp.float16).max, x1))
+    result = cp.where(cp.isinf(x1) & ~cp.isnan(x2), step, cp.nextafter(x1, x2))
+    return deliver(result, cp.float16, out)
+
+
+def shift(native: Function, x1: Any, x2: Any, /, *args: Any, **options: Any) -> Array:
+    """Shift to the left or the right. From 64 on, every count gives the same."""
+    if type(x2) is int:
+        x2 = min(x2, 64)
+    elif getattr(x2, "itemsize", 0) == 8:
+        x2 = cp.minimum(x2, 64)
+    return native(x1, x2, *args, **options)
+
+
+def sign(x: Array, /) -> Array:
+    return elementwise.sign(xp, cp.sign, elementwise.near_unit(xp, join, x) if is_complex(x) else x)
 
 
 def join(real: Array, imag: Array) -> Array:
@@ -91,6 +144,20 @@ def join(real: Array, imag: Array) -> Array:
 
 def is_complex(x: Any) -> bool:
     return isinstance(x, cp.ndarray) and x.dtype.kind == "c"
+
+
+def transform_axes(name: str, x: Array, /, **options: Any) -> Array:
+    """`fftn` or one of its like."""
+    if x.size:
+        return getattr(compat.fft, name)(x, **options)
+    # The transform of nothing is zeros. NumPy's has the checks, the shape and the dtype.
+    like = getattr(np.fft, name)(np.empty(x.shape, x.dtype), **options)
+    return cp.zeros(like.shape, like.dtype)
+
+
+def solve(x1: Array, x2: Array) -> Array:
+    """Solve systems whose batches and dtypes agree. With no columns, CuPy divides by zero."""
+    return cp.linalg.solve(x1, x2) if x2.size else cp.empty(x2.shape, cp.result_type(x2, 1.0))
 
 
 def eig(x: Array, /) -> EigResult:

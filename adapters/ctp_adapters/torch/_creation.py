@@ -16,6 +16,7 @@ from ctp._adapter_api import (
     is_foreign,
     joined,
     transfer,
+    transfer_by_dlpack,
     trees,
 )
 from ctp_adapters.common import ranges
@@ -137,4 +138,4 @@ def zeros(shape: Any, *, dtype: DType = None, device: Device = None, **kwargs: A
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer(x, adapter, device, None, copy)
+    return transfer_by_dlpack(x, adapter, device, copy)

@@ -10,6 +10,7 @@ from ctp_adapters.common import reductions
 from ctp_adapters.common.arguments import axes_of
 from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.torch._adapter import xp
+from ctp_adapters.torch._metal import factorise
 from ctp_adapters.torch._promotion import into
 from ctp_adapters.torch._reading import is_readable, seems_to_overflow
 from ctp_adapters.torch._statistics import standard_keywords
@@ -20,8 +21,6 @@ _DOUBLE = {
     torch.complex64: torch.complex128,
 }
 _REAL = {dtype: dtype.to_real() for dtype in (*_DOUBLE, *_DOUBLE.values())}
-#: No array is long enough for a sum to overflow after this.
-_MEAN_SCALE = 2.0**-48
 #: This many deviations from zero, the rounding of the mean begins to show in a variance.
 _FAR = 1024
 #: Half precision is added in float32, which is accurate enough for this many terms.
@@ -76,8 +75,7 @@ def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False, **kwargs: An
     # float32, and cannot overflow.
     if result.dtype is torch.float16 or not seems_to_overflow(result):
         return result
-    careful = (x.to(result.dtype) * _MEAN_SCALE).mean(axis, keepdims) / _MEAN_SCALE
-    return result.where(result.isfinite(), careful)
+    return reductions.mended_mean(xp, lambda x: x.mean(axis, keepdims), x.to(result.dtype), result)
 
 
 def spread(
@@ -181,6 +179,8 @@ def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro", **kwar
     axes = (-2, -1) if axes is None else axes
     if ord == "fro" and x.ndim >= 2 and isinstance(axes, tuple) and len(axes) == 2:
         return vector_norm(x, axis=axes, keepdims=keepdims, **kwargs)
+    if ord in (2, -2, "nuc") and x.is_mps:
+        return factorise("matrix_norm", x, ord=ord, dim=axes, keepdim=keepdims, **kwargs)
     if (
         x.is_cpu
         and x.dtype in (torch.float32, torch.complex64)
