@@ -7,24 +7,24 @@ function gets a namespace, and operators, that first convert each operand as Num
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, partial, wraps
 from typing import Any
 
 import numpy as np
 
-from ctp._backends.lookup import borrower_of, find_adapter, lender_for
+from ctp._backends.lookup import find_adapter, lender_for
 from ctp._base import dtypes as _dtypes
 from ctp._base import trees
 from ctp._base.errors import BoundsError
 from ctp._base.hooks import Hooks
-from ctp._base.host import numpy_dtype
 from ctp._base.types import XP, Array
 from ctp._generics.literals import SCALARS
 from ctp._seam.adapter import Adapter
 from ctp._seam.namespace import EXTENSIONS, NamespaceModule
 from ctp._seam.standard import FUNCTIONS
 from ctp._transfer.moves import transfer
+from ctp._transforms.numpy_dtypes import CREATION, MOMENTS, common_dtype, new_dtype, promoted
 
 _ARITHMETIC = {
     "add": "add",
@@ -41,20 +41,6 @@ _ARITHMETIC = {
 }
 _COMPARISONS = {"eq": "equal", "ne": "not_equal", "lt": "less", "le": "less_equal"}
 _COMPARISONS |= {"gt": "greater", "ge": "greater_equal"}
-#: Beside the ufuncs, these bring their operands to one dtype.
-_JOINING = ("concat", "stack", "tensordot", "where", "cross", "outer", "solve")
-#: These compute with integers as float64.
-_MOMENTS = ("mean", "std", "var")
-_KEEPING_INTEGERS = ("cross", "diagonal", "matrix_power", "matrix_transpose", "outer", "tensordot")
-_KEEPING_INTEGERS += ("trace", "fftshift", "ifftshift")  # type: ignore[assignment]
-#: For each function that makes an array: its arguments that decide the dtype, or else float64.
-_CREATION: dict[str, slice | None] = {
-    **dict.fromkeys(("empty", "eye", "ones", "zeros", "fft.fftfreq", "fft.rfftfreq")),
-    "arange": slice(3),
-    "asarray": slice(1),
-    "full": slice(1, 2),
-    "linspace": slice(2),
-}
 
 
 @contextmanager
@@ -80,18 +66,18 @@ def _like_numpys(lender: Adapter, name: str, function: Callable[..., Any]) -> Ca
     def converted(*args: Any, **kwargs: Any) -> Any:
         leaves, structure = trees.flatten((args, kwargs))
         args, kwargs = trees.unflatten(structure, [_lenders(lender, x) for x in leaves])
-        if name in _CREATION:
-            if kwargs.get("dtype") is None and (dtype := _new_dtype(lender, name, args, kwargs)):
+        if name in CREATION:
+            if kwargs.get("dtype") is None and (dtype := new_dtype(lender, name, args, kwargs)):
                 kwargs["dtype"] = lender.dtypes.native(dtype)
         elif name == "result_type":
-            return lender.dtypes.native(np.result_type(*(_dtype(lender, x) for x in args)).name)
+            return lender.dtypes.native(common_dtype(lender, args).name)
         elif name in ("take", "take_along_axis") and len(args) == 2:
             axis = kwargs.get("axis", None if name == "take" else -1)
             if axis is None or -args[0].ndim <= axis < args[0].ndim:
                 length = int(np.prod(args[0].shape)) if axis is None else args[0].shape[axis]
                 args = args[0], in_range(args[1], length)
         else:
-            args = _promoted(lender, name, args)
+            args = promoted(lender, name, args)
         return function(*args, **kwargs)
 
     return converted
@@ -108,86 +94,13 @@ def _lenders(lender: Adapter, value: Any) -> Any:
     return transfer(value, lender, lender.devices.default()) if is_borrowers else value
 
 
-def _dtype(lender: Adapter, value: Any) -> Any:
-    """Return NumPy's dtype for an array or a dtype, and a Python number as it is."""
-    if type(value) in SCALARS:
-        return value
-    is_array = find_adapter(value) is lender
-    return numpy_dtype(lender.dtypes.name(value.dtype if is_array else value))
-
-
-def _new_dtype(lender: Adapter, name: str, args: Any, kwargs: dict[str, Any]) -> str | None:
-    if (deciding := _CREATION[name]) is None:
-        return "float64"
-    named = [kwargs[key] for key in ("fill_value", "stop", "step") if kwargs.get(key) is not None]
-    leaves = trees.flatten([args[deciding], named, [0.0] * (name == "linspace")])[0]
-    found = {x.dtype if find_adapter(x) is lender else type(x) for x in leaves}
-    if not found & {float, complex}:
-        return None  # Both engines have NumPy's default integer.
-    numbers = [cls for cls in SCALARS if cls in found]
-    others = found.difference(numbers)
-    if any(isinstance(x, type) for x in others):
-        return None
-    return np.result_type(*numbers, *(_dtype(lender, x) for x in others)).name
-
-
-def _promoted(lender: Adapter, name: str, args: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Convert the operands to the dtypes in which NumPy's function of that name computes."""
-    extension, _, member = name.rpartition(".")
-    leaves, structure = trees.flatten(args)
-    is_operand = [type(x) in SCALARS or find_adapter(x) is lender for x in leaves]
-    ufunc = getattr(np, member, None)
-    if isinstance(ufunc, np.ufunc):
-        if len(args) != ufunc.nin or len(leaves) != ufunc.nin or not all(is_operand):
-            return args
-        given = [_dtype(lender, x) for x in leaves]
-        given = [
-            np.dtype(bool) if type(d) is bool else type(d) if type(d) in SCALARS else d
-            for d in given
-        ]
-        try:
-            wanted = dict(enumerate(ufunc.resolve_dtypes((*given, None))[:-1]))
-        except TypeError:
-            return args  # The engine reports it.
-    elif member in _JOINING or member in _MOMENTS or extension:
-        is_where = member == "where"
-        places = [
-            place
-            for place, x in enumerate(leaves)
-            if (place > 0 and is_operand[place] if is_where else find_adapter(x) is lender)
-        ]
-        if not places:
-            return args
-        common = np.result_type(*(_dtype(lender, leaves[place]) for place in places))
-        computes = member in _MOMENTS or (extension and member not in _KEEPING_INTEGERS)
-        wanted = dict.fromkeys(
-            places, np.dtype(float) if computes and common.kind in "biu" else common
-        )
-        if is_where and all(type(leaves[place]) in SCALARS for place in places):
-            leaves[1] = lender.xp.asarray(leaves[1], dtype=lender.dtypes.native(common.name))
-    else:
-        return args
-    for place, dtype in wanted.items():
-        x = leaves[place]
-        if type(x) not in SCALARS and dtype.name in _dtypes.BITS and _dtype(lender, x) != dtype:
-            leaves[place] = lender.xp.astype(x, lender.dtypes.native(dtype.name))
-    return trees.unflatten(structure, leaves)
-
-
-def in_range(index: Any, length: int) -> Any:
-    """Return the index. If it is an engine's, one that is out of range is an error, as on NumPy."""
+def in_range(index: Array, length: int) -> Array:
+    """Return an index of the engine's. One that is out of range is an error, as on NumPy."""
     adapter = find_adapter(index)
-    tracer = adapter.transforms.tracer if adapter else None
-    if adapter is None or tracer is None:
-        values = np.asarray(index)
-        if (
-            values.dtype.kind in "iu"
-            and (bad := values[(values < -length) | (values >= length)]).size
-        ):
-            raise BoundsError(f"Index {bad[0]} is out of range for an axis of size {length}.")
+    if adapter is None or adapter.dtypes.name(index.dtype) not in _dtypes.INTEGER:
         return index
-    if borrower_of(adapter) is adapter or adapter.dtypes.name(index.dtype) not in _dtypes.INTEGER:
-        return index
+    tracer = adapter.transforms.tracer
+    assert tracer is not None
     return tracer.checked_index(index, length)
 
 
@@ -210,12 +123,12 @@ def _operators(lender: Adapter) -> Hooks:
         return getattr(xp, name)(*((other, x) if is_reflected else (x, other)))
 
     def moment(native: Any, x: Array, *args: Any, **kwargs: Any) -> Any:
-        return native(*(_promoted(lender, "mean", (x,)) if _is_users(2) else [x]), *args, **kwargs)
+        return native(*(promoted(lender, "mean", (x,)) if _is_users(2) else [x]), *args, **kwargs)
 
     def getitem(native: Any, x: Array, key: Any) -> Any:
         return native(x, _checked_key(lender, x, key) if _is_users(2) else key)
 
-    members: dict[str, Any] = {"__getitem__": getitem, **dict.fromkeys(_MOMENTS, moment)}
+    members: dict[str, Any] = {"__getitem__": getitem, **dict.fromkeys(MOMENTS, moment)}
     members |= {
         f"__{k}__": partial(binary, v, False) for k, v in (_ARITHMETIC | _COMPARISONS).items()
     }
@@ -228,19 +141,27 @@ def _checked_key(lender: Adapter, x: Array, key: Any) -> tuple[Any, ...]:
         np.asarray(entry) if type(entry) is list and entry else entry
         for entry in (key if type(key) is tuple else (key,))
     ]
-
-    def axes_taken(entry: Any) -> int:
-        if entry is None or entry is ... or type(entry) is bool:
-            return 0
-        return entry.ndim if "bool" in str(getattr(entry, "dtype", "")) else 1
-
     axis = 0
     for place, entry in enumerate(entries):
-        if type(entry) is int or find_adapter(entry) is not None:
-            with suppress(StopIteration):  # With too many entries, the engine reports it.
-                entries[place] = in_range(entry, next(iter(x.shape[axis:])))
-        axis += x.ndim - sum(map(axes_taken, entries)) if entry is ... else axes_taken(entry)
+        if axis >= x.ndim:
+            break  # If there are too many entries, the engine reports it.
+        if type(entry) is int or isinstance(entry, np.ndarray | np.integer):
+            _check_on_host(np.asarray(entry), x.shape[axis])
+        else:
+            entries[place] = in_range(_lenders(lender, entry), x.shape[axis])
+        axis += x.ndim - sum(map(_axes_taken, entries)) if entry is ... else _axes_taken(entry)
     return tuple(entries)
+
+
+def _check_on_host(index: Any, length: int) -> None:
+    if index.dtype.kind in "iu" and (bad := index[(index < -length) | (index >= length)]).size:
+        raise BoundsError(f"Index {bad[0]} is out of range for an axis of size {length}.")
+
+
+def _axes_taken(entry: Any) -> int:
+    if entry is None or entry is ... or type(entry) is bool:
+        return 0
+    return entry.ndim if "bool" in str(getattr(entry, "dtype", "")) else 1
 
 
 @cache
@@ -250,9 +171,9 @@ def _outside_namespaces(owner: Adapter, lender: Adapter) -> Hooks:
     for name in EXTENSIONS:
         engines[id(getattr(owner.xp, name))] = f"{name}.", getattr(namespace_of(lender), name)
 
-    def either(own: Any, engines: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def either(own: Any, lent: Any, /, *args: Any, **kwargs: Any) -> Any:
         leaves = trees.flatten((args, kwargs))[0]
-        return (engines if any(find_adapter(x) is lender for x in leaves) else own)(*args, **kwargs)
+        return (lent if any(find_adapter(x) is lender for x in leaves) else own)(*args, **kwargs)
 
     def attribute(native: Any, module: XP, name: str) -> Any:
         prefix, engine = engines.get(id(module), ("", None))

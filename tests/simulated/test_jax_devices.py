@@ -14,6 +14,7 @@ jax = pytest.importorskip("jax")
 xp = ctp.namespace("jax")
 
 
+@pytest.mark.slow
 def test_every_function_stays_on_a_second_device():
     """The guard refuses even explicit moves, as of what was first made on the default device."""
     python(

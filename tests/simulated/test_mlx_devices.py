@@ -25,6 +25,7 @@ def with_a_gpu(tmp_path_factory):
     return partial(python, LD_PRELOAD=library)
 
 
+@pytest.mark.slow
 def test_every_function_runs_where_it_can(with_a_gpu):
     with_a_gpu(
         """
@@ -159,6 +160,7 @@ def test_under_the_patch_every_member_of_a_float64_array_works(with_a_gpu):
     )
 
 
+@pytest.mark.slow
 def test_scikit_learn_runs_float64_jobs(with_a_gpu):
     tests = ROOT / "tests" / "adapters" / "mlx" / "test_mlx_scikit_learn.py"
     jobs = "ordinary and (PCA or LinearDiscriminant or cross_val or median or log_loss)"

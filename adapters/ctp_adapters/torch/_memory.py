@@ -10,7 +10,8 @@ import torch
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Host, Place, RefusedError, host_memory
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.torch._private import is_fake, is_wrapped
+from ctp_adapters.torch._private import is_fake, is_wrapped, without_transformations
+from ctp_adapters.torch._values import as_constant
 
 CPU = torch.device("cpu")
 
@@ -23,6 +24,9 @@ class TorchMemory(api.Memory):
                 return Host(x.numpy())
             except (RuntimeError, TypeError):
                 pass
+        if is_wrapped(x) and (plain := as_constant(x)) is not None:
+            with without_transformations():
+                return self.to_host(plain)
         _check_exportable(x)
         x = x.detach()
         if x.is_cpu and not (x.is_conj() or x.is_neg()):

@@ -1,5 +1,6 @@
 """Refusing to read a tensor's value where that would lose a part of the computation."""
 
+import threading
 from typing import Any
 
 import torch
@@ -30,8 +31,31 @@ def _is_variable(x: Any) -> bool:
     return isinstance(x, torch.Tensor) and any(y.requires_grad for y in private.wrappers(x))
 
 
+class _Thread(threading.local):
+    gradients = 0
+
+
+_thread = _Thread()
+
+
+def as_constant(x: Array) -> Array | None:
+    """Under `ctp.grad`, return the plain tensor that `x` stands for, if it is a constant."""
+    plain = private.unwrapped(x)
+    # If it is mapped or traced too, it has no one value.
+    has_value = plain.shape == x.shape and not private.is_fake(plain)
+    return plain if _thread.gradients and has_value and not _is_variable(x) else None
+
+
 class KeepingGradients(TorchFunctionMode):  # type: ignore[misc]
     """Under a gradient, lets a value be read just if it has no gradient to lose."""
+
+    def __enter__(self) -> Any:
+        _thread.gradients += 1
+        return super().__enter__()
+
+    def __exit__(self, *exception: Any) -> None:
+        _thread.gradients -= 1
+        super().__exit__(*exception)
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -51,8 +75,7 @@ class KeepingGradients(TorchFunctionMode):  # type: ignore[misc]
 def _converted(function: Any, x: Array, /, *args: Any, **kwargs: Any) -> Any:
     if _is_variable(x):
         raise ValueRead(function.__name__)
-    plain = private.unwrapped(x)
-    if plain.shape != x.shape or private.is_fake(plain):
-        return function(x, *args, **kwargs)  # It is mapped or traced too, and has no one value.
+    if (plain := as_constant(x)) is None:
+        return function(x, *args, **kwargs)
     with private.without_transformations():
         return function(plain, *args, **kwargs)

@@ -245,5 +245,6 @@ class Data:
             return self.cast(x % 3)
         if definite:
             x = x + x.conj().swapaxes(-1, -2)
+            x = x / 1024 if self.dtype == "float16" else x  # Or the diagonal would overflow.
         # Distinct and dominant, so that the eigenvalues are too.
         return self.cast(x + np.diag(np.arange(n) + n) * 2 * np.abs(x).max(initial=self.scale))
