@@ -112,3 +112,15 @@ def test_mlx_maps_a_result_that_is_returned_twice():
     xp = ctp.namespace("mlx")
     results = ctp.vmap(lambda x: [xp.broadcast_to(x, (2,))] * 2)(xp.arange(3))
     assert [x.tolist() for x in results] == [[[0, 0], [1, 1], [2, 2]]] * 2
+
+
+@needs("jax")
+def test_jax_keeps_a_long_product_of_vectors_accurate_wherever_it_stands():
+    def products(x):
+        in_a_loop = ctp.scan(lambda _, row: (None, row @ row), None, x)[1]
+        slope = ctp.grad(lambda w: (x[0][:, None] @ w) @ x[0])(x[0, :1])
+        return [x[0] @ x[0], (x[:1] @ x[:1].T)[0, 0], xp.vecdot(x, x)[1], in_a_loop[1], slope[0]]
+
+    xp = ctp.namespace("jax")
+    results = ctp.jit(products)(xp.full((2, 700_001), 0.1) + xp.zeros(700_001))
+    np.testing.assert_allclose(results, 7000.01, rtol=1e-5)

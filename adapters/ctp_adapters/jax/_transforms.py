@@ -1,7 +1,7 @@
 """JAX's transformations."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
 from ctp_adapters.jax._bounds import checked, flagged, require
+from ctp_adapters.jax._compiler import jit
 from ctp_adapters.jax._precision import full_precision, in_full_precision
 from ctp_adapters.jax._private import enable_x64, has_x64, is_outermost, matmul_precision
 
@@ -25,24 +26,6 @@ _READS_A_VALUE = (
 )
 
 
-@cache
-def _compiler_options() -> dict[str, Any]:
-    """Switch off the parts of XLA that change what a program gives."""
-    # Half precision would not be rounded between two operations.
-    options: dict[str, Any] = {"xla_allow_excess_precision": False}
-    if jax.default_backend() == "cpu":
-        # It rewrites by algebra that floats do not obey: (x + 1e8) - 1e8 and log(exp(x)) become x,
-        # and a / b / c becomes a / (b * c), which overflows. A GPU's compiler relies on this pass.
-        options["xla_disable_hlo_passes"] = "algsimp"
-    if jax.__version_info__ < (0, 12, 1):
-        # In 0.10.2 these fusions give wrong sums of products on a CPU, or end the process.
-        fusions = {"xla_cpu_experimental_ynn_fusion_type": ""}
-        with suppress(jax.errors.JaxRuntimeError), jax.core.eval_context():  # It may lack them.
-            jax.jit(lambda: 0, compiler_options=fusions).lower().compile()
-            options |= fusions
-    return options
-
-
 def _is_being_compiled() -> bool:
     # Under autodiff or `vmap` alone, constants stay concrete.
     return isinstance(jax.lax.neg(np.int32(0)), jax.core.Tracer)
@@ -53,7 +36,7 @@ def _safely(loop: Callable[..., Any], *arguments: Any) -> Any:
     if _is_being_compiled():
         return checked(loop(*arguments))
     try:
-        return checked(jax.jit(loop, compiler_options=_compiler_options())(*arguments))
+        return checked(jit(loop)(*arguments))
     except ValueError as error:
         if "compiler_options" not in str(error):
             raise
@@ -120,9 +103,7 @@ class _Tracer:
         return settings, *map(_TRACED_PARTS, map(_ABSTRACT, arrays))
 
     def compile(self, function: Flat, arguments: int) -> Flat:
-        compiled = jax.jit(
-            flagged(in_full_precision(function)), compiler_options=_compiler_options()
-        )
+        compiled = jit(flagged(in_full_precision(function)))
         return lambda *arrays: checked(compiled(*arrays))
 
     def reads_a_value(self, error: Exception) -> bool:
@@ -178,11 +159,7 @@ def _item(native: Any, x: Array, /, *index: int) -> Any:
 _STRICT_ITEM = api.Hooks([jax.core.Tracer], {"item": _item})
 
 
-@cache
-def _jit(function: Callable[..., Array], static: int) -> Callable[..., Array]:
-    return jax.jit(
-        function, static_argnums=tuple(range(static)), compiler_options=_compiler_options()
-    )
+_jit = cache(jit)
 
 
 class JaxTransforms(api.Transforms):

@@ -1,0 +1,91 @@
+"""`jax.jit`, set up so that the compiled function gives what the eager one gives."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
+
+from ctp._adapter_api import Array
+
+
+def jit(function: Callable[..., Any], static: int = 0) -> Callable[..., Any]:
+    """Compile `function`, for fixed values of its first `static` arguments."""
+
+    def rewritten(*args: Any) -> Any:
+        trace = jax.make_jaxpr(partial(function, *args[:static]), return_shape=True)
+        program, shapes = trace(*args[static:])
+        results = jaxpr_as_fun(_with_sums(program))(*jax.tree.leaves(args[static:]))
+        return jax.tree.unflatten(jax.tree.structure(shapes), results)
+
+    needs_sums = "xla_disable_hlo_passes" in _options()
+    return jax.jit(
+        rewritten if needs_sums else function,
+        static_argnums=tuple(range(static)),
+        compiler_options=_options(),
+    )
+
+
+@cache
+def _options() -> dict[str, Any]:
+    """Switch off the parts of XLA that change what a program gives."""
+    # Half precision would not be rounded between two operations.
+    options: dict[str, Any] = {"xla_allow_excess_precision": False}
+    if jax.default_backend() == "cpu":
+        # It rewrites by algebra that floats do not obey: (x + 1e8) - 1e8 and log(exp(x)) become x,
+        # and a / b / c becomes a / (b * c), which overflows. A GPU's compiler relies on this pass.
+        options["xla_disable_hlo_passes"] = "algsimp"
+    if jax.__version_info__ < (0, 12, 1):
+        # In 0.10.2 these fusions give wrong sums of products on a CPU, or end the process.
+        fusions = {"xla_cpu_experimental_ynn_fusion_type": ""}
+        with suppress(jax.errors.JaxRuntimeError), jax.core.eval_context():  # It may lack them.
+            jax.jit(lambda: 0, compiler_options=fusions).lower().compile()
+            options |= fusions
+    return options
+
+
+def _with_sums(value: Any) -> Any:
+    """In a program, or in any that a parameter holds, make each dot of two vectors a sum.
+
+    That is the one thing of the pass "algsimp" that accuracy needs. XLA's dot adds one by one,
+    which is 0.6% off at 700,000 elements.
+    """
+    if isinstance(value, ClosedJaxpr):
+        inner = _with_sums(value.jaxpr)
+        return value if inner is value.jaxpr else ClosedJaxpr(inner, value.consts)
+    if isinstance(value, Jaxpr):
+        steps = list(map(_step_with_sums, value.eqns))
+        return value.replace(eqns=steps) if _differ(steps, value.eqns) else value
+    if type(value) is tuple and _differ(items := tuple(map(_with_sums, value)), value):
+        return items
+    return value
+
+
+def _differ(new: Any, old: Any) -> bool:
+    return any(a is not b for a, b in zip(new, old, strict=True))
+
+
+def _step_with_sums(step: Any) -> Any:
+    if step.primitive is jax.lax.dot_general_p:
+        (summed, _), (batched, _) = axes = step.params["dimension_numbers"]
+        operands, result = [x.aval for x in step.invars], step.outvars[0].aval
+        batch = math.prod(operands[0].shape[axis] for axis in batched)
+        if summed and 0 < result.size == batch and jnp.issubdtype(result.dtype, jnp.inexact):
+            total = jax.jit(partial(_sum_of_products, axes, result))
+            (call,) = jax.make_jaxpr(total)(*operands).eqns
+            return call.replace(invars=step.invars, outvars=step.outvars)
+    params = {name: _with_sums(value) for name, value in step.params.items()}
+    return step.replace(params=params) if _differ(params.values(), step.params.values()) else step
+
+
+def _sum_of_products(axes: Any, result: Any, *operands: Array) -> Array:
+    rows = []
+    for x, summed, batched in zip(operands, *axes, strict=True):
+        x = jnp.moveaxis(x, (*batched, *summed), range(len(batched) + len(summed)))
+        shape = result.size, math.prod(x.shape[len(batched) :])
+        rows.append(x.reshape(shape).astype(jnp.promote_types(result.dtype, jnp.float32)))
+    return jnp.sum(rows[0] * rows[1], axis=1).astype(result.dtype).reshape(result.shape)
