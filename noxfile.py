@@ -22,7 +22,7 @@ OLDEST = (
     "numpy==2.1.*",
     "array-api-compat==1.16.*",
     "jax==0.5.0",
-    "mlx[cpu]==0.30.0",
+    "mlx[cpu]==0.32.5",
     "ml_dtypes==0.5.*",
     "dask==2025.1.0",
     "distributed==2025.1.0",

@@ -45,9 +45,6 @@ def from_release(library, release, reason):
     return pytest.mark.skipif(before(library, release), reason=f"{library} {release}: {reason}")
 
 
-OLD_MLX = before("mlx", "0.32.5")
-if OLD_MLX:
-    CANNOT_HOLD["mlx"].add("float64")
 DEFAULT_INTEGER = {"jax": "int32", "mlx": "int32"}
 DEFAULT_FLOAT = {"jax": "float32", "mlx": "float32", "torch": "float32"}
 
@@ -113,8 +110,6 @@ def mlx_is_frozen():
 
 
 def skip_unless_patchable(name):
-    if name == "mlx" and OLD_MLX:
-        pytest.skip("the patch needs MLX 0.32.5")
     if name == "mlx" and mlx_is_frozen():
         pytest.skip("MLX's classes are immutable on this Python")
 

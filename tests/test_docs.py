@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 import pytest
-from helpers import OLD_MLX, ROOT, cli, each, needs, run, skip_unless_patchable
+from helpers import ROOT, cli, each, needs, run, skip_unless_patchable
 
 import ctp
 from ctp._evidence import manifest
@@ -225,7 +225,7 @@ def test_the_generated_tables_are_current():
     probed, heading, rest = (ROOT / "docs" / "support.md").read_text().partition("## Replaced")
     rows = re.findall(r"^\| `(.*?)` \|", probed, re.MULTILINE)
     assert sorted(rows) == sorted(manifest.CAPABILITIES)
-    if all(map(find_spec, ("torch", "jax", "mlx", "cupy"))) and not ACOSH_STRAYS and not OLD_MLX:
+    if all(map(find_spec, ("torch", "jax", "mlx", "cupy"))) and not ACOSH_STRAYS:
         assert (heading + rest).startswith(generate["replacements"]())
         page = generate["with_part"]("known-differences.md", generate["known_differences"]())
         assert page == (ROOT / "docs" / "known-differences.md").read_text()

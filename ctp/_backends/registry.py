@@ -38,6 +38,8 @@ class BuiltIn(NamedTuple):
     requirement: str
     #: The oldest supported release, as in pyproject.toml.
     oldest: str
+    #: Whether an older one is known to give wrong results, so that a warning would not do.
+    refuses_older: bool = False
 
 
 _MLX = "mlx" if sys.platform == "darwin" else "'mlx[cpu]'"
@@ -48,7 +50,7 @@ BUILT_IN = {
     "cupy": BuiltIn(-10, ("cupy",), ("cuda", "rocm"), "cupy-cuda12x (or cupy-cuda13x)", "14"),
     "torch": BuiltIn(-20, ("torch",), DEVICE_TYPES, "torch", "2.6"),
     "jax": BuiltIn(-30, ("jax", "jaxlib"), DEVICE_TYPES, "jax", "0.5"),
-    "mlx": BuiltIn(-40, ("mlx",), ("cuda", "metal", "cpu"), _MLX, "0.30"),
+    "mlx": BuiltIn(-40, ("mlx",), ("cuda", "metal", "cpu"), _MLX, "0.32.5", refuses_older=True),
     "dask": BuiltIn(-50, ("dask",), ("cpu",), "'dask[array]'", "2025.1"),
     "array_api_strict": BuiltIn(-60, ("array_api_strict",), ("cpu",), "array-api-strict", "2.6"),
 }
@@ -98,7 +100,10 @@ class Entry:
 
 @cache
 def built_in_adapter(name: str) -> Adapter:
-    too_old = _why_too_old(name)
+    too_old, row = _why_too_old(name), BUILT_IN[name]
+    refusal = f"{too_old} Run: pip install --upgrade {row.requirement}"
+    if too_old and row.refuses_older:
+        raise RefusedError(refusal)
     try:
         # Others import parts of NumPy's, and would deadlock with a thread that imports it whole.
         import_module("ctp_adapters.numpy")
@@ -106,7 +111,7 @@ def built_in_adapter(name: str) -> Adapter:
     except Exception as error:
         if too_old is None:
             raise
-        raise RefusedError(f"{too_old} Upgrade it.") from error
+        raise RefusedError(refusal) from error
     if too_old and name not in _known_as_old:
         _known_as_old.add(name)
         warn(f"{too_old} Results may be wrong.")

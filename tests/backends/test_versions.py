@@ -47,6 +47,20 @@ def test_below_the_floor_it_warns_once_and_goes_on(first_use):
     )
 
 
+@needs("mlx")
+def test_an_older_mlx_is_unavailable_and_the_error_gives_the_command():
+    python(
+        """
+        import mlx.core as mx, pytest, ctp
+        mx.__version__ = "0.32.4"
+        assert ctp.find_backend("mlx") is None
+        for key in ("mlx", mx.ones(2)):
+            with pytest.raises(ctp.BackendError, match="is 0.32.4. Run: pip install --upgrade .?mlx"):
+                ctp.namespace(key)
+        """
+    )
+
+
 @needs("dask")
 def test_an_old_library_that_does_not_load_is_named_as_the_cause():
     python(

@@ -1,7 +1,7 @@
 """Building sources and reading results with each library's own means."""
 
 import numpy as np
-from helpers import OLD_MLX, each, numpy_dtype
+from helpers import each, numpy_dtype
 
 import ctp
 
@@ -69,11 +69,9 @@ def read(x):
     if library == "mlx":
         import mlx.core as mx
 
-        # An older MLX's DLPack does not keep the memory alive.
-        export = np.asarray if OLD_MLX else np.from_dlpack
         if x.dtype == mx.bfloat16:
-            return export(x.view(mx.uint16)).view(numpy_dtype("bfloat16"))
-        return export(x)
+            return np.from_dlpack(x.view(mx.uint16)).view(numpy_dtype("bfloat16"))
+        return np.from_dlpack(x)
     if library == "cupy":
         return x.get()
     return np.from_dlpack(x) if library == "array_api_strict" else np.asarray(x)

@@ -1,14 +1,10 @@
 """MLX. Start at `_table`, which lists all that ctp replaces."""
 
-from ctp_adapters.mlx._backports import IS_COMPLETE
+from ctp_adapters.mlx._patches import MEMBERS
 from ctp_adapters.mlx._precision import default_to_full_precision
 from ctp_adapters.mlx._table import adapter
 
 __all__ = ["adapter"]
 
 default_to_full_precision()
-
-if IS_COMPLETE:
-    from ctp_adapters.mlx._patches import MEMBERS
-
-    adapter.library.patches = MEMBERS
+adapter.library.patches = MEMBERS

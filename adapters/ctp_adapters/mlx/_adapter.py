@@ -15,19 +15,14 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import XP, Array, Device, DType, Gap, Place
 from ctp_adapters.mlx import _streams as streams
-from ctp_adapters.mlx._backports import ADDED, IS_COMPLETE, NEEDS_NEWER, current
 from ctp_adapters.mlx._deviations import (
     DEVIATIONS,
     GAPS,
-    OLDER_DEVIATIONS,
-    OLDER_GAPS,
     ON_GPU,
-    ONLY_REAL,
     UNPATCHED,
 )
 from ctp_adapters.mlx._dtypes import DEFAULTS, NAMES
 from ctp_adapters.mlx._memory import MlxMemory
-from ctp_adapters.mlx._older import FACTORISES_COMPLEX
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE
 from ctp_adapters.mlx._transforms import MlxTransforms
 
@@ -38,19 +33,14 @@ class _Library(api.Library):
     array_types = (mx.array,)
 
     def deviations(self) -> Sequence[Any]:
-        return DEVIATIONS if IS_COMPLETE else (*DEVIATIONS, *OLDER_DEVIATIONS)
+        return DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         return (
             *GAPS,
             *([] if self.state() else [UNPATCHED]),
             *([] if self.adapter.devices.is_host(device) else [ON_GPU]),
-            *([] if IS_COMPLETE else OLDER_GAPS),
-            *([] if FACTORISES_COMPLEX else [ONLY_REAL]),
         )
-
-    def why_unpatchable(self) -> str | None:
-        return super().why_unpatchable() if IS_COMPLETE else NEEDS_NEWER
 
     def check(self) -> None:
         mx.eval(mx.ones(1) + 1)
@@ -96,7 +86,7 @@ class _Devices(api.Devices):
 
     def describe(self, device: Device) -> str:
         vendor = {"metal": "Apple ", "cuda": "NVIDIA "}.get(self.place(device)[0], "")
-        return vendor + str(current.device_info(device).get("device_name", device))
+        return vendor + str(mx.device_info(device).get("device_name", device))
 
     def same(self, x: Array, y: Array) -> bool:
         return True
@@ -104,10 +94,6 @@ class _Devices(api.Devices):
 
 class _DTypes(api.DTypes):
     def native(self, name: str, device: Device = None) -> DType:
-        if name == "float64" and not IS_COMPLETE:
-            raise self.cannot_hold(
-                name, f" in release {mx.__version__}", "Install MLX 0.32.5 or later"
-            )
         if name == "float64" and not self.adapter.devices.is_host(device):
             raise self.cannot_hold(name, " on the GPU", "Use mlx:cpu")
         return super().native(name)
@@ -137,7 +123,7 @@ class _Arrays(api.Arrays):
 
 
 xp = api.NamespaceModule(
-    "mlx.core", "mlx", mx, __array_api_version__=api.API_VERSION, bool=mx.bool_, **ADDED
+    "mlx.core", "mlx", mx, __array_api_version__=api.API_VERSION, bool=mx.bool_
 )
 adapter = api.Adapter(
     "mlx",

@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any
 
 import mlx.core as mx
-import numpy as np
 
 from ctp._adapter_api import (
     MAX_RANK,
@@ -27,7 +26,6 @@ from ctp._adapter_api import (
 )
 from ctp_adapters.common import ranges
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._backports import IS_COMPLETE
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS, astype, result_type
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE, using
 
@@ -205,9 +203,7 @@ def _double(number: Any) -> Any:
     """Return a real number in double precision. An array stays one, and keeps its gradient."""
     if type(number) is _array:
         return number.reshape(()).astype(mx.float64)
-    value = float(number.item() if hasattr(number, "item") else number)
-    # An older MLX rounds a Python number to single precision.
-    return value if IS_COMPLETE else mx.array(np.array(value), mx.float64)
+    return float(number.item() if hasattr(number, "item") else number)
 
 
 def linspace(

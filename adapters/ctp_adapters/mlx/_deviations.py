@@ -59,25 +59,3 @@ GAPS = (
 )
 UNPATCHED = Gap(("boolean indexing",), _dtypes.ALL, 'It needs ctp.patch("mlx").')
 ON_GPU = Gap(("*",), ("float64",), "The GPU has no double precision.")
-
-# Only in older releases.
-_NEEDS_NEWER = "It needs MLX 0.32.5 or later."
-OLDER_DEVIATIONS = tuple(
-    Deviation(f"hard::{check}", OPEN, _NEEDS_NEWER, intermittent=True)
-    for check in (
-        *("*[complex derivatives]", "fft.ihfft[derivatives*]", "linalg.*det[derivatives at zero]"),
-        "linalg.matrix_norm[*]",  # Singular values of a complex matrix, before 0.30.1.
-    )
-)
-OLDER_GAPS = (
-    Gap(("*",), ("float64",), _NEEDS_NEWER),
-    Gap(("grad",), ("complex64",), _NEEDS_NEWER),
-)
-ONLY_REAL = Gap(
-    (
-        *("linalg.det", "linalg.slogdet", "linalg.eig", "linalg.eigvals", "linalg.matrix_rank"),
-        *("linalg.pinv", "linalg.svd", "linalg.svdvals", "extra.lstsq"),
-    ),
-    ("complex64",),
-    "It needs MLX 0.30.1 or later.",
-)

@@ -7,7 +7,6 @@ import mlx.core as mx
 from ctp._adapter_api import SCALARS, Array, Device, DType, DTypeError
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.mlx._aliases import loans, safe_from_numpy
-from ctp_adapters.mlx._backports import IS_COMPLETE, current
 from ctp_adapters.mlx._streams import CPU, DEVICES
 
 NAMES = {
@@ -28,8 +27,6 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
     if x.dtype != dtype:
         # MLX fails if it is asked for the gradient of an index.
         result = x if dtype in _FLOATS or x.dtype in INTEGERS else mx.stop_gradient(x)
-        if not IS_COMPLETE and dtype == mx.bool_:
-            result = result != 0  # Its cast ignores an imaginary part.
         if device is not None and x.dtype == mx.float64:
             device = CPU  # The one that can read it. Memory is unified.
         result = result.astype(dtype) if device is None else result.astype(dtype, stream=device)
@@ -43,7 +40,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
     try:
-        result = current.result_type(*arrays_and_dtypes)
+        result = mx.result_type(*arrays_and_dtypes)
     except ValueError:
         scalars = [
             next(cls() for cls in SCALARS if isinstance(x, cls))
@@ -53,7 +50,7 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
         typed = [x for x in arrays_and_dtypes if not isinstance(x, SCALARS)]
         if not typed:
             raise ValueError("result_type needs at least one array or dtype.") from None
-        sample = mx.zeros((), current.result_type(*typed), stream=mx.cpu)
+        sample = mx.zeros((), mx.result_type(*typed), stream=mx.cpu)
         for scalar in scalars:
             sample = mx.add(sample, scalar, stream=mx.cpu)
         result = sample.dtype
@@ -88,6 +85,6 @@ class Info:
             name: dtype
             for dtype, name in NAMES.items()
             if name in _dtypes.STANDARD
-            and ((on_cpu and IS_COMPLETE) or name != "float64")
-            and (kind is None or current.isdtype(dtype, kind))
+            and (on_cpu or name != "float64")
+            and (kind is None or mx.isdtype(dtype, kind))
         }

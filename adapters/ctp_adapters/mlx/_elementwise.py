@@ -9,7 +9,6 @@ from ctp._adapter_api import Array
 from ctp_adapters.common import elementwise
 from ctp_adapters.common.arguments import promoted
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._derivatives import batched, join
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
 from ctp_adapters.mlx._streams import has_float64
@@ -111,9 +110,9 @@ def _may_trap(x1: Any, x2: Any) -> bool:
 def floor_divide(x1: Array, x2: Array, /) -> Array:
     if _may_trap(x1, x2):
         minus_one = mx.equal(x2, -1)
-        quotient = current.floor_divide(x1, mx.where(minus_one, 1, x2))
+        quotient = mx.floor_divide(x1, mx.where(minus_one, 1, x2))
         return mx.where(minus_one, -quotient, quotient)
-    quotient = current.floor_divide(x1, x2)
+    quotient = mx.floor_divide(x1, x2)
     if quotient.dtype not in REAL_FLOATS:
         return quotient
     return _floor_of_exact_quotient(*(mx.array(x, quotient.dtype) for x in (x1, x2)))
@@ -129,13 +128,13 @@ def _floor_of_exact_quotient(x1: Array, x2: Array) -> Array:
     floor = mx.floor(quotient)
     whole = floor == quotient
     # A remainder is slow, except that of 0.
-    return floor - (whole & (current.remainder(mx.where(whole, x1, 0), x2) / x2 > 0.5))
+    return floor - (whole & (mx.remainder(mx.where(whole, x1, 0), x2) / x2 > 0.5))
 
 
 def remainder(x1: Array, x2: Array, /) -> Array:
     if _may_trap(x1, x2):
         x2 = mx.where(mx.equal(x2, -1), 1, x2)
-    return elementwise.remainder(xp, current.remainder, x1, x2)
+    return elementwise.remainder(xp, mx.remainder, x1, x2)
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:

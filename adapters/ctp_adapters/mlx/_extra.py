@@ -8,7 +8,6 @@ import mlx.core as mx
 from ctp._adapter_api import BODIES, Array
 from ctp_adapters.common import extra
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._backports import IS_COMPLETE
 from ctp_adapters.mlx._derivatives import with_derivatives_of
 from ctp_adapters.mlx._streams import for_scattering
 
@@ -59,7 +58,7 @@ _real_lu_factor = with_derivatives_of(
 
 
 def _lu_factor(a: Array) -> Any:
-    if a.dtype == mx.complex64 or not IS_COMPLETE:
+    if a.dtype == mx.complex64:
         return NotImplemented
     return tuple(_real_lu_factor(a))
 

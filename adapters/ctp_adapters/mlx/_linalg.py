@@ -20,13 +20,12 @@ from ctp._adapter_api import (
 )
 from ctp_adapters.common import linalg
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._backports import IS_COMPLETE, current
 from ctp_adapters.mlx._derivatives import batched, with_derivatives_of
 from ctp_adapters.mlx._elementwise import is_complex
 from ctp_adapters.mlx._fft import warn_if_narrowed
 from ctp_adapters.mlx._streams import CPU, using
 
-transposed = current.matrix_transpose
+transposed = mx.matrix_transpose
 #: From this many elements in the unwanted square factor, a thin SVD goes through QR.
 _LARGE_FACTOR = 2**16
 
@@ -34,21 +33,21 @@ _LARGE_FACTOR = 2**16
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     """A diagonal of each matrix."""
     offset = max(-x.shape[-2], min(offset, x.shape[-1]))
-    return x.diagonal(offset, -2, -1) if IS_COMPLETE else current.diagonal(x, offset, -2, -1)
+    return x.diagonal(offset, -2, -1)
 
 
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     """The Cholesky factor of each matrix, or NaN if it is not positive definite."""
 
     def lower(x: Array) -> Array:
-        return linalg.through_real(xp, lambda a: current.linalg.cholesky(a, stream=mx.cpu), x)
+        return linalg.through_real(xp, lambda a: mx.linalg.cholesky(a, stream=mx.cpu), x)
 
     return linalg.checked_cholesky(xp, lower, x, upper=upper)
 
 
 @batched
 def _is_regular(x: Array) -> Array:
-    lu, _ = current.linalg.lu_factor(x, stream=mx.cpu)
+    lu, _ = mx.linalg.lu_factor(x, stream=mx.cpu)
     return mx.all(diagonal(lu) != 0, axis=-1)
 
 
@@ -64,7 +63,7 @@ def inv(x: Array, /) -> Array:
 
     def real_inv(x: Array) -> Array:
         # MLX factorises the transpose, and only the same pivots show the same exact zeros.
-        return _unless_singular(lambda a: current.linalg.inv(a, stream=mx.cpu), x, transposed(x))
+        return _unless_singular(lambda a: mx.linalg.inv(a, stream=mx.cpu), x, transposed(x))
 
     linalg.check_square(x)
     return linalg.through_real(xp, real_inv, x) if x.size else mx.array(x)
@@ -74,7 +73,7 @@ def solve(x1: Array, x2: Array, /) -> Array:
     """Solve `x1 @ result == x2`; NaN where `x1` is singular."""
 
     def real_solve(a: Array, b: Array) -> Array:
-        return _unless_singular(lambda a: current.linalg.solve(a, b, stream=mx.cpu), a, a)
+        return _unless_singular(lambda a: mx.linalg.solve(a, b, stream=mx.cpu), a, a)
 
     def same_batch(a: Array, b: Array) -> Array:
         return linalg.through_real(xp, real_solve, a, b) if b.size else mx.zeros_like(b)
@@ -83,7 +82,7 @@ def solve(x1: Array, x2: Array, /) -> Array:
 
 
 def _determinant(name: str, x: Array) -> Any:
-    if x.dtype != mx.float32 or x.shape[-1:] > (3,) or not IS_COMPLETE:
+    if x.dtype != mx.float32 or x.shape[-1:] > (3,):
         return _PIVOTED[name](x)
     # Double precision also avoids the cancellation, and is quicker than pivoting.
     with using(CPU):
@@ -94,7 +93,7 @@ def _determinant(name: str, x: Array) -> Any:
 
 
 def _native(name: str, x: Array) -> Any:
-    result = getattr(current.linalg, name)(x, stream=mx.cpu)
+    result = getattr(mx.linalg, name)(x, stream=mx.cpu)
     return result if isinstance(result, mx.array) else list(result)
 
 
@@ -125,7 +124,7 @@ def slogdet(x: Array, /) -> SlogdetResult:
 def eig(x: Array, /) -> EigResult:
     """The eigenvalues and right eigenvectors of each matrix."""
     warn_if_narrowed(x, "linalg.eig")
-    values, vectors = current.linalg.eig(x, stream=mx.cpu)
+    values, vectors = mx.linalg.eig(x, stream=mx.cpu)
     if is_complex(x):
         # MLX conjugates the vectors of a complex matrix. Taking whichever version fits better
         # stays right if MLX is fixed.
@@ -140,17 +139,17 @@ def eig(x: Array, /) -> EigResult:
 def eigvals(x: Array, /) -> Array:
     """The eigenvalues of each matrix."""
     warn_if_narrowed(x, "linalg.eigvals")
-    return current.linalg.eigvals(x, stream=mx.cpu)
+    return mx.linalg.eigvals(x, stream=mx.cpu)
 
 
 def eigh(x: Array, /) -> EigResult:
     """The ascending eigenvalues, and the eigenvectors, of each Hermitian matrix."""
-    return EigResult(*current.linalg.eigh(x, stream=mx.cpu))
+    return EigResult(*mx.linalg.eigh(x, stream=mx.cpu))
 
 
 def eigvalsh(x: Array, /) -> Array:
     """The ascending eigenvalues of each Hermitian matrix."""
-    return current.linalg.eigvalsh(x, stream=mx.cpu)
+    return mx.linalg.eigvalsh(x, stream=mx.cpu)
 
 
 def _qr_by_reflections(mode: str, x: Array) -> list[Array]:
@@ -214,14 +213,14 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
         u, vh = (qr(a, mode="complete").Q for a in (x, transposed(x)))
         values = mx.zeros((*batch, k), mx.finfo(x.dtype).dtype)
     elif full_matrices or max(m, n) < 2 * k or max(m, n) ** 2 < _LARGE_FACTOR:
-        u, values, vh = current.linalg.svd(x, stream=mx.cpu)
+        u, values, vh = mx.linalg.svd(x, stream=mx.cpu)
     elif m < n:
         u, values, vh = svd(transposed(x), full_matrices=False)
         u, vh = transposed(vh), transposed(u)
     else:
         # MLX always computes the square factors: 40 GB for 100,000 rows.
         q, r = qr(x)
-        u, values, vh = current.linalg.svd(r, stream=mx.cpu)
+        u, values, vh = mx.linalg.svd(r, stream=mx.cpu)
         u = q @ u
     return (
         SVDResult(u, values, vh) if full_matrices else SVDResult(u[..., :k], values, vh[..., :k, :])
@@ -232,4 +231,4 @@ def svdvals(x: Array, /) -> Array:
     """The singular values of each matrix, largest first."""
     if x.size == 0:
         return mx.zeros((*x.shape[:-2], min(x.shape[-2:])), mx.finfo(x.dtype).dtype)
-    return current.linalg.svd(x, compute_uv=False, stream=mx.cpu)
+    return mx.linalg.svd(x, compute_uv=False, stream=mx.cpu)

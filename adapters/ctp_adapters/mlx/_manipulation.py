@@ -12,7 +12,6 @@ from ctp_adapters.common.arguments import axes_of, only_axis
 from ctp_adapters.common.limits import clamp_query
 from ctp_adapters.mlx import _views as views
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._creation import asarray, fitting
 from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS, result_type
 from ctp_adapters.mlx._streams import has_float64
@@ -67,7 +66,7 @@ def _gather(
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
     axis = only_axis(axis, x.ndim)
-    return _gather(current.take, x, mx.array(indices), axis, x.ndim - axis - 1)
+    return _gather(mx.take, x, mx.array(indices), axis, x.ndim - axis - 1)
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
@@ -97,7 +96,7 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = N
     queries = _sortable(mx.stop_gradient(x2))
 
     def search(values: Array, side: str) -> Array:
-        return current.searchsorted(table, values, side=side).astype(INDEX_DTYPE)
+        return mx.searchsorted(table, values, side=side).astype(INDEX_DTYPE)
 
     if not sets.promotion_rounds(xp, table.dtype, queries.dtype):
         return search(queries, side)
@@ -114,7 +113,7 @@ def _whole_query(value: float, side: str) -> tuple[int, str]:
 
 
 def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
-    return current.count_nonzero(mx.stop_gradient(x), axis, keepdims=keepdims).astype(INDEX_DTYPE)
+    return mx.count_nonzero(mx.stop_gradient(x), axis, keepdims=keepdims).astype(INDEX_DTYPE)
 
 
 def _sortable(x: Array) -> Array:
@@ -122,12 +121,12 @@ def _sortable(x: Array) -> Array:
 
 
 def _ascending(x: Array, axis: int) -> Array:
-    return current.argsort(_sortable(mx.stop_gradient(x)), axis).astype(INDEX_DTYPE)
+    return mx.argsort(_sortable(mx.stop_gradient(x)), axis).astype(INDEX_DTYPE)
 
 
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     return (
-        manipulation.descending_argsort(current, _ascending, x, axis)
+        manipulation.descending_argsort(mx, _ascending, x, axis)
         if descending
         else _ascending(x, axis)
     )
@@ -138,5 +137,5 @@ def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool 
     if x.dtype == mx.bool_:
         return sort(_sortable(x), axis=axis, descending=descending).astype(mx.bool_)
     if descending:
-        return current.flip(current.sort(current.flip(x, axis), axis), axis)
-    return current.sort(x, axis)
+        return mx.flip(mx.sort(mx.flip(x, axis), axis), axis)
+    return mx.sort(x, axis)

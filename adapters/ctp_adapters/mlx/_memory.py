@@ -8,7 +8,6 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Host, host_memory
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.mlx._backports import IS_COMPLETE
 from ctp_adapters.mlx._streams import CPU, DEVICES
 from ctp_adapters.mlx._threads import evaluate
 
@@ -40,7 +39,6 @@ class MlxMemory(api.Memory):
         plain = _dtypes.numpy_name(host.dtype) == dtype and host.dtype.isnative
         if (
             plain
-            and (IS_COMPLETE or dtype != "bfloat16")
             and host.flags.aligned
             and all(s >= 0 and s % host.itemsize == 0 for s in host.strides)
         ):
@@ -61,9 +59,6 @@ class MlxMemory(api.Memory):
 
 
 def _read(x: Array) -> Any:
-    if not IS_COMPLETE:  # Its DLPack keeps nothing alive. No update reaches a new array object.
-        mx.eval(x)
-        return np.asarray(memoryview(mx.array(x)).toreadonly())
     # On a Mac the array says that it is Metal's, but the host can address the same memory.
     return np.from_dlpack(x if len(DEVICES) == 1 else _OnHost(x))
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from ctp._adapter_api import Array, DTypeError, ShapeError
 from ctp_adapters.mlx import _aliases as aliases
-from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._dtypes import NAMES
 from ctp_adapters.mlx._layouts import native_set
 from ctp_adapters.mlx._streams import lock, routed
@@ -19,9 +18,7 @@ Method = Callable[[Any, Any], Any]
 
 _KINDS = ("bool", "unsigned integer", "signed integer", "real floating", "complex floating")
 #: As in NumPy, a result can be stored in a dtype of its own kind, or of a later one.
-_KIND = {
-    dtype: i for dtype in NAMES for i, kind in enumerate(_KINDS) if current.isdtype(dtype, kind)
-}
+_KIND = {dtype: i for dtype in NAMES for i, kind in enumerate(_KINDS) if mx.isdtype(dtype, kind)}
 
 
 class _CastingError(DTypeError, ValueError):

@@ -13,8 +13,6 @@ _SETTING = "MLX_ENABLE_TF32"
 
 def default_to_full_precision() -> None:
     """Switch TF32 off in this process, unless the user's environment decides."""
-    if not hasattr(mx, "config"):  # An older MLX reads the variable once, at its first product.
-        os.environ.setdefault(_SETTING, "0")
-    elif _SETTING not in os.environ:
+    if _SETTING not in os.environ:
         # To ask for the present value would not help: after a product, MLX's default is stored.
         mx.config.update(_SETTING, 0)

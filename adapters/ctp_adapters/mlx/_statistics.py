@@ -10,7 +10,6 @@ from ctp_adapters.common.arguments import axes_of
 from ctp_adapters.common.products import integer_matmul
 from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._derivatives import with_derivatives_of
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS
 from ctp_adapters.mlx._streams import has_float64
@@ -71,17 +70,15 @@ _complex_product = with_derivatives_of(_by_halving, partial(mx.prod, axis=-1))
 
 @cache
 def _complex_running_product(axis: int) -> Function:
-    return with_derivatives_of(
-        partial(_by_doubling, axis=axis), partial(current.cumprod, axis=axis)
-    )
+    return with_derivatives_of(partial(_by_doubling, axis=axis), partial(mx.cumprod, axis=axis))
 
 
 def cumsum(x: Array, axis: int, dtype: DType) -> Array:
     x = _operand(x, dtype)
     if _is_exact(x):
-        return current.cumsum(x, axis)
+        return mx.cumsum(x, axis)
     wide = x.astype(mx.float32) if x.dtype in HALVES else x
-    return reductions.blocked_cumulative_sum(xp, current.cumsum, wide, axis).astype(x.dtype)
+    return reductions.blocked_cumulative_sum(xp, mx.cumsum, wide, axis).astype(x.dtype)
 
 
 def cumprod(x: Array, axis: int, dtype: DType) -> Array:
@@ -89,15 +86,15 @@ def cumprod(x: Array, axis: int, dtype: DType) -> Array:
     if x.dtype == mx.complex64 and x.size:
         return _complex_running_product(axis - x.ndim)(x)
     if x.dtype in HALVES:
-        return current.cumprod(x.astype(mx.float32), axis).astype(x.dtype)
-    return current.cumprod(x, axis)
+        return mx.cumprod(x.astype(mx.float32), axis).astype(x.dtype)
+    return mx.cumprod(x, axis)
 
 
 def matmul(x1: Array, x2: Array, /) -> Array:
     if x1.dtype in INTEGERS and x2.dtype in INTEGERS:
-        dtype = current.result_type(x1, x2)
+        dtype = mx.result_type(x1, x2)
         if not (x1.ndim and x2.ndim) or x1.shape[-1] != x2.shape[-min(2, x2.ndim)]:
             raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
         floating = mx.float64 if has_float64() else mx.float32
-        return integer_matmul(current, x1.astype(dtype), x2.astype(dtype), floating)
-    return current.matmul(x1, x2)
+        return integer_matmul(mx, x1.astype(dtype), x2.astype(dtype), floating)
+    return mx.matmul(x1, x2)

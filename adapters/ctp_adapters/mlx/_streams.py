@@ -10,10 +10,9 @@ import mlx.core as mx
 import numpy as np
 
 from ctp._adapter_api import Device, DType, Function
-from ctp_adapters.mlx._backports import IS_COMPLETE, current
 
 CPU = mx.Device(mx.cpu)
-DEVICES = (*(mx.Device(mx.gpu, i) for i in range(current.device_count(mx.gpu))), CPU)
+DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), CPU)
 GPU_TYPE = "metal" if mx.metal.is_available() else "cuda"
 #: Held while an array is evaluated, while it or its views change, and while the device is switched.
 lock = threading.RLock()
@@ -56,8 +55,8 @@ def complex_on_cpu(function: Function) -> Function:
 
 
 def has_float64() -> bool:
-    """Tell whether operations can now use float64: on the CPU, and in a recent MLX."""
-    return IS_COMPLETE and mx.default_device() == mx.cpu
+    """Tell whether operations can now use float64, which only the CPU has."""
+    return mx.default_device() == mx.cpu
 
 
 def for_scattering(*dtypes: DType) -> AbstractContextManager[object]:

@@ -25,7 +25,6 @@ from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx import _views as views
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._backports import current, refusing_float64
 from ctp_adapters.mlx._derivatives import join
 from ctp_adapters.mlx._operands import with_numpy_operands, with_operands
 from ctp_adapters.mlx._threads import EVALUATING_FUNCTIONS, one_at_a_time
@@ -103,7 +102,7 @@ TABLE = {
         dtypes.result_type,
         "It takes no Python scalars, and lets float64 with complex64 be complex64.",
     ),
-    **{name: native(with_operands(getattr(current, name)), _OPERANDS) for name in _BINARY},
+    **{name: native(with_operands(getattr(mx, name)), _OPERANDS) for name in _BINARY},
     "pow": native(with_operands(elementwise.pow), f"{_OPERANDS} It gives NaN for 0j ** 0."),
     "abs": native(elementwise.abs, "For complex input its second derivative is always 0."),
     "clip": native(
@@ -117,11 +116,11 @@ TABLE = {
     "exp": native(elementwise.exp, "In single precision it overflows from 88.4, not 88.7."),
     "expm1": native(_with_complex_limits("expm1", elementwise.expm1), "It refuses complex input."),
     **{
-        name: native(streams.complex_on_cpu(getattr(current, name)), "A GPU has no complex kernel.")
+        name: native(streams.complex_on_cpu(getattr(mx, name)), "A GPU has no complex kernel.")
         for name in ("acosh", "asinh", "atanh")
     },
     **{
-        name: native(streams.complex_on_cpu(getattr(current, name)), _BY_FORMULA)
+        name: native(streams.complex_on_cpu(getattr(mx, name)), _BY_FORMULA)
         for name in _COMPLEX_FORMULAS
     },
     "tan": native(_with_complex_limits("tan", mx.tan), complex_limits.REASON),
@@ -159,7 +158,7 @@ TABLE = {
     "take_along_axis": native(manipulation.take_along_axis, _ANY_ADDRESS),
     **{
         name: native(
-            partial(manipulation.arg_extreme, getattr(current, name)),
+            partial(manipulation.arg_extreme, getattr(mx, name)),
             f"{_INDEX_DTYPE} It refuses an empty batch.",
         )
         for name in ("argmax", "argmin")
@@ -206,11 +205,11 @@ TABLE = {
     },
     "linalg.vector_norm": composed(moments.vector_norm, f"{_ARGUMENTS} {_OVERFLOWS}"),
     **{
-        f"fft.{name}": native(partial(fft.along_axis, getattr(current.fft, name)), _FFT)
+        f"fft.{name}": native(partial(fft.along_axis, getattr(mx.fft, name)), _FFT)
         for name in ("fft", "ifft", "rfft", "irfft")
     },
     **{
-        f"fft.{name}": native(partial(fft.along_axes, getattr(current.fft, name)), _FFT)
+        f"fft.{name}": native(partial(fft.along_axes, getattr(mx.fft, name)), _FFT)
         for name in ("fftn", "ifftn", "rfftn", "irfftn")
     },
     **{
@@ -221,7 +220,7 @@ TABLE = {
 }
 
 
-build(adapter, TABLE, around=lambda name, function: refusing_float64(streams.routed(function)))
+build(adapter, TABLE, around=lambda name, function: streams.routed(function))
 
 #: What ctp replaces of the functions that MLX has beyond the standard.
 _BEYOND_THE_STANDARD: dict[str, Function] = {

@@ -13,7 +13,6 @@ import ctp
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
 from ctp_adapters.mlx import _values as values
-from ctp_adapters.mlx._backports import IS_COMPLETE, NEEDS_NEWER
 from ctp_adapters.mlx._protection import MlxProtection
 from ctp_adapters.mlx._streams import routed
 from ctp_adapters.mlx._threads import evaluate, has_no_values
@@ -61,8 +60,6 @@ class _Tracer:
         return tuple([(x.shape, x.dtype) for x in arrays])
 
     def compile(self, function: Flat, arguments: int) -> Flat:
-        if not IS_COMPLETE:
-            raise api.CannotCompile(NEEDS_NEWER)
         # MLX would fail only when the result is evaluated.
         if mx.default_device() == mx.cpu and sys.platform == "linux" and not shutil.which("g++"):
             raise api.CannotCompile("there is no g++.")
@@ -95,9 +92,6 @@ class _Tracer:
     def value_and_grad(
         self, function: Flat, arrays: Sequence[Array]
     ) -> tuple[Sequence[Array], Sequence[Array]]:
-        if not IS_COMPLETE and any(x.dtype == mx.complex64 for x in arrays):
-            raise api.DTypeError(f"MLX would get a complex gradient wrong. {NEEDS_NEWER}")
-
         # They go around MLX's own `aux`, which would stop an outer gradient.
         others: list[Array] = []
 
@@ -118,9 +112,6 @@ class _Tracer:
         values.note_read(x)
 
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
-        if not IS_COMPLETE:
-            return None  # Some of its rules are wrong.
-
         def watched(*slices: Array) -> list[Array]:
             results = function(*slices)
             if _is_batched_wrongly(slices, results):

@@ -12,7 +12,6 @@ import numpy as np
 
 from ctp._adapter_api import Array, Axes, CopyError, DType, DTypeError, Function
 from ctp_adapters.mlx import _aliases as aliases
-from ctp_adapters.mlx._backports import current
 from ctp_adapters.mlx._dtypes import astype
 from ctp_adapters.mlx._layouts import Layout, element
 from ctp_adapters.mlx._streams import lock
@@ -135,9 +134,7 @@ _RULES: dict[str, Rule] = {
 #: By their names in `mlx.core`.
 FUNCTIONS: dict[str, Function] = {
     **{
-        name: viewing(getattr(current, name), rule)
-        for name, rule in _RULES.items()
-        if hasattr(current, name)
+        name: viewing(getattr(mx, name), rule) for name, rule in _RULES.items() if hasattr(mx, name)
     },
     **{f"atleast_{n}d": viewing_each(getattr(mx, f"atleast_{n}d"), _reshaped) for n in (1, 2, 3)},
     "broadcast_arrays": viewing_each(mx.broadcast_arrays, _broadcast_if_needed),
