@@ -10,7 +10,14 @@ from ctp._backends.lookup import backend_of, device, namespace
 from ctp._backends.patching import patch
 from ctp._backends.registry import register_backend
 from ctp._backends.selection import available_backends, find_backend
-from ctp._base.errors import BackendError, DTypeError, Error, NotImplementedError, ShapeError
+from ctp._base.errors import (
+    ArgumentError,
+    BackendError,
+    DTypeError,
+    Error,
+    NotImplementedError,
+    ShapeError,
+)
 from ctp._evidence import capabilities as _evidence_capabilities
 from ctp._evidence.capabilities import (
     capabilities,
@@ -48,6 +55,7 @@ from ctp._transforms.functions import (
 )
 
 __all__ = [
+    "ArgumentError",
     "Backend",
     "BackendError",
     "DTypeError",

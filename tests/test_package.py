@@ -13,6 +13,7 @@ import ctp_conformance
 
 # Every line here is a promise to programs that exist: add to it, and change nothing.
 PUBLIC = """
+ArgumentError < Error ValueError
 Backend(name, namespace, *, device_type='cpu', capabilities=None)
   .device .device_type .features .name
 BackendError < Error

@@ -7,8 +7,9 @@ may take one of the old names.
 
 import pkgutil
 import re
-import sys
 from functools import partial
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
 from operator import attrgetter
 from types import ModuleType
 from typing import Any
@@ -90,8 +91,14 @@ def _load(module: str, name: str) -> Any:
     return getattr(api, name) if module.endswith(".results") else _OldFunction(module, name)
 
 
-def install() -> None:
-    names = [f"{package}.{name}" for package, names in _MODULES.items() for name in names.split()]
-    for name in ("shared", *names):
-        module = sys.modules[f"ctp_adapters.{name}"] = ModuleType(f"ctp_adapters.{name}")
+def find_spec(name: str) -> ModuleSpec | None:
+    """Return a stand-in, if this is the name of one of the old modules."""
+    package, _, module = name.removeprefix("ctp_adapters.").partition(".")
+    if name != "ctp_adapters.shared" and module not in _MODULES.get(package, "").split():
+        return None
+    return ModuleSpec(name, _Loader(), is_package=not module)
+
+
+class _Loader(Loader):
+    def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = partial(_load, module.__name__)

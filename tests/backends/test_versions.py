@@ -55,7 +55,7 @@ def test_an_older_mlx_is_unavailable_and_the_error_gives_the_command():
         mx.__version__ = "0.32.4"
         assert ctp.find_backend("mlx") is None
         for key in ("mlx", mx.ones(2)):
-            with pytest.raises(ctp.BackendError, match="is 0.32.4. Run: pip install --upgrade .?mlx"):
+            with pytest.raises(ctp.BackendError, match="0.32.4. Run: pip install --upgrade .?mlx"):
                 ctp.namespace(key)
         """
     )

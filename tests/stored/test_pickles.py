@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import assert_same, each, needs
+from helpers import assert_same, each, needs, python
 
 import ctp
 from ctp._evidence import manifest, probing
@@ -58,3 +58,18 @@ def test_stored_namespaces_backends_and_generators(library):
 def test_stored_results():
     assert_same(pickle.loads(STORED["mlx/array"]), np.array([[1.5, 2.0]]))
     assert pickle.loads(STORED["torch/unique_counts"]).counts == [2, 1]
+
+
+def test_the_migration_acts_only_when_an_old_pickle_is_loaded():
+    python(
+        """
+        import pickle, sys, pytest, ctp
+        ctp.namespace("numpy")
+        ours = [module for name, module in sys.modules.items() if name.startswith("ctp_adapters")]
+        assert all(module.__file__ and "_old_pickles" not in module.__file__ for module in ours)
+        arange = pickle.loads(b"cctp_adapters.numpy.creation\\narange\\n.")
+        assert arange(3).tolist() == [0, 1, 2]
+        with pytest.raises(ModuleNotFoundError):
+            import ctp_adapters.numpy.misspelt
+        """
+    )
