@@ -74,7 +74,7 @@ class Protection(Part):
     """
 
     #: Whether `take_back` is needed.
-    lends_views = False
+    lends_subclass = False
 
     def __init__(self, adapter: Any, words: Words) -> None:
         super().__init__(adapter)
@@ -111,12 +111,10 @@ class ViewProtection(Protection):
     which gives that statement its meaning.
     """
 
-    lends_views = True
-
     def __init__(self, adapter: Any, words: Words) -> None:
         super().__init__(adapter, words)
         # `np.add.at` writes even to an array that is read-only.
-        self._has_statements = self._uses((AUGMENTS, STORES, "at"))
+        self.lends_subclass = self._uses((AUGMENTS, STORES, "at"))
         self._can_lock = self.adapter.memory.is_numpy
 
     def copies_first(self) -> bool:
@@ -126,7 +124,7 @@ class ViewProtection(Protection):
         if isinstance(x, self.adapter.library.scalar_types):
             return x
         cls: Any = type(x)
-        view = x.view(type=_lent_class(cls, self.xp)) if self._has_statements else x.view()
+        view = x.view(type=_lent_class(cls, self.xp)) if self.lends_subclass else x.view()
         if self._can_lock and not is_copy:
             view.setflags(write=False)
         return view

@@ -34,11 +34,14 @@ class Tracer(Protocol):
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         """Tell whether a transformation of the library's is under way, so `compile` must not be."""
 
-    def signature(self, arrays: Sequence[Array]) -> Hashable:
-        """Return all about the arrays, and the library's settings, that a trace depends on."""
+    def settings(self) -> Hashable:
+        """Return the library's settings that a trace depends on."""
+
+    def layouts(self, arrays: Sequence[Array]) -> Hashable:
+        """Return all about the arrays that a trace depends on."""
 
     def compile(self, function: Flat, arguments: int) -> Flat:
-        """Compile for one signature. The first call traces, and may raise `CannotCompile`.
+        """Compile for one set of layouts. The first call traces, and may raise `CannotCompile`.
 
         So many inputs are `arguments`. The function reads the rest by name, and may write to them.
         """

@@ -95,7 +95,7 @@ def _taken_back(
     protection: Protection, result: Any, lent: Sequence[Array], own: Sequence[Array]
 ) -> Any:
     """Return the tree with ordinary arrays in place of those that were lent."""
-    if not protection.lends_views:
+    if not protection.lends_subclass:
         return result
     originals = dict(zip(map(id, lent), own, strict=True))
     leaves, structure = trees.flatten(result, is_constant)

@@ -61,7 +61,7 @@ class Compilation:
         assert tracer is not None
         self._function, self._adapter, self._tracer, self._call = function, adapter, tracer, call
         self._compiled: Flat | None = None
-        self._words = Words(function)
+        self._words, self._is_lent = Words(function), borrower_of(adapter) is not adapter
         self._found: tuple[Reads, list[Node]] | None = None
         self.used = False
 
@@ -103,7 +103,7 @@ class Compilation:
         inputs = replaceable(reads, is_input)
         self._watch = Watch(reads, inputs, self._adapter)
         named = self._as_own([node.value for node in inputs])
-        self._signature = self._tracer.signature(named)
+        self._layouts = self._tracer.layouts(named)
         self._compiled = self._tracer.compile(self._flat, len(arrays))
         self._found = reads, inputs
         try:
@@ -115,7 +115,7 @@ class Compilation:
 
     def _as_own(self, named: list[Array]) -> list[Array]:
         """Under an engine, move the arrays that the function reads by name to it."""
-        if borrower_of(self._adapter) is self._adapter:
+        if not self._is_lent:
             return named
         return [transfer(x, self._adapter, self._adapter.devices.default()) for x in named]
 
@@ -124,7 +124,7 @@ class Compilation:
         named = self._watch.current()
         if named is None or self._compiled is None:
             return named and []
-        if named and self._tracer.signature(named := self._as_own(named)) != self._signature:
+        if named and self._tracer.layouts(named := self._as_own(named)) != self._layouts:
             self._watch.changed = "an array of another shape or dtype"
             return None
         return named

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from ctp._backends.lookup import borrower_of
+from ctp._backends.lookup import borrower_of, redirections
 from ctp._base import settings as _settings
 from ctp._transforms.calling import Words
 from ctp._transforms.carrying import Carried, call_with_states, carried_among, with_stand_ins
@@ -64,8 +64,8 @@ class Compiled(Transformed):
         if tracer is None:
             return borrowing(str(self._engine), self, Operands((args, kwargs), None, is_constant))
 
-        signature = tracer.signature(arrays)
-        key = adapter, borrower_of(adapter), call.structure, constants, signature, *kwargs
+        owner, layouts = borrower_of(adapter) if redirections else adapter, tracer.layouts(arrays)
+        key = owner, adapter, tracer.settings(), call.structure, constants, layouts, *kwargs
         while True:
             for compilation in (versions := self._cache.get(key, ())):
                 if (named := compilation.named_arrays()) is not None:

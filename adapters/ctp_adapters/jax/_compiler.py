@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
 
 from ctp._adapter_api import Array
+from ctp_adapters.jax._private import abstract_value
 
 
 def jit(function: Callable[..., Any], static: int = 0) -> Callable[..., Any]:
@@ -72,7 +73,7 @@ def _differ(new: Any, old: Any) -> bool:
 def _step_with_sums(step: Any) -> Any:
     if step.primitive is jax.lax.dot_general_p:
         (summed, _), (batched, _) = axes = step.params["dimension_numbers"]
-        operands, result = [x.aval for x in step.invars], step.outvars[0].aval
+        operands, result = list(map(abstract_value, step.invars)), abstract_value(step.outvars[0])
         batch = math.prod(operands[0].shape[axis] for axis in batched)
         if summed and 0 < result.size == batch and jnp.issubdtype(result.dtype, jnp.inexact):
             total = jax.jit(partial(_sum_of_products, axes, result))

@@ -1,6 +1,7 @@
 """All that ctp uses of JAX that is private, or that has moved between its releases."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import jax
@@ -8,6 +9,8 @@ import jax.experimental
 import jax.extend.core
 
 enable_x64 = jax.enable_x64 if hasattr(jax, "enable_x64") else jax.experimental.enable_x64
+#: The shape and dtype of an array, a tracer or a variable of a traced program.
+abstract_value = attrgetter("aval")
 
 
 def _reader(setting: Any, name: str) -> Callable[[], Any]:

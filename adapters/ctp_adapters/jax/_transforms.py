@@ -15,9 +15,15 @@ from ctp._adapter_api import Array, Device, Flat
 from ctp_adapters.jax._bounds import checked, flagged, require
 from ctp_adapters.jax._compiler import jit
 from ctp_adapters.jax._precision import full_precision, in_full_precision
-from ctp_adapters.jax._private import enable_x64, has_x64, is_outermost, matmul_precision
+from ctp_adapters.jax._private import (
+    abstract_value,
+    enable_x64,
+    has_x64,
+    is_outermost,
+    matmul_precision,
+)
 
-_ABSTRACT, _TRACED_PARTS = attrgetter("aval"), attrgetter("shape", "dtype", "weak_type")
+_TRACED_PARTS = attrgetter("shape", "dtype", "weak_type")
 _READS_A_VALUE = (
     jax.errors.ConcretizationTypeError,
     jax.errors.NonConcreteBooleanIndexError,
@@ -97,10 +103,12 @@ class _Tracer:
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return not is_outermost()
 
-    def signature(self, arrays: Sequence[Array]) -> Hashable:
+    def settings(self) -> Hashable:
+        return has_x64(), matmul_precision()
+
+    def layouts(self, arrays: Sequence[Array]) -> Hashable:
         # Comparing the abstract values themselves takes several times as long.
-        settings = has_x64(), matmul_precision()
-        return settings, *map(_TRACED_PARTS, map(_ABSTRACT, arrays))
+        return tuple(map(_TRACED_PARTS, map(abstract_value, arrays)))
 
     def compile(self, function: Flat, arguments: int) -> Flat:
         compiled = jit(flagged(in_full_precision(function)))

@@ -56,7 +56,10 @@ class _Tracer:
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return False  # `mx.compile` itself calls the function when it is given a tracer.
 
-    def signature(self, arrays: Sequence[Array]) -> Hashable:
+    def settings(self) -> Hashable:
+        return None
+
+    def layouts(self, arrays: Sequence[Array]) -> Hashable:
         return tuple([(x.shape, x.dtype) for x in arrays])
 
     def compile(self, function: Flat, arguments: int) -> Flat:

@@ -39,14 +39,16 @@ class _Tracer:
             or torch.jit.is_tracing()
         )
 
-    def signature(self, arrays: Sequence[Array]) -> Hashable:
-        settings = (
+    def settings(self) -> Hashable:
+        return (
             torch.get_default_dtype(),
             torch.is_grad_enabled(),
             private.is_autocasting(),
             torch.get_num_threads(),
         )
-        return settings, *map(layout_of, arrays)
+
+    def layouts(self, arrays: Sequence[Array]) -> Hashable:
+        return tuple(map(layout_of, arrays))
 
     def compile(self, function: Flat, arguments: int) -> Flat:
         return Compiled(function)
