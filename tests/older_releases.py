@@ -9,6 +9,7 @@ from helpers import before
 SKIPPED = {
     ("torch", "2.13"): {
         "torch.compile cannot follow nested transformations": (r"the_librarys_own\[torch",),
+        "vmap reads an index of rank 0": (r"index_out_of_range_is_an_error\[.*lambda>5-torch",),
     },
 }
 

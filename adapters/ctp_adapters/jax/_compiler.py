@@ -12,6 +12,14 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
 
 from ctp._adapter_api import Array
 from ctp_adapters.jax._private import abstract_value
+from ctp_adapters.jax._tracing import behind_barrier
+
+# XLA's pass "algsimp" rewrites by algebra that floats do not obey: (x + 1e8) - 1e8 and log(exp(x))
+# become x, and a / b / c becomes a / (b * c), which overflows. A GPU's compiler relies on it. On a
+# CPU it is switched off. JAX 0.5 cannot do that, so there these steps get their operands through a
+# barrier, which hides from the pass where they come from.
+_CAN_SWITCH_OFF = jax.__version_info__ >= (0, 6)
+_REWRITTEN = {"add", "div", "exp", "integer_pow", "log", "mul", "pow", "rsqrt", "sqrt", "sub"}
 
 
 def jit(function: Callable[..., Any], static: int = 0) -> Callable[..., Any]:
@@ -20,12 +28,11 @@ def jit(function: Callable[..., Any], static: int = 0) -> Callable[..., Any]:
     def rewritten(*args: Any) -> Any:
         trace = jax.make_jaxpr(partial(function, *args[:static]), return_shape=True)
         program, shapes = trace(*args[static:])
-        results = jaxpr_as_fun(_with_sums(program))(*jax.tree.leaves(args[static:]))
+        results = jaxpr_as_fun(_protected(program))(*jax.tree.leaves(args[static:]))
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
-    needs_sums = "xla_disable_hlo_passes" in _options()
     return jax.jit(
-        rewritten if needs_sums else function,
+        rewritten if jax.default_backend() == "cpu" else function,
         static_argnums=tuple(range(static)),
         compiler_options=_options(),
     )
@@ -36,9 +43,7 @@ def _options() -> dict[str, Any]:
     """Switch off the parts of XLA that change what a program gives."""
     # Half precision would not be rounded between two operations.
     options: dict[str, Any] = {"xla_allow_excess_precision": False}
-    if jax.default_backend() == "cpu":
-        # It rewrites by algebra that floats do not obey: (x + 1e8) - 1e8 and log(exp(x)) become x,
-        # and a / b / c becomes a / (b * c), which overflows. A GPU's compiler relies on this pass.
+    if jax.default_backend() == "cpu" and _CAN_SWITCH_OFF:
         options["xla_disable_hlo_passes"] = "algsimp"
     if jax.__version_info__ < (0, 12, 1):
         # In 0.10.2 these fusions give wrong sums of products on a CPU, or end the process.
@@ -49,19 +54,15 @@ def _options() -> dict[str, Any]:
     return options
 
 
-def _with_sums(value: Any) -> Any:
-    """In a program, or in any that a parameter holds, make each dot of two vectors a sum.
-
-    That is the one thing of the pass "algsimp" that accuracy needs. XLA's dot adds one by one,
-    which is 0.6% off at 700,000 elements.
-    """
-    if isinstance(value, ClosedJaxpr):
-        inner = _with_sums(value.jaxpr)
-        return value if inner is value.jaxpr else ClosedJaxpr(inner, value.consts)
-    if isinstance(value, Jaxpr):
-        steps = list(map(_step_with_sums, value.eqns))
+def _protected(value: Any) -> Any:
+    """Protect each step of a program, or of any that a parameter holds."""
+    if isinstance(value, Jaxpr):  # First, since in JAX 0.12 a closed one is its own `jaxpr`.
+        steps = list(map(_protected_step, value.eqns))
         return value.replace(eqns=steps) if _differ(steps, value.eqns) else value
-    if type(value) is tuple and _differ(items := tuple(map(_with_sums, value)), value):
+    if isinstance(value, ClosedJaxpr):
+        inner = _protected(value.jaxpr)
+        return value if inner is value.jaxpr else ClosedJaxpr(inner, value.consts)
+    if type(value) is tuple and _differ(items := tuple(map(_protected, value)), value):
         return items
     return value
 
@@ -70,17 +71,28 @@ def _differ(new: Any, old: Any) -> bool:
     return any(a is not b for a, b in zip(new, old, strict=True))
 
 
-def _step_with_sums(step: Any) -> Any:
+def _protected_step(step: Any) -> Any:
+    if step.primitive.name in _REWRITTEN and not _CAN_SWITCH_OFF:
+        return _replaced(step, partial(_hidden, step))
     if step.primitive is jax.lax.dot_general_p:
+        # Making a sum of a dot of two vectors is the one thing of "algsimp" that accuracy needs.
+        # XLA's dot adds one by one, which is 0.6% off at 700,000 elements.
         (summed, _), (batched, _) = axes = step.params["dimension_numbers"]
-        operands, result = list(map(abstract_value, step.invars)), abstract_value(step.outvars[0])
-        batch = math.prod(operands[0].shape[axis] for axis in batched)
+        first, result = abstract_value(step.invars[0]), abstract_value(step.outvars[0])
+        batch = math.prod(first.shape[axis] for axis in batched)
         if summed and 0 < result.size == batch and jnp.issubdtype(result.dtype, jnp.inexact):
-            total = jax.jit(partial(_sum_of_products, axes, result))
-            (call,) = jax.make_jaxpr(total)(*operands).eqns
-            return call.replace(invars=step.invars, outvars=step.outvars)
-    params = {name: _with_sums(value) for name, value in step.params.items()}
+            return _replaced(step, partial(_sum_of_products, axes, result))
+    params = {name: _protected(value) for name, value in step.params.items()}
     return step.replace(params=params) if _differ(params.values(), step.params.values()) else step
+
+
+def _replaced(step: Any, function: Callable[..., Array]) -> Any:
+    (call,) = jax.make_jaxpr(jax.jit(function))(*map(abstract_value, step.invars)).eqns
+    return call.replace(invars=step.invars, outvars=step.outvars)
+
+
+def _hidden(step: Any, *operands: Array) -> Array:
+    return step.primitive.bind(*behind_barrier(*operands), **step.params)
 
 
 def _sum_of_products(axes: Any, result: Any, *operands: Array) -> Array:

@@ -11,16 +11,18 @@ from ctp._adapter_api import BODIES, Array
 from ctp_adapters.common import extra
 from ctp_adapters.jax._adapter import xp
 from ctp_adapters.jax._devices import has_one_cpu
-from ctp_adapters.jax._tracing import with_derivatives_of
+from ctp_adapters.jax._tracing import behind_barrier, with_derivatives_of
 
 _METHODS = {"minimum": "min", "maximum": "max"}
 
 
 def _replace_slices(x: Array, values: Array, *, slices: tuple[slice, ...]) -> Array:
-    # In 0.10.2, XLA would update `x` in place while it still reads the values from it. In 0.5 the
-    # barrier has no derivative.
-    if isinstance(values, jax.core.Tracer) and jax.__version_info__ >= (0, 7):
-        x, values = jax.lax.optimization_barrier((x, values))
+    # XLA would update `x` in place while it still reads the values from it.
+    if isinstance(values, jax.core.Tracer):
+        if jax.__version_info__ < (0, 6):  # It drops the barrier too soon. A scatter is safe.
+            indices = (jnp.arange(size)[part] for size, part in zip(x.shape, slices, strict=False))
+            return x.at[jnp.ix_(*indices)].set(values)
+        x, values = behind_barrier(x, values)
     return x.at[slices].set(values)
 
 

@@ -22,6 +22,16 @@ def with_derivatives_of(formula: Array, value: Array) -> Array:
     return _first(jax.lax.stop_gradient(value), formula)
 
 
+@jax.custom_jvp  # type: ignore[untyped-decorator]
+def behind_barrier(*arrays: Array) -> Any:
+    """Return the arrays, and hide from XLA's rewrites where they come from."""
+    return jax.lax.optimization_barrier(arrays)
+
+
+# In JAX 0.5 the barrier has no derivative of its own.
+behind_barrier.defjvp(lambda primals, tangents: (behind_barrier(*primals), tangents))
+
+
 @jax.custom_batching.custom_vmap  # type: ignore[untyped-decorator]
 def _any_in_batch(flags: Array) -> Array:
     return jnp.any(flags)
