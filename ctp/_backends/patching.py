@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import _thread  # `threading` takes a twentieth of the time of `import ctp`.
+from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from ctp._backends.selection import resolve
@@ -11,11 +13,24 @@ from ctp._base.types import BackendKey
 
 if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
+    from ctp._seam.library import Library
 
-_ABSENT = object()
 _lock = _thread.RLock()
-#: For each patched library: the patches in force, and the members that they replaced.
-_active: dict[Adapter, tuple[set[Patch], list[tuple[type, str, object]]]] = {}
+#: For each patched library: the patches in force, and what undoes them.
+_active: dict[Adapter, tuple[set[Patch], ExitStack]] = {}
+
+
+def _apply(library: Library) -> ExitStack:
+    with ExitStack() as undo:
+        undo.enter_context(library.patching())
+        for cls, name, value in library.patches:
+            if name in vars(cls):
+                restore = partial(setattr, cls, name, vars(cls)[name])
+            else:
+                restore = partial(delattr, cls, name)
+            setattr(cls, name, value)
+            undo.callback(restore)
+        return undo.pop_all()
 
 
 class Patch:
@@ -23,7 +38,6 @@ class Patch:
 
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
-        members = adapter.library.patches
         if reason := adapter.library.why_unpatchable():
             raise RefusedError(
                 f"{adapter.name} cannot be patched. {reason} "
@@ -31,26 +45,19 @@ class Patch:
             )
         with _lock:
             if adapter not in _active:
-                originals = [(cls, name, vars(cls).get(name, _ABSENT)) for cls, name, _ in members]
-                for cls, name, value in members:
-                    setattr(cls, name, value)
-                _active[adapter] = set(), originals
+                _active[adapter] = set(), _apply(adapter.library)
             _active[adapter][0].add(self)
 
     def undo(self) -> None:
         """Revert this patch. A second call does nothing."""
         with _lock:
-            patches, originals = _active.get(self._adapter, (set(), []))
+            patches, undo = _active.get(self._adapter, (set(), ExitStack()))
             if self not in patches:
                 return
             patches.remove(self)
             if not patches:
                 del _active[self._adapter]
-                for cls, name, original in reversed(originals):
-                    if original is _ABSENT:
-                        delattr(cls, name)
-                    else:
-                        setattr(cls, name, original)
+                undo.close()
 
     def __enter__(self) -> Self:
         return self

@@ -69,13 +69,8 @@ def _flag(variable: str, default: str) -> bool:
     return _choice(variable, yes + no, default) in yes
 
 
-_JIT = "CTP_JIT" if os.name == "nt" else b"CTP_JIT"
-
-
 def jit_enabled() -> bool:
-    # Each compiled call asks, and `os.environ` takes microseconds to find that a name is missing.
-    stored = getattr(os.environ, "_data", None)
-    return (stored is not None and _JIT not in stored) or _flag("CTP_JIT", "on")
+    return not _text("CTP_JIT") or _flag("CTP_JIT", "on")  # Each compiled call asks.
 
 
 def cache_disabled() -> bool:

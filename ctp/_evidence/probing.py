@@ -149,6 +149,8 @@ def read(backend: Backend, x: Array) -> Any:
     try:
         return backend._adapter.memory.to_host(x).array
     except Exception:
+        if None in backend._adapter.arrays.shape(x):
+            raise
         name = backend._adapter.dtypes.name(x.dtype)
         scalar = bool if name == "bool" else complex if name in _dtypes.COMPLEX else float
         return np.reshape([scalar(x[index]) for index in np.ndindex(*x.shape)], x.shape)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,8 @@ class Library(Part):
     scalar_types: tuple[type, ...] = ()
     #: What `ctp.patch` sets: a class, a member's name and its new value.
     patches: Sequence[tuple[type, str, object]] = ()
+    #: Gives a context that makes, and then undoes, the patch's other changes.
+    patching: Callable[[], AbstractContextManager[object]] = nullcontext
     #: Defaults for the environment of a conformance run, so that it covers all that it can.
     conformance_environment: Mapping[str, str] = MappingProxyType({})
 

@@ -119,14 +119,16 @@ def test_without_its_compiler_pytorch_runs_eagerly_and_says_why(monkeypatch):
 
 
 @needs("jax")
-def test_jax_works_without_its_private_functions():
+@pytest.mark.parametrize("replacement", ["None", "lambda arrays: 'always the same'"])
+def test_if_jax_cannot_name_its_trace_jit_runs_eagerly_and_says_why(replacement):
     python(
-        """
-        import warnings, jax, jax.extend.core, ctp
+        f"""
+        import pytest, jax, jax.extend.core, ctp
         for module in (jax.core, jax.extend.core):
-            vars(module).pop("find_top_trace", None), vars(module).pop("__getattr__", None)
+            module.find_top_trace = {replacement}
         xp = ctp.namespace("jax")
-        assert ctp.jit(lambda x: xp.var(x))(xp.asarray([1.0, 3.0])) == 1
+        with pytest.warns(RuntimeWarning, match="runs eagerly.*find_top_trace"):
+            assert ctp.jit(lambda x: xp.var(x))(xp.asarray([1.0, 3.0])) == 1
         assert ctp.grad(lambda x: xp.sum(x * x))(xp.ones(1)).tolist() == [2]
         """
     )

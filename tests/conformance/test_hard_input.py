@@ -95,6 +95,26 @@ def test_a_fault_with_empty_chunks_is_found(monkeypatch):
     assert len(failures("dask", "::flip[empty chunks]")) == 1
 
 
+@pytest.mark.parametrize(
+    ("backend", "check"), [("dask", "::flip[unknown chunks]"), ("numpy", "::add[Python scalars]")]
+)
+def test_a_crash_does_not_pass_for_a_refusal(monkeypatch, backend, check):
+    xp, name = ctp.namespace(backend), check[2:].partition("[")[0]
+    right = getattr(xp, name)
+
+    def crashing(*args, **kwargs):
+        if backend == "dask":
+            raise ZeroDivisionError
+        try:
+            return right(*args, **kwargs)
+        except OverflowError:
+            raise ZeroDivisionError from None
+
+    assert failures(backend, check) == []
+    monkeypatch.setattr(xp, name, crashing)
+    assert len(failures(backend, check)) == 1
+
+
 @needs("torch")
 @pytest.mark.parametrize("order", [1, 2])
 def test_a_wrong_derivative_is_found(monkeypatch, order):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import scipy.special
-from helpers import assert_gives, each, needs, on
+from helpers import assert_gives, each, needs, on, python
 
 import ctp
 from ctp.extra import at
@@ -105,6 +105,31 @@ def test_pytorchs_backward_pass_is_kept_from_inductor_too():
 def test_mlx_maps_a_comparison_with_a_table():
     xp, table = ctp.namespace("mlx"), ctp.tensor("mlx", [1, 2, 2])
     assert ctp.vmap(lambda y: xp.sum(table != y))(table[:2]).tolist() == [2, 1]
+
+
+@needs("mlx")
+def test_mlx_maps_rightly_if_it_draws_its_graphs_in_another_way():
+    python(
+        """
+        import io, mlx.core as mx, ctp
+        export = mx.export_to_dot
+
+        def respaced(file, *args, **kwargs):
+            export(text := io.StringIO(), *args, **kwargs)
+            file.write(text.getvalue().replace("label =", "label="))
+
+        mx.export_to_dot = respaced
+        xp, table = ctp.namespace("mlx"), ctp.tensor("mlx", [1, 2, 2])
+        assert ctp.vmap(lambda y: xp.sum(table != y))(table[:2]).tolist() == [2, 1]
+        """
+    )
+
+
+@needs("mlx")
+def test_mlx_maps_with_one_call_where_its_rules_are_right():
+    calls = []
+    result = ctp.vmap(lambda x: calls.append(x) or x & x)(ctp.tensor("mlx", [1, 2, 3]))
+    assert result.tolist() == [1, 2, 3] and len(calls) == 1
 
 
 @needs("mlx")

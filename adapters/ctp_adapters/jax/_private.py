@@ -1,6 +1,7 @@
 """All that ctp uses of JAX that is private, or that has moved between its releases."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -24,17 +25,27 @@ has_x64 = _reader(enable_x64, "jax_enable_x64")
 matmul_precision = _reader(jax.default_matmul_precision, "jax_default_matmul_precision")
 
 
-_top_trace = getattr(jax.extend.core, "find_top_trace", None) or getattr(
-    jax.core, "find_top_trace", None
-)
+def _trace_finder() -> Callable[[], Any] | None:
+    """Return what names the innermost trace, if JAX has it and it does tell two apart."""
+    find = getattr(jax.extend.core, "find_top_trace", None) or getattr(
+        jax.core, "find_top_trace", None
+    )
+    if find is None:
+        return None
+    finder, seen = partial(find, ()), []
+    with jax.core.eval_context():
+        jax.eval_shape(lambda: seen.append(finder()))
+        return finder if seen[0] is not finder() and finder() is finder() else None
+
+
+_finder = _trace_finder()
+#: Without this, `ctp.jit` warns and runs eagerly.
+KNOWS_ITS_TRACE = _finder is not None
+current_trace = _finder or (lambda: None)
 with jax.core.eval_context():
-    _NO_TRACE = _top_trace and _top_trace(())
-
-
-def current_trace() -> Any:
-    return _top_trace and _top_trace(())
+    _NO_TRACE = current_trace()
 
 
 def is_outermost() -> bool:
-    """Tell whether no transformation is under way. If JAX cannot say, `ctp.jit` runs eagerly."""
-    return _top_trace is not None and _top_trace(()) is _NO_TRACE
+    """Tell whether it is certain that no transformation is under way."""
+    return KNOWS_ITS_TRACE and current_trace() is _NO_TRACE

@@ -16,6 +16,7 @@ from ctp_adapters.jax._bounds import checked, flagged, require
 from ctp_adapters.jax._compiler import jit
 from ctp_adapters.jax._precision import full_precision, in_full_precision
 from ctp_adapters.jax._private import (
+    KNOWS_ITS_TRACE,
     abstract_value,
     enable_x64,
     has_x64,
@@ -101,7 +102,7 @@ class _Tracer:
     sees_writes = True  # There are none.
 
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
-        return not is_outermost()
+        return KNOWS_ITS_TRACE and not is_outermost()
 
     def settings(self) -> Hashable:
         return has_x64(), matmul_precision()
@@ -111,6 +112,8 @@ class _Tracer:
         return tuple(map(_TRACED_PARTS, map(abstract_value, arrays)))
 
     def compile(self, function: Flat, arguments: int) -> Flat:
+        if not KNOWS_ITS_TRACE:
+            raise api.CannotCompile(f"JAX {jax.__version__} has no find_top_trace that works.")
         compiled = jit(flagged(in_full_precision(function)))
         return lambda *arrays: checked(compiled(*arrays))
 

@@ -166,9 +166,9 @@ _ARRAY |= streams.routed_members(vars(mx.array) | _ARRAY)
 
 
 @contextmanager
-def _beyond_classes() -> Iterator[None]:
+def beyond_classes() -> Iterator[None]:
     """Make, and then undo, the changes that are no member of a class."""
-    with ExitStack() as undo:
+    with lock, ExitStack() as undo:
         undo.enter_context(buffer_slot.asking(buffers.lend))
         for name in threads.EVALUATING_FUNCTIONS:
             undo.callback(setattr, mx, name, native := getattr(mx, name))
@@ -176,26 +176,15 @@ def _beyond_classes() -> Iterator[None]:
         for part in (aliases, threads):
             part.start()
             undo.callback(part.stop)
+        changes = undo.pop_all()
+    try:
         yield
-
-
-_entered = ExitStack()
-
-
-class _Switch(type):
-    """A patch only sets members and deletes them. On such a class, that enters and leaves."""
-
-    def __setattr__(cls, name: str, context: Any) -> None:
+    finally:
         with lock:
-            _entered.enter_context(context())
-
-    def __delattr__(cls, name: str) -> None:
-        with lock:
-            _entered.close()
+            changes.close()
 
 
 MEMBERS: list[tuple[type, str, object]] = [
-    (_Switch("Process", (), {}), "patched", _beyond_classes),
     *((mx.array, name, member) for name, member in _ARRAY.items()),
     *_equality(mx.Dtype),
     (mx.Dtype, "__reduce_ex__", _reduce_dtype),

@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 
 import mlx.core as mx
 
@@ -47,6 +48,15 @@ def _is_batched_wrongly(slices: Sequence[Array], results: Sequence[Array]) -> bo
         if True in operands:
             mapped.update(re.findall(r'-> "(\w+)"', operation))
     return False
+
+
+@cache
+def _can_read_drawings() -> bool:
+    """Try that test on a graph of each kind, since MLX may change how it draws them."""
+    x, other = mx.array([1]), mx.array([2])
+    doubled = mx.add(x, x)
+    wrong, right = mx.bitwise_and(doubled, other), mx.bitwise_and(doubled, x)
+    return _is_batched_wrongly([x], [wrong]) and not _is_batched_wrongly([x], [right])
 
 
 class _Tracer:
@@ -117,7 +127,7 @@ class _Tracer:
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
         def watched(*slices: Array) -> list[Array]:
             results = function(*slices)
-            if _is_batched_wrongly(slices, results):
+            if not _can_read_drawings() or _is_batched_wrongly(slices, results):
                 raise api.NeedsValues  # Before MLX applies that rule, which may fail too.
             # MLX 0.32.5 moves the mapped axis twice for an array that is returned twice.
             return list(map(routed(mx.array), results))

@@ -11,7 +11,7 @@ from ctp_adapters.common import elementwise, products
 from ctp_adapters.common.limits import check_fits
 from ctp_adapters.torch._adapter import IS_OLDER, NAMES, xp
 from ctp_adapters.torch._indexing import rearrange
-from ctp_adapters.torch._private import has_dispatch_mode
+from ctp_adapters.torch._private import has_dispatch_mode, have_dynamo_trace
 from ctp_adapters.torch._promotion import (
     RANGES,
     WIDE_UNSIGNED,
@@ -147,8 +147,8 @@ def concat(arrays: Any, /, *, axis: int | None = 0, **kwargs: Any) -> Array:
     return _promoting_concat(arrays, axis=axis, **kwargs)
 
 
-# `torch.compile` cannot catch an operator's error, and traces the function named here instead.
-vars(concat)["_torchdynamo_inline"] = _promoting_concat
+# `torch.compile` cannot catch an operator's error.
+have_dynamo_trace(_promoting_concat, in_place_of=concat)
 
 
 def stack(arrays: Any, /, *args: Any, **kwargs: Any) -> Array:

@@ -69,6 +69,12 @@ without_transformations = _find(
 )
 without_autocast = _find("torch", "_C._DisableAutocast", nullcontext)
 
+
+def have_dynamo_trace(function: Function, *, in_place_of: Function) -> None:
+    """Without this, a bare `torch.compile` raises where the other function would catch an error."""
+    vars(in_place_of)["_torchdynamo_inline"] = function
+
+
 #: The logger that repeats each error of a traced function.
 TRACING_LOGGER = "torch._subclasses.fake_tensor"
 

@@ -17,7 +17,7 @@ from ctp_conformance._claims import claims
 from ctp_conformance._hard import compiled, derivatives, extensions, oracle, scalars
 from ctp_conformance._hard.arrays import operands, perform, read
 from ctp_conformance._hard.calls import CALLS
-from ctp_conformance._hard.variations import VARIATIONS, Call, Data
+from ctp_conformance._hard.variations import REFUSALS, VARIATIONS, Call, Data
 
 #: In place of a variation's title: all of them, under `ctp.jit`.
 COMPILED = "compiled"
@@ -95,8 +95,8 @@ def _check(backend: ctp.Backend, name: str, data: Data, call: Call) -> bool:
         return False
     try:
         actual = read(backend, name, perform(backend, name, operands(backend, call, data)))
-    except Exception:
-        if call.may_refuse or variation.chunks == "unknown":
+    except REFUSALS as error:
+        if call.may_refuse or (variation.chunks == "unknown" and isinstance(error, ValueError)):
             return True
         raise
     oracle.compare(name, call, call.result or data.dtype, actual, expected)

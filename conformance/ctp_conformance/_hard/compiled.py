@@ -8,7 +8,7 @@ from ctp_conformance._checks import describe
 from ctp_conformance._compiling import really_compiled
 from ctp_conformance._hard import oracle
 from ctp_conformance._hard.arrays import operands, perform, read
-from ctp_conformance._hard.variations import Call, Data
+from ctp_conformance._hard.variations import REFUSALS, Call, Data
 
 #: So many calls share a compilation.
 _BATCH = 64
@@ -46,7 +46,7 @@ def _prepare(backend: ctp.Backend, name: str, data: Data, call: Call) -> _Case |
     if call.may_refuse:
         try:
             perform(backend, name, case.on_backend)
-        except Exception:
+        except REFUSALS:
             return None  # It may be refused when it is compiled, too.
     return case
 

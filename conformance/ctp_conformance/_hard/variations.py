@@ -35,6 +35,9 @@ _ORDERS = (
     "special.logsumexp",
 )
 
+#: The errors by which the libraries refuse a call that they may refuse. Any other is a crash.
+REFUSALS = OverflowError, RuntimeError, TypeError, ValueError
+
 
 def is_elementwise(name: str) -> bool:
     return manifest.CALLABLES[name].tier == "C" and not name.endswith(
