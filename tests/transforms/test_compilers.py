@@ -25,6 +25,8 @@ CASES = {
     "an update from itself": (lambda xp, x: shifted(2 * x)[None, :], SIX, [[2, 2, 4, 6, 8, 10]]),
     "of a whole number": (lambda xp, x: shifted(x // 1) + 0, SIX, [1, 1, 2, 3, 4, 5]),
     "argmax": (lambda xp, x: xp.argmax(abs(x.T)), np.float32([[0, -9, 1], [2, 3, 4]]), 2),
+    "copysign": (lambda xp, x: xp.copysign(x.T, -x[:, 0]), np.ones((6, 4), "f"), -np.ones((4, 6))),
+    "an empty inverse": (lambda xp, x: xp.linalg.inv(x), np.ones((0, 0), "f"), np.ones((0, 0))),
     "min of bytes": (lambda xp, x: xp.min(x * 1), BYTES, 30),
     "argmin of bytes": (lambda xp, x: xp.argmin(x * 1), BYTES, 69),
     "erf": (lambda xp, x: ctp.special.erf(x * 3e-9), ONES, ONES * scipy.special.erf(3e-9)),

@@ -8,7 +8,7 @@ operation is replaced by a copy of its operator, which Inductor does not know an
 """
 
 import re
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -76,7 +76,9 @@ def _sources(node: Any, views: set[Any]) -> set[Any]:
 
 
 def _is_built_in(operator: Any) -> bool:
-    return getattr(operator, "namespace", None) in ("aten", "prims")
+    """Tell whether this is one of PyTorch's computations. Its tokens only order side effects."""
+    is_token = str(operator).startswith(("prims._make_token", "prims._sink_tokens"))
+    return getattr(operator, "namespace", None) in ("aten", "prims") and not is_token
 
 
 def _is_view(operator: Any) -> bool:
@@ -119,5 +121,16 @@ def _hidden(operator: Any, *are_numbers: bool) -> Any:
             signature = re.sub(rf"Tensor(?= {argument.name}\b)", "Scalar", signature)
     tags = [tag for tag in operator.tags if tag == torch.Tag.nondeterministic_seeded]
     _library().define(name + signature, tags=tags)
-    _library().impl(name, operator, "CompositeExplicitAutograd")
+    _library().impl(name, partial(_in_row_order, operator), "CompositeExplicitAutograd")
     return getattr(torch.ops.ctp, name).default
+
+
+def _in_row_order(operator: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Call an operator. Inductor must know the strides of a result, and may predict them wrongly.
+
+    In PyTorch 2.13 it does for `copysign` of a transposed matrix and a vector.
+    """
+    result = operator(*args, **kwargs)
+    if isinstance(result, tuple | list):
+        return type(result)([x.contiguous() if isinstance(x, torch.Tensor) else x for x in result])
+    return result.contiguous() if isinstance(result, torch.Tensor) else result
