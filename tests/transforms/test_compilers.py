@@ -27,6 +27,8 @@ CASES = {
     "argmax": (lambda xp, x: xp.argmax(abs(x.T)), np.float32([[0, -9, 1], [2, 3, 4]]), 2),
     "copysign": (lambda xp, x: xp.copysign(x.T, -x[:, 0]), np.ones((6, 4), "f"), -np.ones((4, 6))),
     "an empty inverse": (lambda xp, x: xp.linalg.inv(x), np.ones((0, 0), "f"), np.ones((0, 0))),
+    "a sum that wraps": (lambda xp, x: x + 1 > x, np.int32([2**31 - 1]), [False]),
+    "a product that wraps": (lambda xp, x: (x & 0xFFFF) * 0xFFFF < 0, np.int32([0xFFFF]), [True]),
     "min of bytes": (lambda xp, x: xp.min(x * 1), BYTES, 30),
     "argmin of bytes": (lambda xp, x: xp.argmin(x * 1), BYTES, 69),
     "erf": (lambda xp, x: ctp.special.erf(x * 3e-9), ONES, ONES * scipy.special.erf(3e-9)),

@@ -388,7 +388,7 @@ def test_a_bad_index_in_a_compiled_kernel_is_an_error_and_the_process_lives():
 
         x, good = torch.tensor([1.0, 2.0, 3.0]), torch.full((100_000,), -1)
         for place in range(3):
-            with pytest.raises(IndexError, match="out of range"):
+            with pytest.raises(IndexError, match="out of (range|bounds)"):
                 function(x, *(good + 4 if n == place else good for n in range(3)))
         assert function(x, good, good, good).unique().tolist() == [14]
         """

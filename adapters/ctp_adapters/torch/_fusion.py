@@ -40,6 +40,8 @@ _EXACT = _operators(
 _ROUNDED = _operators("cos exp log log1p reciprocal sigmoid sigmoid_backward sin sqrt tanh")
 _REDUCTIONS = _operators("amax amin any mean sum")
 _FUSED = _FILLS | _MOVES | _EXACT | _ROUNDED | _REDUCTIONS | {aten.div, aten.pow}
+#: C++ assumes that these never wrap an integer, so that `x + 1 > x` would always hold.
+_WRAPPING = _operators("__lshift__ abs add bitwise_left_shift mul neg pow rsub sub sum")
 #: Inductor adds one by one, so that a longer sum can be further off than 1e-5.
 _LONGEST_SUM = 256
 
@@ -92,6 +94,8 @@ def _is_fused(node: Any) -> bool:
     values = [n.meta.get("val") for n in (*node.all_input_nodes, node)]
     tensors = [x for x in values if isinstance(x, torch.Tensor)]
     if not all(x.dtype in _FUSED_DTYPES and x.numel() for x in tensors):
+        return False
+    if operator in _WRAPPING and tensors[-1].dtype in (torch.int32, torch.int64):
         return False
     if operator in (aten.select_scatter, aten.slice_scatter):
         # Inductor updates a tensor in place while it still reads from it. A constant is safe.
