@@ -16,6 +16,11 @@ SIX, ONES = np.arange(1, 7, dtype="float32"), np.ones(67, "float32")
 BYTES = np.arange(99, 29, -1, dtype="uint8")
 
 
+def raised(y):
+    y += 1
+    return y
+
+
 def shifted(y):
     return at(y)[1:].set(y[:-1])
 
@@ -29,6 +34,9 @@ CASES = {
     "an empty inverse": (lambda xp, x: xp.linalg.inv(x), np.ones((0, 0), "f"), np.ones((0, 0))),
     "a sum that wraps": (lambda xp, x: x + 1 > x, np.int32([2**31 - 1]), [False]),
     "a product that wraps": (lambda xp, x: (x & 0xFFFF) * 0xFFFF < 0, np.int32([0xFFFF]), [True]),
+    "a function that wraps": (lambda xp, x: xp.square(x) < 0, np.int32([0xFFFF]), [True]),
+    "a magnitude that wraps": (lambda xp, x: xp.abs(x) < 0, np.int32([-(2**31)]), [True]),
+    "an update that wraps": (lambda xp, x: raised(x | 1) > x, np.int32([2**31 - 1]), [False]),
     "min of bytes": (lambda xp, x: xp.min(x * 1), BYTES, 30),
     "argmin of bytes": (lambda xp, x: xp.argmin(x * 1), BYTES, 69),
     "erf": (lambda xp, x: ctp.special.erf(x * 3e-9), ONES, ONES * scipy.special.erf(3e-9)),
@@ -153,3 +161,16 @@ def test_jax_keeps_a_long_product_of_vectors_accurate_wherever_it_stands():
     xp = ctp.namespace("jax")
     results = ctp.jit(products)(xp.full((2, 700_001), 0.1) + xp.zeros(700_001))
     np.testing.assert_allclose(results, 7000.01, rtol=1e-5)
+
+
+@needs("jax")
+def test_jax_keeps_the_order_of_arithmetic_where_its_rewrites_must_stay_on():
+    python(
+        """
+        import jax, ctp
+        xp = ctp.namespace("jax")
+        jax.default_backend = lambda: "gpu"
+        assert ctp.jit(lambda x: (x + 1e8) - 1e8)(xp.ones(2)).tolist() == [0, 0]
+        assert ctp.jit(lambda x: xp.log(xp.exp(x * 100)))(xp.ones(1)).tolist() == [float("inf")]
+        """
+    )

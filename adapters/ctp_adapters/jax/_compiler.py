@@ -15,10 +15,8 @@ from ctp_adapters.jax._private import abstract_value
 from ctp_adapters.jax._tracing import behind_barrier
 
 # XLA's pass "algsimp" rewrites by algebra that floats do not obey: (x + 1e8) - 1e8 and log(exp(x))
-# become x, and a / b / c becomes a / (b * c), which overflows. A GPU's compiler relies on it. On a
-# CPU it is switched off. JAX 0.5 cannot do that, so there these steps get their operands through a
-# barrier, which hides from the pass where they come from.
-_CAN_SWITCH_OFF = jax.__version_info__ >= (0, 6)
+# become x, and a / b / c becomes a / (b * c), which overflows. Where it cannot be switched off,
+# these steps get their operands through a barrier, which hides from the pass where they come from.
 _REWRITTEN = {"add", "div", "exp", "integer_pow", "log", "mul", "pow", "rsqrt", "sqrt", "sub"}
 
 
@@ -31,11 +29,12 @@ def jit(function: Callable[..., Any], static: int = 0) -> Callable[..., Any]:
         results = jaxpr_as_fun(_protected(program))(*jax.tree.leaves(args[static:]))
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
-    return jax.jit(
-        rewritten if jax.default_backend() == "cpu" else function,
-        static_argnums=tuple(range(static)),
-        compiler_options=_options(),
-    )
+    return jax.jit(rewritten, static_argnums=tuple(range(static)), compiler_options=_options())
+
+
+def _can_switch_off() -> bool:
+    """A GPU's compiler relies on the pass, and JAX 0.5 has no switch for it."""
+    return jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 6)
 
 
 @cache
@@ -43,7 +42,7 @@ def _options() -> dict[str, Any]:
     """Switch off the parts of XLA that change what a program gives."""
     # Half precision would not be rounded between two operations.
     options: dict[str, Any] = {"xla_allow_excess_precision": False}
-    if jax.default_backend() == "cpu" and _CAN_SWITCH_OFF:
+    if _can_switch_off():
         options["xla_disable_hlo_passes"] = "algsimp"
     if jax.__version_info__ < (0, 12, 1):
         # In 0.10.2 these fusions give wrong sums of products on a CPU, or end the process.
@@ -72,8 +71,9 @@ def _differ(new: Any, old: Any) -> bool:
 
 
 def _protected_step(step: Any) -> Any:
-    if step.primitive.name in _REWRITTEN and not _CAN_SWITCH_OFF:
-        return _replaced(step, partial(_hidden, step))
+    if step.primitive.name in _REWRITTEN and not _can_switch_off():
+        is_float = jnp.issubdtype(abstract_value(step.outvars[0]).dtype, jnp.inexact)
+        return _replaced(step, partial(_hidden, step)) if is_float else step
     if step.primitive is jax.lax.dot_general_p:
         # Making a sum of a dot of two vectors is the one thing of "algsimp" that accuracy needs.
         # XLA's dot adds one by one, which is 0.6% off at 700,000 elements.

@@ -15,6 +15,7 @@ from ctp_adapters.mlx import _dtypes as dtypes
 from ctp_adapters.mlx import _elementwise as elementwise
 from ctp_adapters.mlx import _extra as extra
 from ctp_adapters.mlx import _fft as fft
+from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _inverses as inverses
 from ctp_adapters.mlx import _linalg as linalg
 from ctp_adapters.mlx import _manipulation as manipulation
@@ -220,7 +221,11 @@ TABLE = {
 }
 
 
-build(adapter, TABLE, around=lambda name, function: streams.routed(function))
+def _around(name: str, function: Function) -> Function:
+    return streams.routed(fusion.unfused(function) if name in fusion.WRAPPING else function)
+
+
+build(adapter, TABLE, around=_around)
 
 #: What ctp replaces of the functions that MLX has beyond the standard.
 _BEYOND_THE_STANDARD: dict[str, Function] = {

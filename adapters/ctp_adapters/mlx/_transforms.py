@@ -13,6 +13,7 @@ import mlx.core as mx
 import ctp
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat
+from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _values as values
 from ctp_adapters.mlx._protection import MlxProtection
 from ctp_adapters.mlx._streams import routed
@@ -79,7 +80,8 @@ class _Tracer:
 
         def watched(*arrays: Array) -> list[Array]:
             before = list(map(_drawing, arrays[arguments:]))
-            results = function(*arrays)
+            with fusion.tracing():
+                results = function(*arrays)
             # Compiled code could not keep a write to an array that it reads by name.
             if before != list(map(_drawing, arrays[arguments:])):
                 raise api.NeedsValues
