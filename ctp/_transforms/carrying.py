@@ -89,10 +89,8 @@ def carried_among(leaves: Sequence[Any]) -> list[Carried]:
 
 
 def replaced(tree: Any, old: Sequence[Any], new: Sequence[Any]) -> Any:
-    pairs, (leaves, structure) = (
-        dict(zip(map(id, old), new, strict=True)),
-        trees.flatten(tree, is_constant),
-    )
+    pairs = dict(zip(map(id, old), new, strict=True))
+    leaves, structure = trees.flatten(tree, is_constant)
     return trees.unflatten(structure, [pairs.get(id(x), x) for x in leaves])
 
 

@@ -168,10 +168,7 @@ class Compilation:
         function, constants = roots[0], roots[1 : len(call.leaves) + 1]
 
         def apply(arrays: Sequence[Array]) -> Any:
-            leaves = list(constants)
-            for place, x in zip(call.places, arrays, strict=True):
-                leaves[place] = x
-            args, kwargs = trees.unflatten(call.structure, leaves)
+            args, kwargs = call.with_arrays(arrays, constants)
             return traced("jit", adapter, function, *args, **kwargs)
 
         with calling(adapter) as caller:

@@ -70,12 +70,12 @@ class Operands:
             return self.leaves.copy()
         return [self.leaves[place] for place in self.places]
 
-    def with_arrays(self, arrays: Sequence[Array], places: Sequence[int] | None = None) -> Any:
-        """Return the tree with other arrays, in the places of all its arrays or in those given."""
+    def with_arrays(self, arrays: Sequence[Array], leaves: Sequence[Any] | None = None) -> Any:
+        """Return the tree with other arrays, among its own leaves or among those given."""
         if len(arrays) == len(self.leaves):
             return arrays[0] if self.structure is None else trees.unflatten(self.structure, arrays)
-        leaves = list(self.leaves)
-        for place, x in zip(self.places if places is None else places, arrays, strict=True):
+        leaves = list(self.leaves if leaves is None else leaves)
+        for place, x in zip(self.places, arrays, strict=True):
             leaves[place] = x
         return trees.unflatten(self.structure, leaves)
 
@@ -86,15 +86,14 @@ class Operands:
             self.leaves[place] = None
         return arrays
 
-    def convert_numbers(self, adapter: Adapter, like: Sequence[Array]) -> list[int]:
-        """Make an array of each Python number, and return their places."""
+    def convert_numbers(self, adapter: Adapter, like: Sequence[Array]) -> None:
+        """Make an array of each Python number."""
         numbers = [
             place for place, leaf in enumerate(self.leaves) if type(leaf) in literals.SCALARS
         ]
         for place in numbers:
             self.leaves[place] = from_number(adapter, self.leaves[place], like)
         self.adapter, self.places = adapter, sorted(self.places + numbers)
-        return numbers
 
 
 def precision_of(adapter: Adapter, arrays: Sequence[Array]) -> str | None:

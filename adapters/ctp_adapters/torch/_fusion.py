@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from ctp_adapters.common.reductions import LONGEST_RUN
 from ctp_adapters.torch import _private as private
 
 aten = torch.ops.aten
@@ -42,8 +43,6 @@ _REDUCTIONS = _operators("amax amin any mean sum")
 _FUSED = _FILLS | _MOVES | _EXACT | _ROUNDED | _REDUCTIONS | {aten.div, aten.pow}
 #: C++ assumes that these never wrap an integer, so that `x + 1 > x` would always hold.
 _WRAPPING = _operators("__lshift__ abs add bitwise_left_shift mul neg pow rsub sub sum")
-#: Inductor adds one by one, so that a longer sum can be further off than 1e-5.
-_LONGEST_SUM = 256
 
 
 def decompositions() -> dict[Any, Any]:
@@ -105,7 +104,8 @@ def _is_fused(node: Any) -> bool:
     if operator is aten.pow:
         return isinstance(node.args[1], (int, float)) and node.args[1] in (1, 2, 3)
     if operator in (aten.sum, aten.mean) and tensors[-1].dtype is torch.float32:
-        return bool(tensors[0].numel() <= _LONGEST_SUM * tensors[-1].numel())
+        # Inductor adds one by one.
+        return bool(tensors[0].numel() <= LONGEST_RUN * tensors[-1].numel())
     return operator in _FUSED or operator is torch.ops.prims.convert_element_type
 
 
