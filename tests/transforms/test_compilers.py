@@ -174,3 +174,18 @@ def test_jax_keeps_the_order_of_arithmetic_where_its_rewrites_must_stay_on():
         assert ctp.jit(lambda x: xp.log(xp.exp(x * 100)))(xp.ones(1)).tolist() == [float("inf")]
         """
     )
+
+
+@needs("jax")
+@pytest.mark.parametrize("shape", [(5000,), (2, 3, 5000)])
+def test_jax_finds_the_largest_few_without_sorting(shape):
+    import jax
+
+    from ctp_adapters.jax._compiler import jit
+
+    values = np.random.default_rng(0).integers(100, size=shape).astype("float32")
+    x, largest = ctp.to_backend(values, "jax"), jit(lambda x: jax.lax.top_k(x, 7))
+    assert " sort(" not in largest.lower(x).compile().as_text()
+    order = np.argsort(-values, stable=True)[..., :7]
+    np.testing.assert_array_equal(largest(x)[1], order)
+    np.testing.assert_array_equal(largest(x)[0], np.take_along_axis(values, order, -1))

@@ -18,6 +18,7 @@ from ctp_adapters.jax._tracing import behind_barrier
 # become x, and a / b / c becomes a / (b * c), which overflows. Where it cannot be switched off,
 # these steps get their operands through a barrier, which hides from the pass where they come from.
 _REWRITTEN = {"add", "div", "exp", "integer_pow", "log", "mul", "pow", "rsqrt", "sqrt", "sub"}
+_REWRITTEN |= {"ge", "gt", "le", "lt"}  # It takes a square for positive, even if that wrapped.
 
 
 def jit(function: Callable[..., Any], static: int = 0) -> Callable[..., Any]:
@@ -72,8 +73,7 @@ def _differ(new: Any, old: Any) -> bool:
 
 def _protected_step(step: Any) -> Any:
     if step.primitive.name in _REWRITTEN and not _can_switch_off():
-        is_float = jnp.issubdtype(abstract_value(step.outvars[0]).dtype, jnp.inexact)
-        return _replaced(step, partial(_hidden, step)) if is_float else step
+        return _replaced(step, partial(_hidden, step))
     if step.primitive is jax.lax.dot_general_p:
         # Making a sum of a dot of two vectors is the one thing of "algsimp" that accuracy needs.
         # XLA's dot adds one by one, which is 0.6% off at 700,000 elements.
@@ -82,11 +82,17 @@ def _protected_step(step: Any) -> Any:
         batch = math.prod(first.shape[axis] for axis in batched)
         if summed and 0 < result.size == batch and jnp.issubdtype(result.dtype, jnp.inexact):
             return _replaced(step, partial(_sum_of_products, axes, result))
+    if step.primitive is jax.lax.top_k_p and _can_switch_off():
+        # Without "algsimp", 0.10.2 no longer recognises its own top_k, and sorts the whole axis.
+        x = abstract_value(step.invars[0])
+        is_last = step.params.get("axis", -1) in (-1, x.ndim - 1)
+        if is_last and x.dtype == jnp.float32 and x.size and step.params["k"]:
+            return _replaced(step, partial(_top_k_kernel, step.params["k"]))
     params = {name: _protected(value) for name, value in step.params.items()}
     return step.replace(params=params) if _differ(params.values(), step.params.values()) else step
 
 
-def _replaced(step: Any, function: Callable[..., Array]) -> Any:
+def _replaced(step: Any, function: Callable[..., Any]) -> Any:
     (call,) = jax.make_jaxpr(jax.jit(function))(*map(abstract_value, step.invars)).eqns
     return call.replace(invars=step.invars, outvars=step.outvars)
 
@@ -102,3 +108,12 @@ def _sum_of_products(axes: Any, result: Any, *operands: Array) -> Array:
         shape = result.size, math.prod(x.shape[len(batched) :])
         rows.append(x.reshape(shape).astype(jnp.promote_types(result.dtype, jnp.float32)))
     return jnp.sum(rows[0] * rows[1], axis=1).astype(result.dtype).reshape(result.shape)
+
+
+def _top_k_kernel(k: int, x: Array) -> tuple[Array, Array]:
+    """Call the kernel that XLA uses for float32 on a CPU."""
+    rows = jax.lax.stop_gradient(x).reshape(-1, x.shape[-1])
+    results = [jax.ShapeDtypeStruct((len(rows), k), dtype) for dtype in (x.dtype, jnp.int32)]
+    indices = jax.ffi.ffi_call("TopK", results, vmap_method="sequential")(rows)[1]
+    indices = indices.reshape(*x.shape[:-1], k)
+    return jnp.take_along_axis(x, indices, -1), indices
