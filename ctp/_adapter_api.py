@@ -1,4 +1,4 @@
-"""All of the core that an adapter may import, beside the public names. It is private."""
+"""All of the core that an adapter may import, beside `ctp._portable` and the public names."""
 
 from ctp._backends.backend import backend_on, lacking
 from ctp._backends.lenders import why_no_lender
@@ -18,13 +18,13 @@ from ctp._base.errors import (
     TracerMoveError,
     summary,
 )
-from ctp._base.hooks import Hooks
-from ctp._base.sizes import MAX_RANK, check_memory, check_python_data, too_deep
+from ctp._base.hooks import Hooks, is_immutable
+from ctp._base.sizes import check_memory, check_python_data
 from ctp._base.tracing import constant
 from ctp._base.types import XP, Array, Axes, Device, DType, Place
-from ctp._extensions.dispatch import BODIES, STEPS
-from ctp._generics.literals import SCALARS
-from ctp._generics.rules import integers, joined, tensor_from
+from ctp._portable.dispatch import BODIES, STEPS
+from ctp._portable.nested import SCALARS
+from ctp._portable.toolkit import toolkit_of
 from ctp._seam.adapter import Adapter
 from ctp._seam.arrays import USUAL_SCALARS, Arrays
 from ctp._seam.builder import bind_to_device, build

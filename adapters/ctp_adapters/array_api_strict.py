@@ -18,7 +18,7 @@ from ctp._adapter_api import (
     transfer_by_dlpack,
 )
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.deviations import NO_AUTODIFF
+from ctp._portable.deviations import NO_AUTODIFF
 
 _INFO = strict.__array_namespace_info__()
 _DEVICES = list(_INFO.devices())

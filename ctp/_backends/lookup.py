@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import copyreg
 from _thread import get_ident
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ctp._backends import registry
 from ctp._backends.backend import Backend, backend_on
 from ctp._backends.selection import choose, external_backends, is_key, resolve
-from ctp._base.errors import ArgumentError, RefusedError
+from ctp._base.errors import ArgumentError, BackendError, RefusedError
 from ctp._base.tracing import untraced
 from ctp._base.types import XP, Array, Device
 from ctp._seam.namespace import NamespaceModule
@@ -188,20 +188,6 @@ def adapter_of(x: object) -> Adapter:
     return adapter
 
 
-def adapter_of_all(operands: Iterable[object]) -> Adapter:
-    """Return the one adapter of the arrays among `operands`, which must have an array."""
-    found = None
-    for x in operands:
-        adapter = ADAPTERS.get(type(x)) or find_adapter(x)
-        if found is None:
-            found = adapter
-        elif adapter is not found and adapter is not None:
-            raise mixed(found.name, adapter.name)
-    if found is None:
-        raise no_array()
-    return found
-
-
 @untraced
 def _classify(cls: type) -> Adapter | None:
     # The reference adapter knows the look-alikes that NumPy would convert wrongly.
@@ -240,6 +226,13 @@ def mixed(first: str, second: str) -> RefusedError:
     return RefusedError(
         f"Multiple namespaces: got arrays of both {first} and {second}. "
         f"Move one with ctp.to_backend(x, {first!r})."
+    )
+
+
+def two_devices(adapter: Adapter, x: Array, y: Array) -> BackendError:
+    return BackendError(
+        f"The operands are on two devices, {adapter.devices.of(x)} and {adapter.devices.of(y)}. "
+        "Move one with ctp.to_backend(y, ctp.backend_of(x))."
     )
 
 

@@ -64,6 +64,29 @@ def smallest_normal(name: str) -> float:
     return 2.0 ** (1 - _SIGNIFICAND_AND_EXPONENT[REAL_PART[name]][1])
 
 
+def largest(name: str) -> float:
+    return (2 - epsilon(name)) * 2.0 ** _SIGNIFICAND_AND_EXPONENT[REAL_PART[name]][1]
+
+
+def holds(wide: str, narrow: str) -> bool:
+    """Tell whether every value of the second dtype is one of the first."""
+    if narrow in (wide, "bool") or wide == "bool":
+        return narrow in (wide, "bool")
+    if wide in INTEGER:
+        low, high = INTEGER_RANGE[wide]
+        return narrow in INTEGER and all(low <= end <= high for end in INTEGER_RANGE[narrow])
+    if narrow in INTEGER:
+        return INTEGER_RANGE[narrow][1] * epsilon(wide) <= 2
+    return promote(wide, narrow) == wide
+
+
+def holding(a: str, b: str) -> list[str]:
+    """Return the dtypes that hold every value of two others, the most fitting first."""
+    kind = FLOATING if a in FLOATING or b in FLOATING else INTEGER
+    fitting = [name for name in (a, b, *kind) if holds(name, a) and holds(name, b)]
+    return [name for name in fitting if name in (a, b) or name not in HALF]
+
+
 def overflow_threshold(name: str) -> int:
     """Return the smallest magnitude that a floating dtype rounds to infinity."""
     digits, exponent = _SIGNIFICAND_AND_EXPONENT[REAL_PART[name]]

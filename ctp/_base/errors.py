@@ -63,6 +63,10 @@ class BoundsError(ShapeError, IndexError):
     """A key that does not fit an array, or an index that is out of range."""
 
 
+class IndexTypeError(BoundsError, DTypeError):
+    """An index that is not made of integers."""
+
+
 class RefusedError(BackendError, TypeError):
     """An array, or its class, that is unusable. Callers of `array_namespace` catch `TypeError`."""
 

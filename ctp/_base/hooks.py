@@ -4,7 +4,7 @@ An operator such as `x -= 1` or `float(x)` never passes through a namespace, so 
 to give it one meaning. Other threads see no change, and afterwards the classes are as they were.
 """
 
-import threading
+from _thread import RLock, _local  # `threading` takes a twentieth of the time of `import ctp`.
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -13,11 +13,16 @@ from typing import Any
 Replacement = Callable[..., Any]
 
 #: Held while any class is changed.
-_lock = threading.RLock()
+_lock = RLock()
 _INHERITED = object()
+_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE, which nothing in Python's API can take back.
 
 
-class _Depth(threading.local):
+def is_immutable(cls: type) -> bool:
+    return bool(cls.__flags__ & _IMMUTABLE)
+
+
+class _Depth(_local):
     value = 0
 
 

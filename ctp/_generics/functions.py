@@ -12,7 +12,7 @@ from ctp._backends.selection import resolve
 from ctp._base.errors import ArgumentError, BackendError, Error, ShapeError, summary
 from ctp._base.types import Array, BackendKey, DType
 from ctp._generics import rules
-from ctp._generics.literals import ROWS, SCALARS
+from ctp._portable.nested import ROWS, SCALARS
 from ctp._transfer.moves import is_array_like, to_backend
 
 if TYPE_CHECKING:

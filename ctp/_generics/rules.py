@@ -8,91 +8,21 @@ from __future__ import annotations
 
 import builtins
 import math
-import operator
-from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ctp._backends.lookup import default_dtype_of, find_adapter
+from ctp._backends.lookup import default_dtype_of, two_devices
 from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import BackendError, CopyError, DTypeError, ShapeError
-from ctp._base.types import Array, Device, DType
-from ctp._generics import literals
-from ctp._generics.literals import SCALARS
-from ctp._seam.devices import if_named
-from ctp._transfer.moves import check_copy, is_array_like, transfer
+from ctp._base.errors import CopyError, DTypeError, ShapeError
+from ctp._base.types import Array, DType
+from ctp._portable import nested
+from ctp._portable.arguments import integers, slice_in_range
+from ctp._portable.nested import SCALARS
+from ctp._portable.nested import tensor_from as tensor_from
+from ctp._transfer.moves import check_copy, transfer
 
 if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
-
-
-def tensor_from(
-    adapter: Adapter, obj: Any, dtype: DType, device: Device, allow_overflow: bool = False
-) -> Array:
-    own: list[Array] = []
-    values, types, shape = literals.flatten(obj, partial(_unless_own, adapter, own))
-    if dtype is not None:
-        name = adapter.dtypes.name(dtype)
-        adapter.dtypes.native(name, device)  # Raises if the device cannot hold it.
-    elif (name := literals.kind_of(types)) != "bool":
-        name = default_dtype_of(adapter, name, device)
-    if own and name not in _dtypes.FLOATING:
-        values = literals.flatten(obj, python_data)[0]  # Each must fit, and none has a gradient.
-    values = literals.convert(values, types, name, allow_overflow)
-    if own and name in _dtypes.FLOATING:
-        return joined(adapter, obj, adapter.dtypes.native(name, device), device)
-    return adapter.arrays.from_python(literals.nest(values, shape), name, device)
-
-
-def _unless_own(adapter: Adapter, own: list[Array], obj: Any) -> Any:
-    """Like `python_data`, but an array that may have a gradient is noted, and counts as zeros."""
-    if adapter.transforms.tracer is None or find_adapter(obj) is not adapter:
-        return python_data(obj)
-    own.append(obj)
-    return _zeros_like(adapter, obj)
-
-
-def _zeros_like(adapter: Adapter, x: Array) -> Any:
-    zero = literals.PYTHON_TYPES[adapter.dtypes.name(x.dtype)]()
-    return literals.nest([zero] * math.prod(x.shape), list(x.shape))
-
-
-def kind_of_data(obj: Any) -> str:
-    """Return the standard's name for the widest kind in Python data. No array in it is read."""
-
-    def unwrap(x: Any) -> Any:
-        adapter = find_adapter(x)
-        return _zeros_like(adapter, x) if adapter and adapter.transforms.tracer else python_data(x)
-
-    return literals.kind_of(literals.flatten(obj, unwrap)[1])
-
-
-def joined(adapter: Adapter, obj: Any, dtype: DType, device: Device) -> Array:
-    """Make one array of nested lists that hold the library's arrays, with their gradients."""
-    xp = adapter.xp
-    if find_adapter(obj) is adapter:
-        return xp.asarray(xp.astype(obj, dtype), **if_named(device))
-    if type(obj) in SCALARS:
-        return tensor_from(adapter, obj, dtype, device, allow_overflow=True)
-    if type(obj) not in literals.ROWS:
-        return joined(adapter, python_data(obj), dtype, device)
-    if not obj:
-        return tensor_from(adapter, obj, dtype, device)
-    return xp.stack([joined(adapter, item, dtype, device) for item in obj])
-
-
-def python_data(obj: Any) -> Any:
-    if not isinstance(obj, (str, bytes)):
-        if is_array_like(obj):
-            return transfer(obj, resolve("numpy")._adapter).tolist()
-        cls: Any
-        for cls in SCALARS:
-            if isinstance(obj, cls):
-                return cls(obj)
-        if isinstance(obj, Sequence):
-            return list(obj)
-    raise DTypeError(f"A tensor holds numbers, not the {type(obj).__name__} {obj!r:.40}.")
 
 
 def to_array(adapter: Adapter, x: Array, dtype: DType, copy: bool | None) -> Any:
@@ -138,14 +68,6 @@ def reshape(adapter: Adapter, x: Array, shape: Any, copy: bool | None) -> Array:
         ) from error
 
 
-def integers(values: Any, what: str) -> tuple[int, ...]:
-    try:
-        several = isinstance(values, (tuple, Sequence)) or getattr(values, "ndim", 0) > 0
-        return tuple(map(operator.index, values if several else [values]))
-    except TypeError as error:
-        raise ShapeError(f"Expected integers for {what}, not {values!r}.") from error
-
-
 def _resolve_shape(old: tuple[Any, ...], new: tuple[int, ...]) -> tuple[int, ...]:
     if not new or min(new) >= 0:
         return new
@@ -177,7 +99,6 @@ def slice(adapter: Adapter, x: Array, spec: Any) -> Array:
 
 
 def _in_range(entry: Any, length: int | None) -> Any:
-    """Return an equivalent slice of the kind that the standard guarantees: no bound is outside."""
     if type(entry) is not builtins.slice:
         kind, *bounds = entry if isinstance(entry, (tuple, list)) and entry else (None,)
         if not isinstance(kind, str) or (kind, len(bounds)) not in (("all", 0), ("range", 3)):
@@ -185,18 +106,7 @@ def _in_range(entry: Any, length: int | None) -> Any:
                 f'Expected a slice, ("all",) or ("range", start, stop, step), not {entry!r}.'
             )
         entry = builtins.slice(*bounds or [None])
-    try:
-        chosen = range(length or 0)[entry]  # PyTorch 2.6 cannot trace `entry.indices`.
-        start, stop, step = chosen.start, chosen.stop, chosen.step
-    except (TypeError, ValueError) as error:
-        raise ShapeError(f"Bad {entry} for an axis of length {length}: {error}.") from error
-    if length is None:
-        return entry
-    if (stop - start) * step <= 0:
-        return builtins.slice(0, 0, 1)
-    if abs(step) >= length:
-        return builtins.slice(start, start + 1, 1)
-    return builtins.slice(start, None if stop < 0 else stop, step)
+    return slice_in_range(entry, length)
 
 
 def add(adapter: Adapter, x: Any, y: Any) -> Array:
@@ -237,13 +147,6 @@ def _operands(adapter: Adapter, x: Any, y: Any) -> tuple[Any, Any]:
     return _cast(adapter, x, a, common), _cast(adapter, y, b, common)
 
 
-def two_devices(adapter: Adapter, x: Array, y: Array) -> BackendError:
-    return BackendError(
-        f"The operands are on two devices, {adapter.devices.of(x)} and {adapter.devices.of(y)}. "
-        "Move one with ctp.to_backend(y, ctp.backend_of(x))."
-    )
-
-
 def _with_scalar(adapter: Adapter, x: Array, scalar: Any) -> tuple[Any, Any]:
     current = common = _numeric(adapter.dtypes.name(x.dtype))
     if type(scalar) is float and current in _dtypes.INTEGER:
@@ -253,7 +156,7 @@ def _with_scalar(adapter: Adapter, x: Array, scalar: Any) -> tuple[Any, Any]:
     elif type(scalar) is complex:
         common = _dtypes.complex_of(current)
     x = _cast(adapter, x, current, common)
-    (scalar,) = literals.convert((scalar,), {type(scalar)}, common)
+    (scalar,) = nested.convert((scalar,), {type(scalar)}, common)
     return x, scalar if common in adapter.arrays.takes_scalars else adapter.arrays.scalar_like(
         scalar, common, x
     )

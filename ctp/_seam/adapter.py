@@ -50,5 +50,7 @@ class Adapter:
         self.transforms = transforms(self)
         #: The functions that ctp replaces, by capability name. `build` sets it.
         self.table: Mapping[str, Row] = {}
+        #: What portable code uses of all this. `toolkit_of` makes it.
+        self.toolkit: Any = None
         #: The `Backend` on each device that was asked for; under `None`, the one with no device.
         self.backends: dict[Place | None, Any] = {}

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
 from ctp._base.types import XP, Array, Device, Place
 from ctp._seam.part import Part
+
+T = TypeVar("T")
 
 
 class Devices(Part):
@@ -53,9 +56,9 @@ class Devices(Part):
         """Return a context in which operators run on `device`, if arrays do not decide that."""
         return nullcontext()
 
-    def computing_for(self, operands: Sequence[object]) -> AbstractContextManager[object]:
-        """Return a context in which operators can compute with the arrays among these."""
-        return nullcontext()
+    def routed(self, function: Callable[..., T]) -> Callable[..., T]:
+        """Make a function run on a device on which operators can compute with its arguments."""
+        return function
 
     def bind(self, key: str, device: Device) -> XP:
         """Return the namespace whose creation functions default to `device`."""

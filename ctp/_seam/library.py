@@ -8,13 +8,12 @@ from contextlib import AbstractContextManager, nullcontext
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from ctp._base.hooks import is_immutable
 from ctp._base.types import Device
 from ctp._seam.part import Part
 
 if TYPE_CHECKING:
     from ctp._seam.deviations import Gap
-
-_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE, which nothing in Python's API can take back.
 
 
 def release_of(version: str) -> tuple[int, ...]:
@@ -50,7 +49,7 @@ class Library(Part):
     def why_unpatchable(self) -> str | None:
         """Say why `patches` cannot be applied here, if they cannot."""
         for cls, _, _ in self.patches:
-            if cls.__flags__ & _IMMUTABLE:
+            if is_immutable(cls):
                 # Classes that are bound with nanobind are frozen from this version on.
                 older = " It needs Python 3.14 or earlier." if sys.version_info >= (3, 15) else ""
                 return f"Its class {cls.__name__} is immutable.{older}"

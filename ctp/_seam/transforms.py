@@ -17,6 +17,8 @@ from ctp._seam.protection import Protection, ViewProtection, Words
 if TYPE_CHECKING:
     from ctp._seam.tracer import Tracer
 
+Unary = Callable[[Array], Array]
+
 
 class Transforms(Part):
     #: How many elements `tabulate` makes at a time on a CPU, so that temporaries stay in cache.
@@ -52,6 +54,14 @@ class Transforms(Part):
         adapter = self.adapter
         eager = adapter.built_in and self.tracer is None
         return eager and adapter.devices.is_host(adapter.devices.of(x))
+
+    def unless_doubtful(self, quick: Unary, careful: Unary, x: Array, least: float) -> Array:
+        """Return `careful(x)`; or `quick(x)`, where it is cheap to see that this is as good.
+
+        It is if nothing in it overflowed or underflowed, or if its elements are finite, and in
+        size at least `least`. A library that computes lazily cannot look.
+        """
+        return careful(x)
 
     def eagerly(self) -> AbstractContextManager[object]:
         """Return a context in which calls compute at once, even inside a transformation."""

@@ -19,7 +19,7 @@ from ctp._base import trees
 from ctp._base.errors import BoundsError
 from ctp._base.hooks import Hooks
 from ctp._base.types import XP, Array
-from ctp._generics.literals import SCALARS
+from ctp._portable.nested import SCALARS
 from ctp._seam.adapter import Adapter
 from ctp._seam.namespace import EXTENSIONS, NamespaceModule
 from ctp._seam.standard import FUNCTIONS

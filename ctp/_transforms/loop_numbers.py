@@ -10,7 +10,7 @@ from typing import Any
 from ctp._backends.lookup import default_dtype_of, find_adapter
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array
-from ctp._generics.literals import SCALARS
+from ctp._portable.nested import SCALARS
 from ctp._seam.adapter import Adapter
 from ctp._transforms.operands import from_number, precision_of
 

@@ -9,7 +9,7 @@ from ctp._base import settings as _settings
 from ctp._base import trees
 from ctp._base.errors import DTypeError, ShapeError
 from ctp._base.types import Array
-from ctp._generics.literals import SCALARS
+from ctp._portable.nested import SCALARS
 from ctp._seam.adapter import Adapter
 from ctp._seam.tracer import Loops
 from ctp._transforms.calling import Caller, calling

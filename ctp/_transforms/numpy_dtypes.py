@@ -9,7 +9,7 @@ from ctp._backends.lookup import find_adapter
 from ctp._base import dtypes as _dtypes
 from ctp._base import trees
 from ctp._base.host import numpy_dtype
-from ctp._generics.literals import SCALARS
+from ctp._portable.nested import SCALARS
 from ctp._seam.adapter import Adapter
 
 #: These compute with integers as float64, and so do `linalg` and `fft`.

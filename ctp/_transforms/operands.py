@@ -18,7 +18,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base import trees
 from ctp._base.errors import TraceError, TracerMoveError
 from ctp._base.types import Array
-from ctp._generics import literals, rules
+from ctp._portable import nested
 from ctp._seam.adapter import Adapter
 from ctp._seam.tracer import NeedsValues
 from ctp._transfer.moves import transfer
@@ -88,9 +88,7 @@ class Operands:
 
     def convert_numbers(self, adapter: Adapter, like: Sequence[Array]) -> None:
         """Make an array of each Python number."""
-        numbers = [
-            place for place, leaf in enumerate(self.leaves) if type(leaf) in literals.SCALARS
-        ]
+        numbers = [place for place, leaf in enumerate(self.leaves) if type(leaf) in nested.SCALARS]
         for place in numbers:
             self.leaves[place] = from_number(adapter, self.leaves[place], like)
         self.adapter, self.places = adapter, sorted(self.places + numbers)
@@ -112,7 +110,7 @@ def from_number(
         dtype = precision_of(adapter, like)
         dtype = _dtypes.complex_of(dtype) if dtype and type(value) is complex else dtype
     device = adapter.devices.beside(like[0]) if like else None
-    return rules.tensor_from(adapter, value, dtype, device)
+    return nested.tensor_from(adapter, value, dtype, device)
 
 
 #: Tells which of two things came first.

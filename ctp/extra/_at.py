@@ -3,26 +3,29 @@
 import math
 from typing import Any
 
-from ctp._backends.lookup import adapter_of
+import numpy as np
+
+from ctp._backends.lookup import borrower_of, find_adapter
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import ShapeError
-from ctp._base.types import XP, Array
-from ctp._extensions.arguments import Shape, broadcast, known
-from ctp._extensions.dispatch import on_its_device, portable
-from ctp._extensions.operands import (
-    assignable,
-    cast,
-    dtype_of,
-    require_dtype,
-    shape_of,
-    together,
-    widened,
-)
-from ctp.extra._keys import Key, flat_rows, parse
-from ctp.extra._updates import assign, combine, scatter
+from ctp._base.errors import BoundsError
+from ctp._base.types import Array
+from ctp._portable import keys
+from ctp._portable.arguments import Shape, known
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit, require_dtype
+from ctp._transfer.moves import transfer
+from ctp._transforms.as_numpy import in_range
+from ctp.extra._updates import assign, combine, flat_rows, scatter
+
+_DTYPES = {
+    "set": _dtypes.ALL,
+    **dict.fromkeys(("add", "multiply"), _dtypes.NUMERIC),
+    **dict.fromkeys(("minimum", "maximum"), _dtypes.REAL),
+}
 
 
-def at(x: Array, /) -> "_Selector":
+@public
+def at(kit: Toolkit, x: Array, /) -> "_Selector":
     """Update elements of an array, and return the result as a new array.
 
     `at(x)[key]` has the methods `set`, `add`, `multiply`, `min` and `max`. Each takes values that
@@ -50,114 +53,138 @@ def at(x: Array, /) -> "_Selector":
     >>> ctp.extra.at(x)[::-2].set([1, 2])
     array([2, 0, 1])
     """
-    return _Selector(*together(x))
+    return _Selector(kit, *kit.together(x))
 
 
 class _Selector:
-    def __init__(self, x: Array) -> None:
-        self._x = x
+    def __init__(self, kit: Toolkit, x: Array) -> None:
+        self._kit, self._x = kit, x
 
     def __getitem__(self, key: Any) -> "_Selection":
-        return _Selection(self._x, key if isinstance(key, tuple) else (key,))
+        return _Selection(self._kit, self._x, key if isinstance(key, tuple) else (key,))
 
     __iter__ = None  # Or Python would iterate through `__getitem__`, for ever.
 
 
 class _Selection:
-    def __init__(self, x: Array, key: tuple[Any, ...]) -> None:
-        self._x, self._key = x, key
+    def __init__(self, kit: Toolkit, x: Array, key: tuple[Any, ...]) -> None:
+        self._kit, self._x, self._key = kit, x, key
+
+    def _apply(self, operation: str, values: Any) -> Array:
+        update = self._kit.adapter.devices.routed(_update)
+        return update(self._kit, self._x, self._key, values, operation)
 
     def set(self, values: Any, /) -> Array:
         """Replace the elements."""
-        return _update(self._x, self._key, values, "set", _dtypes.ALL)
+        return self._apply("set", values)
 
     def add(self, values: Any, /) -> Array:
         """Add to the elements."""
-        return _update(self._x, self._key, values, "add", _dtypes.NUMERIC)
+        return self._apply("add", values)
 
     def multiply(self, values: Any, /) -> Array:
         """Multiply the elements."""
-        return _update(self._x, self._key, values, "multiply", _dtypes.NUMERIC)
+        return self._apply("multiply", values)
 
     def min(self, values: Any, /) -> Array:
         """Keep the lesser of each element and its values. A NaN in either wins."""
-        return _update(self._x, self._key, values, "minimum", _dtypes.REAL)
+        return self._apply("minimum", values)
 
     def max(self, values: Any, /) -> Array:
         """Keep the greater of each element and its values. A NaN in either wins."""
-        return _update(self._x, self._key, values, "maximum", _dtypes.REAL)
+        return self._apply("maximum", values)
 
 
-@on_its_device
-def _update(
-    x: Array, key_entries: Any, values: Any, operation: str, dtypes: tuple[str, ...]
+def _update(kit: Toolkit, x: Array, key: tuple[Any, ...], values: Any, operation: str) -> Array:
+    x, values, *given = kit.together(x, values, *key)
+    require_dtype(kit.dtype(x), _DTYPES[operation], "The array")
+    shape = kit.shape(x)
+    entries, values = keys.parse(kit, tuple(given), shape), kit.assignable(values, x)
+    if "mask" in [entry.kind for entry in entries]:
+        return _update_by_mask(kit, x, entries, values, operation)
+    selection = keys.Selection(entries, shape)
+    signs = tuple([_signs(kit, index, shape, axis) for axis, index in selection.indices.items()])
+    if len(values.shape):
+        keys.require_fit(kit.shape(values), selection.shape)
+    if 0 in selection.shape:
+        return kit.xp.asarray(x, copy=True)
+    slices = tuple(selection.slices)
+    if len(values.shape) or selection.indices:
+        values = selection.laid_out(kit.xp, values)
+    if not selection.indices:
+        return assign(kit, x, values, slices=slices, operation=operation)
+    if slices.count(keys.WHOLE) == len(slices):
+        return _update_by_indices(kit, x, selection, signs, values, operation)
+    part = _update_by_indices(kit, x[(*slices, ...)], selection, signs, values, operation)
+    return assign(kit, x, part, slices=slices, operation="set")
+
+
+def _signs(kit: Toolkit, index: Array, shape: Shape, axis: int) -> bool | None:
+    """Tell whether an index array has negative elements, or return `None` if it is unchecked."""
+    length = known(shape, "at")[axis]
+    if isinstance(index, np.ndarray):
+        return bool(index.size and index.min() < 0)
+    return keys.check_range(kit, index, length, axis)
+
+
+def _own(kit: Toolkit, index: Array, dtype: str, x: Array) -> Array:
+    """Move an index that is on the host to the backend."""
+    if find_adapter(index) is kit.adapter:
+        return index
+    return transfer(index, kit.adapter, kit.device(x), dtype)
+
+
+def _update_by_mask(
+    kit: Toolkit, x: Array, entries: list[keys.Entry], values: Array, operation: str
 ) -> Array:
-    x, values, *entries = together(x, values, *key_entries)
-    dtype, xp = dtype_of(x), adapter_of(x).xp
-    require_dtype(dtype, dtypes, "The array")
-    key, values = parse(x, entries), assignable(values, x)
-    if key.mask is not None:
-        _require_fit(values, key.shape, "With a mask, the value is a scalar.")
-        return _masked(x, key.mask, values, operation=operation)
-    _require_fit(values, key.shape)
-    if 0 in key.shape:
-        return xp.asarray(x, copy=True)
-    values = _laid_out(xp, values, key)
-    if not key.indices:
-        return assign(x, values, ranges=key.ranges, operation=operation)
-    if all(r is None for r in key.ranges):
-        return _indexed(xp, x, values, key, operation)
-    part = x[(*[slice(None) if r is None else slice(*r) for r in key.ranges], ...)]
-    part = _indexed(xp, part, values, key, operation)
-    return assign(x, part, ranges=key.ranges, operation="set")
-
-
-def _require_fit(values: Array, shape: Shape, hint: str = "") -> None:
-    given = shape_of(values)
-    padded = (1,) * (len(given) - len(shape)) + shape
-    pairs = zip(given[::-1], padded[::-1], strict=False)
-    if not all(m in (1, n) or None in (m, n) for m, n in pairs):
-        raise ShapeError(f"Values of shape {given} do not fit a selection of shape {shape}. {hint}")
-
-
-def _laid_out(xp: XP, values: Array, key: Key) -> Array:
-    """Give the values the axes of the index arrays, and then one for each other axis of `x`."""
-    if len(values.shape) > len(key.shape):
-        values = xp.squeeze(values, axis=tuple(range(len(values.shape) - len(key.shape))))
-    if missing := len(key.shape) - len(values.shape):
-        values = values[(*[None] * missing, ...)]
-    if key.flipped:
-        values = xp.flip(values, axis=key.flipped)
-    if key.order != tuple(range(len(key.shape))):
-        values = xp.permute_dims(values, (*key.added, *key.order))
-        values = values[(*[0] * len(key.added), ...)]
-    return values
+    shape, mask = kit.shape(x), next(entry for entry in entries if entry.kind == "mask")
+    for entry in entries:
+        is_whole = entry.kind == "slice" and keys.is_whole(entry.value, shape[entry.axes[0]])
+        if not (entry is mask or entry.kind == "ellipsis" or is_whole):
+            raise BoundsError("Beside a mask, a key can hold only `:` and `...`. Use xp.nonzero.")
+    after = shape[mask.axes.stop :]
+    keys.require_fit(kit.shape(values), after, "With a mask, the value is a scalar.")
+    if 0 in mask.value.shape:
+        return kit.xp.asarray(x, copy=True)
+    where = _own(kit, mask.value, "bool", x)[(..., *[None] * len(after))]
+    return _masked(kit, x, where, values, operation=operation)
 
 
 @portable("extra.at.mask")
-def _masked(xp: XP, x: Array, mask: Array, values: Array, *, operation: str) -> Array:
+def _masked(kit: Toolkit, x: Array, mask: Array, values: Array, *, operation: str) -> Array:
+    xp = kit.xp
     if len(values.shape) > len(x.shape):
         values = xp.squeeze(values, axis=tuple(range(len(values.shape) - len(x.shape))))
     return xp.where(mask, combine(xp, operation, x, values), x)
 
 
-def _indexed(xp: XP, x: Array, values: Array, key: Key, operation: str) -> Array:
-    """Update by index arrays: bring their axes to the front, and join them into one of rows."""
-    dtype, shape = dtype_of(x), known(shape_of(x), "at")
-    order = (*key.indices, *[a for a in range(len(shape)) if a not in key.indices])
-    lengths, rest = [shape[a] for a in key.indices], [shape[a] for a in order[len(key.indices) :]]
-    rows = flat_rows(*key.indices.values(), lengths=tuple(lengths), signs=key.signs)
-    rank, own = len(values.shape) - len(rest), shape_of(values)
+def _update_by_indices(
+    kit: Toolkit,
+    x: Array,
+    selection: keys.Selection,
+    signs: tuple[bool | None, ...],
+    values: Array,
+    operation: str,
+) -> Array:
+    """Bring the axes of the index arrays to the front, and join them into one of rows."""
+    xp, dtype, shape = kit.xp, kit.dtype(x), known(kit.shape(x), "at")
+    axes, integer = list(selection.indices), kit.default_dtype("integral", x)
+    order = (*axes, *[a for a in range(len(shape)) if a not in axes])
+    lengths, rest = [shape[a] for a in axes], [shape[a] for a in order[len(axes) :]]
+    indices = [_own(kit, index, integer, x) for index in selection.indices.values()]
+    if None in signs and borrower_of(kit.adapter) is not kit.adapter:
+        indices = list(map(in_range, indices, lengths))
+    rows = flat_rows(kit, *indices, lengths=tuple(lengths), signs=signs)
+    rank, own = len(selection.indexed), kit.shape(values)
     if rank != 1:
-        indexed = broadcast(*map(shape_of, key.indices.values()))
         if math.prod(own[:rank]) != 1:
-            values = xp.broadcast_to(values, known((*indexed, *own[rank:]), "at"))
+            values = xp.broadcast_to(values, known((*selection.indexed, *own[rank:]), "at"))
         values = xp.reshape(values, (math.prod(values.shape[:rank]), *own[rank:]))
     moved = order != tuple(range(len(shape)))
     x = xp.permute_dims(x, order) if moved else x
     x = xp.reshape(x, (math.prod(lengths), *rest)) if len(lengths) > 1 else x
-    x = scatter(widened(x), rows, widened(values), operation=operation, drops=None in key.signs)
+    x, values = kit.widened(x), kit.widened(values)
+    x = scatter(kit, x, rows, values, operation=operation, drops=None in signs)
     x = xp.reshape(x, (*lengths, *rest)) if len(lengths) > 1 else x
-    return cast(
-        xp.permute_dims(x, tuple(map(order.index, range(len(shape))))) if moved else x, dtype
-    )
+    x = xp.permute_dims(x, tuple(map(order.index, range(len(shape))))) if moved else x
+    return kit.cast(x, dtype)

@@ -4,17 +4,16 @@ import itertools
 import math
 from functools import partial
 
-from ctp._backends.lookup import adapter_of
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ShapeError
-from ctp._base.types import XP, Array
-from ctp._extensions import arguments
-from ctp._extensions.dispatch import on_its_device, portable
-from ctp._extensions.operands import cast, dtype_of, full, promoted, shape_of, widened
+from ctp._base.types import Array
+from ctp._portable import arguments
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit
 
 
-@on_its_device
-def convolve(x: Array, kernel: Array, /, *, mode: str = "full") -> Array:
+@public
+def convolve(kit: Toolkit, x: Array, kernel: Array, /, *, mode: str = "full") -> Array:
     """Convolve two arrays of one rank, as `scipy.signal.convolve` does.
 
     The sums are direct, so integers are exact, a NaN in the larger array stays local, and the time
@@ -38,24 +37,26 @@ def convolve(x: Array, kernel: Array, /, *, mode: str = "full") -> Array:
     >>> ctp.extra.convolve(ctp.tensor("numpy", [1, 2, 3]), ctp.tensor("numpy", [1, 10]))
     array([ 1, 12, 23, 30])
     """
-    x, kernel = promoted(x, kernel, within=_dtypes.NUMERIC)
+    x, kernel = kit.promoted(x, kernel, within=_dtypes.NUMERIC)
     arguments.choice(mode, "mode=", ("full", "same", "valid"))
-    own, other = (arguments.known(shape_of(a), "convolve") for a in (x, kernel))
+    own, other = (arguments.known(kit.shape(a), "convolve") for a in (x, kernel))
     if len(own) != len(other):
         raise ShapeError(f"convolve needs arrays of one rank, not shapes {own} and {other}.")
     pairs = list(zip(own, other, strict=True))
     if 0 in own + other:
         sizes = [m + n - 1 if mode == "full" else abs(m - n) + 1 for m, n in pairs]
         shape = tuple(size if m and n else 0 for size, (m, n) in zip(sizes, pairs, strict=True))
-        return full(own if mode == "same" else shape, 0, x)
+        return kit.full(own if mode == "same" else shape, 0, x)
     if mode == "valid" and len({m > n for m, n in pairs if m != n}) > 1:
         raise ShapeError(f"With mode='valid', one of shapes {own} and {other} must hold the other.")
     if not own:
-        return adapter_of(x).xp.multiply(x, kernel)
+        return kit.xp.multiply(x, kernel)
     if math.prod(other) > math.prod(own):
         x, kernel = kernel, x
     margins = tuple(map(partial(_margins, mode), own, other, x.shape, kernel.shape))
-    return cast(_padded(widened(x), widened(kernel), margins=margins), dtype_of(x))
+    return kit.cast(
+        _padded(kit, kit.widened(x), kit.widened(kernel), margins=margins), kit.dtype(x)
+    )
 
 
 def _margins(mode: str, first: int, second: int, length: int, taps: int) -> tuple[int, int]:
@@ -67,18 +68,20 @@ def _margins(mode: str, first: int, second: int, length: int, taps: int) -> tupl
 
 
 @portable("extra.convolve.pad")
-def _padded(xp: XP, x: Array, kernel: Array, *, margins: tuple[tuple[int, int], ...]) -> Array:
+def _padded(
+    kit: Toolkit, x: Array, kernel: Array, *, margins: tuple[tuple[int, int], ...]
+) -> Array:
     for axis, (before, after) in enumerate(margins):
         if before or after:
             kept = slice(max(-before, 0), x.shape[axis] + min(after, 0))
             ends = [(*x.shape[:axis], max(n, 0), *x.shape[axis + 1 :]) for n in (before, after)]
             middle = x[(*[slice(None)] * axis, kept, ...)]
-            x = xp.concat([full(ends[0], 0, x), middle, full(ends[1], 0, x)], axis=axis)
-    return _convolve(x, kernel)
+            x = kit.xp.concat([kit.full(ends[0], 0, x), middle, kit.full(ends[1], 0, x)], axis=axis)
+    return _convolve(kit, x, kernel)
 
 
 @portable("extra.convolve")
-def _convolve(xp: XP, x: Array, kernel: Array) -> Array:
+def _convolve(kit: Toolkit, x: Array, kernel: Array) -> Array:
     """Return the complete overlaps. The kernel is no longer than `x` along any axis."""
     total = None
     for tap in itertools.product(*map(range, kernel.shape)):

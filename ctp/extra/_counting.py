@@ -6,42 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ctp._backends.lookup import adapter_of
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.sizes import check_memory
-from ctp._base.types import XP, Array
-from ctp._extensions import arguments
-from ctp._extensions.dispatch import on_its_device, portable
-from ctp._extensions.operands import (
-    arange,
-    as_option,
-    cast,
-    constant,
-    default_dtype,
-    dtype_of,
-    extremes,
-    fails,
-    full,
-    is_array,
-    is_empty,
-    promoted,
-    require_dtype,
-    shape_of,
-    together,
-    widened,
-    widest,
-)
-from ctp._transforms.gradients import stop_gradient
-from ctp.extra._keys import signed_index
+from ctp._base.types import Array
+from ctp._portable import arguments
+from ctp._portable.dispatch import portable, public
+from ctp._portable.keys import signed_index
+from ctp._portable.toolkit import Toolkit, as_option, is_array, require_dtype
 from ctp.extra._updates import scatter
 
 #: Without double precision, about so many weights are added one by one.
 _LONGEST_RUN = 256
 
 
-@on_its_device
-def bincount(x: Array, /, *, weights: Array | None = None, length: int | None = None) -> Array:
+@public
+def bincount(
+    kit: Toolkit, x: Array, /, *, weights: Array | None = None, length: int | None = None
+) -> Array:
     """Count how often each integer from 0 upwards occurs.
 
     Parameters
@@ -66,37 +48,37 @@ def bincount(x: Array, /, *, weights: Array | None = None, length: int | None = 
     >>> ctp.extra.bincount(ctp.tensor("numpy", [1, 3, 1, 7]), length=4)
     array([0, 2, 0, 1])
     """
-    x, weights = _with_weights(x, weights)
-    require_dtype(dtype_of(x), (*_dtypes.BOOL, *_dtypes.INTEGER))
+    x, weights = _with_weights(kit, x, weights)
+    require_dtype(kit.dtype(x), (*_dtypes.BOOL, *_dtypes.INTEGER))
     if len(x.shape) != 1:
-        raise ShapeError(f"bincount needs a vector, not shape {shape_of(x)}. Use ctp.vmap.")
-    x = signed_index(cast(x, "int8") if dtype_of(x) == "bool" else x)
+        raise ShapeError(f"bincount needs a vector, not shape {kit.shape(x)}. Use ctp.vmap.")
+    x = signed_index(kit, kit.cast(x, "int8") if kit.dtype(x) == "bool" else x)
     if length is None:
-        low, high = (0, -1) if is_empty(x) else extremes(x)
+        low, high = (0, -1) if kit.is_empty(x) else kit.extremes(x)
         if low < 0:
             raise ArgumentError(f"bincount cannot count {low}. Pass length= to leave it out.")
         length = high + 1
     length = _bin_count(length, "length=", 0)
-    return _sums(_bincount(x, weights, length=length), weights)
+    return _sums(kit, _bincount(kit, x, weights, length=length), weights)
 
 
-def _with_weights(x: Array, weights: Any) -> tuple[Array, Array | None]:
+def _with_weights(kit: Toolkit, x: Array, weights: Any) -> tuple[Array, Array | None]:
     """Return the operands, with weights that are floats or default integers."""
-    x, weights = together(*together(x), weights)
+    x, weights = kit.together(*kit.together(x), weights)
     if weights is None:
         return x, None
     if not is_array(weights):
-        weights = promoted(weights, full((), False, x, "bool"), within=_dtypes.ALL)[0]
-    own, other = shape_of(x), shape_of(weights)
+        weights = kit.promoted(weights, kit.full((), False, x, "bool"), within=_dtypes.ALL)[0]
+    own, other = kit.shape(x), kit.shape(weights)
     if len(own) != len(other) or any(map(arguments.differ, own, other)):
         raise ShapeError(f"Weights of shape {other} do not fit shape {own}.")
-    if dtype_of(weights) in _dtypes.FLOATING:
+    if kit.dtype(weights) in _dtypes.FLOATING:
         return x, weights
-    return x, cast(weights, _sum_dtype(weights))
+    return x, kit.cast(weights, _sum_dtype(kit, weights))
 
 
-def _sum_dtype(integers: Array) -> str:
-    default, own = default_dtype("integral", integers), dtype_of(integers)
+def _sum_dtype(kit: Toolkit, integers: Array) -> str:
+    default, own = kit.default_dtype("integral", integers), kit.dtype(integers)
     return own if _dtypes.BITS[own] >= _dtypes.BITS[default] else default
 
 
@@ -106,34 +88,36 @@ def _bin_count(value: Any, name: str, least: int) -> int:
     return count
 
 
-def _sums(totals: Array, weights: Array | None) -> Array:
-    return totals if weights is None else cast(totals, dtype_of(weights))
+def _sums(kit: Toolkit, totals: Array, weights: Array | None) -> Array:
+    return totals if weights is None else kit.cast(totals, kit.dtype(weights))
 
 
 @portable("extra.bincount")
-def _bincount(xp: XP, x: Array, weights: Array | None, *, length: int) -> Array:
+def _bincount(kit: Toolkit, x: Array, weights: Array | None, *, length: int) -> Array:
     """Sums of floating weights may come in a wider dtype."""
+    xp = kit.xp
     count, tables = x.shape[0], 1
     if weights is None:
-        weights = full((1,), 1, x)
-    elif (dtype := dtype_of(weights)) in _dtypes.FLOATING:
-        weights = cast(weights, dtype := widest(dtype, weights))
+        weights = kit.full((1,), 1, x)
+    elif (dtype := kit.dtype(weights)) in _dtypes.FLOATING:
+        weights = kit.cast(weights, dtype := kit.widest(dtype, weights))
         if _dtypes.REAL_PART[dtype] == "float32":
             # Several tables take turns. Together they are no larger than the input.
             tables = max(1, count // max(length, _LONGEST_RUN))
     if not (count and length):
-        return full((length,), 0, weights)
+        return kit.full((length,), 0, weights)
     # One more bin takes what is left out.
     rows = xp.where((x >= 0) & (x < length), x, length)
     if tables > 1:
-        rows = rows + arange(count, x) % tables * (length + 1)
-    totals = full((tables * (length + 1),), 0, weights)
-    totals = scatter(totals, rows, weights, operation="add", drops=False)
+        rows = rows + kit.arange(count, x) % tables * (length + 1)
+    totals = kit.full((tables * (length + 1),), 0, weights)
+    totals = scatter(kit, totals, rows, weights, operation="add", drops=False)
     return (xp.sum(xp.reshape(totals, (tables, -1)), axis=0) if tables > 1 else totals)[:length]
 
 
-@on_its_device
+@public
 def histogram(
+    kit: Toolkit,
     x: Array,
     /,
     *,
@@ -169,49 +153,49 @@ def histogram(
     >>> ctp.extra.histogram(ctp.tensor("numpy", [0.0, 0.5, 1.0, 2.0]), bins=2, range=(0, 1))
     (array([1, 2]), array([0. , 0.5, 1. ]))
     """
-    x, weights = _with_weights(x, weights)
-    require_dtype(dtype_of(x), (*_dtypes.BOOL, *_dtypes.REAL))
-    x, bins = together(x, as_option(bins))
-    floating = dtype_of(x) in _dtypes.FLOATING
-    dtype = dtype_of(x) if floating else default_dtype("real floating", x)
-    data, x = x, stop_gradient(cast(x, "int8") if dtype_of(x) == "bool" else x)
+    x, weights = _with_weights(kit, x, weights)
+    require_dtype(kit.dtype(x), (*_dtypes.BOOL, *_dtypes.REAL))
+    x, bins = kit.together(x, as_option(bins))
+    floating = kit.dtype(x) in _dtypes.FLOATING
+    dtype = kit.dtype(x) if floating else kit.default_dtype("real floating", x)
+    data, x = x, kit.stop_gradient(kit.cast(x, "int8") if kit.dtype(x) == "bool" else x)
     if is_array(bins) or isinstance(bins, (list, tuple, builtins.range)):
-        edges = _checked_edges(bins, dtype, x)
+        edges = _checked_edges(kit, bins, dtype, x)
     else:
-        edges = _equal_edges(x, _bin_count(bins, "bins=", 1), range, dtype)
-        if range is None and floating and adapter_of(x).transforms.tracer and not is_empty(x):
-            edges = _moving_with(data, edges)
-    xp = adapter_of(x).xp
+        edges = _equal_edges(kit, x, _bin_count(bins, "bins=", 1), range, dtype)
+        if range is None and floating and kit.adapter.transforms.tracer and not kit.is_empty(x):
+            edges = _moving_with(kit, data, edges)
+    xp = kit.xp
     if len(x.shape) != 1:
         x, weights = (a if a is None else xp.reshape(a, (-1,)) for a in (x, weights))
-    common = dtype if dtype_of(x) == dtype_of(edges) == dtype else _exact_dtype(x, edges)
-    x, table = (widened(cast(a, common)) for a in (x, stop_gradient(edges)))
-    return _sums(_histogram(x, table, weights), weights), edges
+    common = dtype if kit.dtype(x) == kit.dtype(edges) == dtype else _exact_dtype(kit, x, edges)
+    x, table = (kit.widened(kit.cast(a, common)) for a in (x, kit.stop_gradient(edges)))
+    return _sums(kit, _histogram(kit, x, table, weights), weights), edges
 
 
-def _exact_dtype(x: Array, edges: Array) -> str:
-    names = dtype_of(x), dtype_of(edges)
+def _exact_dtype(kit: Toolkit, x: Array, edges: Array) -> str:
+    names = kit.dtype(x), kit.dtype(edges)
     if all(name in _dtypes.INTEGER for name in names):
         return _dtypes.promote(*names)
-    return widest("float32", x)
+    return kit.widest("float32", x)
 
 
-def _checked_edges(given: Any, dtype: str, x: Array) -> Array:
-    edges = given if is_array(given) else constant(given, dtype, x)
-    require_dtype(dtype_of(edges), _dtypes.REAL, "The edges")
-    if len(edges.shape) != 1 or arguments.known(shape_of(edges), "histogram")[0] < 2:
-        raise ShapeError(f"The edges are a vector of two or more, not shape {shape_of(edges)}.")
-    if fails(lambda edges: edges[:-1] <= edges[1:], given):
+def _checked_edges(kit: Toolkit, given: Any, dtype: str, x: Array) -> Array:
+    edges = given if is_array(given) else kit.constant(given, dtype, x)
+    require_dtype(kit.dtype(edges), _dtypes.REAL, "The edges")
+    if len(edges.shape) != 1 or arguments.known(kit.shape(edges), "histogram")[0] < 2:
+        raise ShapeError(f"The edges are a vector of two or more, not shape {kit.shape(edges)}.")
+    if kit.fails(lambda edges: edges[:-1] <= edges[1:], given):
         raise ArgumentError("The edges of a histogram must ascend.")
     return edges
 
 
-def _equal_edges(x: Array, count: int, limits: Any, dtype: str) -> Array:
+def _equal_edges(kit: Toolkit, x: Array, count: int, limits: Any, dtype: str) -> Array:
     exact: type = float
     if limits is None:
-        limits = (0, 1) if is_empty(x) else extremes(x)
+        limits = (0, 1) if kit.is_empty(x) else kit.extremes(x)
         # NumPy spaces such edges in the precision of the data.
-        exact = np.float32 if dtype_of(x) == "float32" else float
+        exact = np.float32 if kit.dtype(x) == "float32" else float
     elif not (isinstance(limits, (tuple, list)) and len(limits) == 2):
         raise ArgumentError(f"range= is a pair of numbers, not {limits!r}.")
     else:
@@ -222,19 +206,20 @@ def _equal_edges(x: Array, count: int, limits: Any, dtype: str) -> Array:
     low, high = (low - 0.5, high + 0.5) if low == high else (low, high)
     if high - low > 1e38:
         exact = float
-    return constant(np.linspace(exact(low), exact(high), count + 1).tolist(), dtype, x)
+    return kit.constant(np.linspace(exact(low), exact(high), count + 1).tolist(), dtype, x)
 
 
-def _moving_with(x: Array, edges: Array) -> Array:
+def _moving_with(kit: Toolkit, x: Array, edges: Array) -> Array:
     """Return the same edges, with the gradient that they have from the ends of `x`."""
-    xp = adapter_of(x).xp
-    low, high = (end - stop_gradient(end) for end in (xp.min(x), xp.max(x)))
-    shares = constant(np.linspace(0, 1, edges.shape[0]).tolist(), dtype_of(edges), x)
+    xp = kit.xp
+    low, high = (end - kit.stop_gradient(end) for end in (xp.min(x), xp.max(x)))
+    shares = kit.constant(np.linspace(0, 1, edges.shape[0]).tolist(), kit.dtype(edges), x)
     return edges + (low + (high - low) * shares)
 
 
 @portable("extra.histogram")
-def _histogram(xp: XP, x: Array, edges: Array, weights: Array | None) -> Array:
+def _histogram(kit: Toolkit, x: Array, edges: Array, weights: Array | None) -> Array:
+    xp = kit.xp
     length = edges.shape[0] - 1
     places = xp.searchsorted(edges[:-1], x, side="right") - 1
-    return _bincount(xp.where(x <= edges[-1], places, length), weights, length=length)
+    return _bincount(kit, xp.where(x <= edges[-1], places, length), weights, length=length)

@@ -4,19 +4,24 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from string import ascii_letters
 from typing import Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.types import XP, Array
-from ctp._extensions import arguments
-from ctp._extensions.dispatch import on_its_device, portable
-from ctp._extensions.operands import cast, dtype_of, promoted, shape_of, widened
+from ctp._portable import arguments
+from ctp._portable.arguments import Shape
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit
+
+#: The labels of each operand's axes.
+Terms = tuple[str, ...]
 
 
-@on_its_device
-def einsum(subscripts: str, /, *operands: Array) -> Array:
+@public
+def einsum(kit: Toolkit, subscripts: str, /, *operands: Array) -> Array:
     """Multiply arrays and sum over axes, in Einstein's notation, as NumPy does.
 
     Operands are multiplied two at a time, always the pair with the smallest result first.
@@ -42,12 +47,13 @@ def einsum(subscripts: str, /, *operands: Array) -> Array:
     """
     if not isinstance(subscripts, str) or not operands:
         raise ArgumentError("einsum takes a string such as 'ij,jk->ik', and then the arrays.")
-    arrays = promoted(*operands, within=_dtypes.NUMERIC)
-    terms, output = _parse(subscripts, [shape_of(x) for x in arrays])
-    return cast(_einsum(*map(widened, arrays), terms=terms, output=output), dtype_of(arrays[0]))
+    arrays = kit.promoted(*operands, within=_dtypes.NUMERIC)
+    terms, output = _parse(subscripts, tuple(map(kit.shape, arrays)))
+    return kit.in_single_at_least(_einsum, *arrays, terms=terms, output=output)
 
 
-def _parse(subscripts: str, shapes: list[arguments.Shape]) -> tuple[tuple[str, ...], str]:
+@lru_cache(maxsize=256)
+def _parse(subscripts: str, shapes: tuple[Shape, ...]) -> tuple[Terms, str]:
     """Return the labels of each operand and of the result, with letters in place of `...`."""
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
     written = inputs.split(",")
@@ -79,7 +85,7 @@ def _parse(subscripts: str, shapes: list[arguments.Shape]) -> tuple[tuple[str, .
     return tuple(terms), output.replace("...", spare[:most][::-1])
 
 
-def _sizes(terms: Iterable[str], shapes: Iterable[arguments.Shape]) -> dict[str, Any]:
+def _sizes(terms: Iterable[str], shapes: Iterable[Shape]) -> dict[str, Any]:
     """Return the size of each label. Between operands, a size of 1 broadcasts."""
     sizes: dict[str, Any] = {}
     for term, shape in zip(terms, shapes, strict=True):
@@ -96,81 +102,92 @@ def _sizes(terms: Iterable[str], shapes: Iterable[arguments.Shape]) -> dict[str,
 
 
 @portable("extra.einsum.chain")
-def _einsum(xp: XP, *operands: Array, terms: tuple[str, ...], output: str) -> Array:
-    sizes = _sizes(terms, map(shape_of, operands))
-    pending = [_distinct(xp, x, term, sizes) for x, term in zip(operands, terms, strict=True)]
+def _einsum(kit: Toolkit, *operands: Array, terms: Terms, output: str) -> Array:
+    diagonals, products = _plan(terms, tuple(map(kit.shape, operands)), output)
+    pending = [_distinct(kit.xp, x, *axes) for x, axes in zip(operands, diagonals, strict=True)]
+    for places, own, kept in products:
+        arrays = [pending.pop(place) for place in reversed(places)][::-1]
+        pending.append(_contract(kit, *arrays, terms=own, output=kept))
+    return pending[0]
+
+
+@lru_cache(maxsize=256)
+def _plan(terms: Terms, shapes: tuple[Shape, ...], output: str) -> tuple[list[Any], list[Any]]:
+    """Return each operand's arguments for `_distinct`; and the products, each with its labels."""
+    sizes, diagonals, pending = _sizes(terms, shapes), [], []
+    for term, shape in zip(terms, shapes, strict=True):
+        is_one = {label: n == 1 and sizes[label] != 1 for label, n in zip(term, shape, strict=True)}
+        pairs = []
+        while label := next((a for a in term if term.count(a) > 1), ""):
+            pairs.append((term.index(label), term.index(label, term.index(label) + 1)))
+            term = term.replace(label, "", 2) + label
+        diagonals.append((pairs, tuple(a for a, label in enumerate(term) if is_one[label])))
+        pending.append("".join(label for label in term if not is_one[label]))
 
     def remaining(pair: tuple[int, ...]) -> str:
         """Return the labels of these operands that the result or another operand has."""
-        needed = output + "".join(term for i, (_, term) in enumerate(pending) if i not in pair)
-        own = dict.fromkeys("".join(pending[i][1] for i in pair))
-        return "".join(label for label in own if label in needed)
+        needed = output + "".join(term for i, term in enumerate(pending) if i not in pair)
+        return "".join(a for a in dict.fromkeys("".join(pending[i] for i in pair)) if a in needed)
 
     def cost(pair: tuple[int, ...]) -> float:
         # A size that is unknown is taken to be large.
         return math.prod(2**30 if sizes[a] is None else sizes[a] for a in remaining(pair))
 
+    products = []
     while len(pending) > 2:
         pair = min(itertools.combinations(range(len(pending)), 2), key=cost)
-        (arrays, own), kept = zip(*[pending[i] for i in pair], strict=True), remaining(pair)
-        pending = [entry for i, entry in enumerate(pending) if i not in pair]
-        pending.append((_contract(*arrays, terms=own, output=kept), kept))
-    arrays, own = zip(*pending, strict=True)
-    return _contract(*arrays, terms=own, output=output)
+        products.append((pair, tuple(pending[i] for i in pair), kept := remaining(pair)))
+        pending = [term for i, term in enumerate(pending) if i not in pair] + [kept]
+    return diagonals, [*products, (range(len(pending)), tuple(pending), output)]
 
 
-def _distinct(xp: XP, x: Array, term: str, sizes: dict[str, Any]) -> tuple[Array, str]:
-    """Take the diagonal for each repeated label, and drop the axes that broadcast."""
-    for label, count in Counter(term).items():
-        for _ in range(count - 1):
-            rest = term.replace(label, "", 2)
-            first = term.index(label)
-            x = xp.moveaxis(x, (first, term.index(label, first + 1)), (-2, -1))
-            x, term = xp.linalg.diagonal(x), rest + label
-    ones = tuple(a for a, label in enumerate(term) if x.shape[a] == 1 and sizes[label] != 1)
-    if not ones:
-        return x, term
-    return xp.squeeze(x, axis=ones), "".join(label for a, label in enumerate(term) if a not in ones)
+def _distinct(xp: XP, x: Array, pairs: list[tuple[int, int]], ones: tuple[int, ...]) -> Array:
+    """Take the diagonal for each pair of axes with one label, and drop the axes that broadcast."""
+    for pair in pairs:
+        x = xp.linalg.diagonal(xp.moveaxis(x, pair, (-2, -1)))
+    return xp.squeeze(x, axis=ones) if ones else x
 
 
 @portable("extra.einsum")
-def _contract(xp: XP, *operands: Array, terms: tuple[str, ...], output: str) -> Array:
+def _contract(kit: Toolkit, *operands: Array, terms: Terms, output: str) -> Array:
     """Contract one or two arrays, in which no label repeats or broadcasts."""
+    xp = kit.xp
     if len(operands) == 1:
-        return _ordered(xp, *_summed(xp, operands[0], terms[0], output), output)
-    x, left = _summed(xp, operands[0], terms[0], output + terms[1])
-    y, right = _summed(xp, operands[1], terms[1], output + terms[0])
-    sizes = dict(zip(left + right, (*x.shape, *y.shape), strict=True))
-    batch = "".join(a for a in left if a in right and a in output)
-    inner = "".join(a for a in left if a not in output)
-    rows, columns = ("".join(a for a in own if a not in batch + inner) for own in (left, right))
-
-    def grouped(z: Array, term: str, *groups: str) -> Array:
-        shape = [sizes[a] for a in batch] + [math.prod(sizes[a] for a in g) for g in groups]
-        return xp.reshape(_ordered(xp, z, term, batch + "".join(groups)), tuple(shape))
-
+        return _arranged(kit, operands[0], terms[0], output)
+    (x, y), (batch, rows, inner, columns) = operands, _roles(*terms, output)
+    x = _arranged(kit, x, terms[0], batch + rows + inner)
+    y = _arranged(kit, y, terms[1], batch + inner + columns)
+    first, middle = len(batch), len(batch + rows)
+    outer, tall, wide = tuple(x.shape[:first]), x.shape[first:middle], y.shape[first + len(inner) :]
+    m, k, n = math.prod(tall), math.prod(x.shape[middle:]), math.prod(wide)
     if not inner:
-        x, y = (
-            _ordered(xp, z, term, "".join(a for a in output if a in term))[
-                (*[slice(None) if a in term else None for a in output], ...)
-            ]
-            for z, term in ((x, left), (y, right))
-        )
-        return xp.multiply(x, y)
-    if rows or columns:
-        product = xp.matmul(grouped(x, left, rows, inner), grouped(y, right, inner, columns))
+        product = xp.multiply(_shaped(xp, x, (*outer, m, 1)), _shaped(xp, y, (*outer, 1, n)))
+    elif rows or columns:
+        product = xp.matmul(_shaped(xp, x, (*outer, m, k)), _shaped(xp, y, (*outer, k, n)))
     else:
-        x = xp.conj(x) if dtype_of(x) in _dtypes.COMPLEX else x  # `vecdot` undoes this.
-        product = xp.vecdot(grouped(x, left, inner), grouped(y, right, inner))
-    labels = batch + rows + columns
-    return _ordered(xp, xp.reshape(product, tuple(sizes[a] for a in labels)), labels, output)
+        x = xp.conj(x) if kit.dtype(x) in _dtypes.COMPLEX else x  # `vecdot` undoes this.
+        product = xp.vecdot(_shaped(xp, x, (*outer, k)), _shaped(xp, y, (*outer, k)))
+    product = _shaped(xp, product, (*outer, *tall, *wide))
+    return _arranged(kit, product, batch + rows + columns, output)
 
 
-def _summed(xp: XP, x: Array, term: str, needed: str) -> tuple[Array, str]:
-    axes = tuple(a for a, label in enumerate(term) if label not in needed)
-    total = cast(xp.sum(x, axis=axes), dtype_of(x)) if axes else x
-    return total, "".join(label for label in term if label in needed)
+@lru_cache(maxsize=256)
+def _roles(left: str, right: str, output: str) -> tuple[str, str, str, str]:
+    """Return the labels of a matrix product's batch, rows, inner axis and columns."""
+    batch = "".join(a for a in output if a in left and a in right)
+    inner = "".join(a for a in left if a in right and a not in output)
+    rows, columns = ("".join(a for a in output if a in t and a not in batch) for t in (left, right))
+    return batch, rows, inner, columns
 
 
-def _ordered(xp: XP, x: Array, term: str, order: str) -> Array:
-    return x if term == order else xp.permute_dims(x, tuple(map(term.index, order)))
+def _arranged(kit: Toolkit, x: Array, term: str, wanted: str) -> Array:
+    """Sum over the axes that are not wanted, and put the others in order."""
+    if len(term) > len(wanted):
+        axes = tuple(a for a, label in enumerate(term) if label not in wanted)
+        x = kit.cast(kit.xp.sum(x, axis=axes), kit.dtype(x))
+        term = "".join(label for label in term if label in wanted)
+    return x if term == wanted else kit.xp.permute_dims(x, tuple(map(term.index, wanted)))
+
+
+def _shaped(xp: XP, x: Array, shape: Shape) -> Array:
+    return x if x.shape == shape else xp.reshape(x, shape)

@@ -2,29 +2,17 @@
 
 from typing import Any
 
-from ctp._backends.lookup import adapter_of
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
-from ctp._base.types import XP, Array
-from ctp._extensions import arguments
-from ctp._extensions.dispatch import on_its_device, portable
-from ctp._extensions.operands import (
-    assignable,
-    cast,
-    dtype_of,
-    fails,
-    is_array,
-    promoted,
-    require_dtype,
-    shape_of,
-    together,
-    widened,
-)
+from ctp._base.types import Array
+from ctp._portable import arguments
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit, is_array, require_dtype
 
 
-@on_its_device
+@public
 def interp(
-    x: Array, points: Array, values: Array, /, *, left: Any = None, right: Any = None
+    kit: Toolkit, x: Array, points: Array, values: Array, /, *, left: Any = None, right: Any = None
 ) -> Array:
     """Interpolate linearly between known points.
 
@@ -51,33 +39,36 @@ def interp(
     >>> ctp.extra.interp(x, points, values, right=0)
     array([10. , 12.5,  0. ])
     """
-    x, points, values, left, right = together(x, points, values, left, right)
+    x, points, values, left, right = kit.together(x, points, values, left, right)
     for given in filter(is_array, (x, points)):
-        require_dtype(dtype_of(given), (*_dtypes.BOOL, *_dtypes.REAL))
+        require_dtype(kit.dtype(given), (*_dtypes.BOOL, *_dtypes.REAL))
     data = None if is_array(points) else points
-    x, points, values = promoted(x, points, values, within=_dtypes.FLOATING, floating=True)
-    own, other, dtype = shape_of(points), shape_of(values), dtype_of(values)
+    x, points, values = kit.promoted(x, points, values, within=_dtypes.FLOATING, floating=True)
+    own, other, dtype = kit.shape(points), kit.shape(values), kit.dtype(values)
     if len(own) != 1 or len(other) != 1 or own == (0,) or arguments.differ(own[0], other[0]):
         raise ShapeError(f"interp needs two vectors of one length, not shapes {own} and {other}.")
-    x, points, values = map(widened, (x, points, values))
+    x, points, values = map(kit.widened, (x, points, values))
     if dtype in _dtypes.COMPLEX:
-        x, points = map(adapter_of(x).xp.real, (x, points))
-    if fails(lambda points: points[:-1] <= points[1:], data or points):
+        x, points = map(kit.xp.real, (x, points))
+    if kit.fails(lambda points: points[:-1] <= points[1:], data or points):
         raise ArgumentError("The points of interp must ascend. Order them with xp.argsort.")
-    return cast(_interp(x, points, values, _end(left, values), _end(right, values)), dtype)
+    return kit.cast(
+        _interp(kit, x, points, values, _end(kit, left, values), _end(kit, right, values)), dtype
+    )
 
 
-def _end(given: Any, values: Array) -> Array | None:
-    end = None if given is None else assignable(given, values)
+def _end(kit: Toolkit, given: Any, values: Array) -> Array | None:
+    end = None if given is None else kit.assignable(given, values)
     if end is not None and len(end.shape):
-        raise ShapeError(f"left= and right= are scalars, not of shape {shape_of(end)}.")
+        raise ShapeError(f"left= and right= are scalars, not of shape {kit.shape(end)}.")
     return end
 
 
 @portable("extra.interp")
 def _interp(
-    xp: XP, x: Array, points: Array, values: Array, left: Array | None, right: Array | None
+    kit: Toolkit, x: Array, points: Array, values: Array, left: Array | None, right: Array | None
 ) -> Array:
+    xp = kit.xp
     flat = xp.reshape(x, (-1,))
     before, after = flat < points[0], flat > points[-1]
     inner = xp.where(before | after, points[0], flat)

@@ -4,27 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ctp._backends.lookup import adapter_of
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, BoundsError, ShapeError
 from ctp._base.types import XP, Array
-from ctp._extensions import arguments
-from ctp._extensions.dispatch import on_its_device, portable
-from ctp._extensions.operands import (
-    arange,
-    cast,
-    default_dtype,
-    dtype_of,
-    extremes,
-    full,
-    is_readable,
-    promoted,
-    require_dtype,
-    shape_of,
-    together,
-    widened,
-)
-from ctp._transforms.gradients import stop_gradient
+from ctp._portable import arguments
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit, require_dtype
 
 #: Up to this size, a triangular system is left to the general solver.
 _BLOCK = 64
@@ -32,9 +17,9 @@ _BLOCK = 64
 _LARGEST_DEFAULT = 2.0**-13
 
 
-@on_its_device
+@public
 def solve_triangular(
-    a: Array, b: Array, /, *, upper: bool = False, unit_diagonal: bool = False
+    kit: Toolkit, a: Array, b: Array, /, *, upper: bool = False, unit_diagonal: bool = False
 ) -> Array:
     """Solve `a @ x == b` for triangular matrices.
 
@@ -62,66 +47,72 @@ def solve_triangular(
     array([1., 2.])
     """
     options = {"upper": bool(upper), "unit_diagonal": bool(unit_diagonal)}
-    return _solved(lambda a, b: _solve_triangular(a, b, **options), a, b, square=True)
+    return _solved(kit, lambda a, b: _solve_triangular(kit, a, b, **options), a, b, square=True)
 
 
-def _solved(solve: Callable[[Array, Array], Array], a: Array, b: Array, *, square: bool) -> Array:
+def _solved(
+    kit: Toolkit, solve: Callable[[Array, Array], Array], a: Array, b: Array, *, square: bool
+) -> Array:
     """Check a system, and give `solve` two stacks of matrices, neither of them empty."""
-    a, b = promoted(a, b, within=_dtypes.FLOATING, floating=True)
-    *batch, m, n = _matrix_shape(a, square=square)
+    a, b = kit.promoted(a, b, within=_dtypes.FLOATING, floating=True)
+    *batch, m, n = _matrix_shape(kit, a, square=square)
     is_vector = len(b.shape) == 1
     columns = b[:, None] if is_vector else b
-    other = shape_of(columns)
+    other = kit.shape(columns)
     if len(other) < 2 or arguments.differ(m, other[-2]):
-        raise ShapeError(f"Cannot solve systems of shape {shape_of(a)} for shape {shape_of(b)}.")
+        raise ShapeError(f"Cannot solve systems of shape {kit.shape(a)} for shape {kit.shape(b)}.")
     shape = (*arguments.broadcast(tuple(batch), other[:-2]), n, other[-1])
     if m == 0 or 0 in shape:
-        result = full(arguments.known(shape, "A solution"), 0, a)
+        result = kit.full(arguments.known(shape, "A solution"), 0, a)
     else:
-        result = cast(solve(widened(a), widened(columns)), dtype_of(a))
+        result = kit.cast(solve(kit.widened(a), kit.widened(columns)), kit.dtype(a))
     return result[..., 0] if is_vector else result
 
 
-def _matrix_shape(a: Array, *, square: bool) -> arguments.Shape:
-    shape = shape_of(a)
+def _matrix_shape(kit: Toolkit, a: Array, *, square: bool) -> arguments.Shape:
+    shape = kit.shape(a)
     if len(shape) < 2 or (square and arguments.differ(*shape[-2:])):
         raise ShapeError(f"Expected {'square ' * square}matrices, not shape {shape}.")
     return shape
 
 
 @portable("extra.solve_triangular")
-def _solve_triangular(xp: XP, a: Array, b: Array, *, upper: bool, unit_diagonal: bool) -> Array:
+def _solve_triangular(
+    kit: Toolkit, a: Array, b: Array, *, upper: bool, unit_diagonal: bool
+) -> Array:
+    xp = kit.xp
     if upper:
-        return _substitute(xp, a, b, unit_diagonal)
-    flipped = _substitute(xp, xp.flip(a, axis=(-2, -1)), xp.flip(b, axis=-2), unit_diagonal)
+        return _substitute(kit, a, b, unit_diagonal)
+    flipped = _substitute(kit, xp.flip(a, axis=(-2, -1)), xp.flip(b, axis=-2), unit_diagonal)
     return xp.flip(flipped, axis=-2)
 
 
-def _substitute(xp: XP, a: Array, b: Array, unit_diagonal: bool) -> Array:
+def _substitute(kit: Toolkit, a: Array, b: Array, unit_diagonal: bool) -> Array:
     """Solve upper triangular systems by halves."""
+    xp = kit.xp
     if (half := a.shape[-1] // 2) > _BLOCK // 2:
-        below = _substitute(xp, a[..., half:, half:], b[..., half:, :], unit_diagonal)
+        below = _substitute(kit, a[..., half:, half:], b[..., half:, :], unit_diagonal)
         rest = b[..., :half, :] - xp.matmul(a[..., :half, half:], below)
         return xp.concat(
-            [_substitute(xp, a[..., :half, :half], rest, unit_diagonal), below], axis=-2
+            [_substitute(kit, a[..., :half, :half], rest, unit_diagonal), below], axis=-2
         )
     # With zeros below the diagonal, the general solver swaps no rows, and only substitutes.
-    rows, columns = _grid(a)
+    rows, columns = _grid(kit, a)
     on_diagonal, a = rows == columns, xp.where(rows <= columns, a, 0.0)
     a = xp.where(on_diagonal, 1.0, a) if unit_diagonal else a
     bad = xp.any((on_diagonal & (a == 0)) | ~xp.isfinite(a), axis=(-2, -1), keepdims=True)
-    harmless = xp.where(bad, cast(on_diagonal, dtype_of(a)), a)
+    harmless = xp.where(bad, kit.cast(on_diagonal, kit.dtype(a)), a)
     return xp.where(bad, math.nan, xp.linalg.solve(harmless, b))
 
 
-def _grid(a: Array) -> tuple[Array, Array]:
+def _grid(kit: Toolkit, a: Array) -> tuple[Array, Array]:
     """Return the row and the column of each element of a square matrix."""
-    positions = arange(a.shape[-1], a)
+    positions = kit.arange(a.shape[-1], a)
     return positions[:, None], positions
 
 
-@on_its_device
-def lu_factor(a: Array, /) -> tuple[Array, Array]:
+@public
+def lu_factor(kit: Toolkit, a: Array, /) -> tuple[Array, Array]:
     """Factorise square matrices, for `lu_solve`, with partial pivoting.
 
     Parameters
@@ -143,21 +134,22 @@ def lu_factor(a: Array, /) -> tuple[Array, Array]:
     >>> lu.tolist(), pivots.tolist()
     ([[2.0, 4.0], [0.5, 1.0]], [1, 1])
     """
-    (a,) = promoted(a, within=_dtypes.FLOATING, floating=True)
-    shape, integer = _matrix_shape(a, square=True), default_dtype("integral", a)
+    (a,) = kit.promoted(a, within=_dtypes.FLOATING, floating=True)
+    shape, integer = _matrix_shape(kit, a, square=True), kit.default_dtype("integral", a)
     if 0 in shape:
-        return full(shape, 0, a), full(shape[:-1], 0, a, integer)
-    lu, pivots = _lu_factor(widened(a))
-    return cast(lu, dtype_of(a)), cast(pivots, integer)
+        return kit.full(shape, 0, a), kit.full(shape[:-1], 0, a, integer)
+    lu, pivots = _lu_factor(kit, kit.widened(a))
+    return kit.cast(lu, kit.dtype(a)), kit.cast(pivots, integer)
 
 
 @portable("extra.lu_factor")
-def _lu_factor(xp: XP, a: Array) -> tuple[Array, Array]:
-    (rows, columns), pivots = _grid(a), []
+def _lu_factor(kit: Toolkit, a: Array) -> tuple[Array, Array]:
+    xp = kit.xp
+    (rows, columns), pivots = _grid(kit, a), []
     for j in range(a.shape[-1]):
         # LAPACK's measure of a complex number, so that the pivots are the same.
-        column = stop_gradient(a[..., j:, j])
-        parts = [xp.real(column), xp.imag(column)] if dtype_of(a) in _dtypes.COMPLEX else [column]
+        column = kit.stop_gradient(a[..., j:, j])
+        parts = [xp.real(column), xp.imag(column)] if kit.dtype(a) in _dtypes.COMPLEX else [column]
         pivot = j + xp.argmax(sum(map(xp.abs, parts)), axis=-1, keepdims=True)
         a = _take_rows(xp, a, _swaps(xp, columns, j, pivot))
         head = a[..., j : j + 1, j : j + 1]
@@ -179,8 +171,8 @@ def _take_rows(xp: XP, a: Array, rows: Array) -> Array:
     return xp.take_along_axis(xp.broadcast_to(a, shape), rows, axis=-2)
 
 
-@on_its_device
-def lu_solve(factors: tuple[Array, Array], b: Array, /) -> Array:
+@public
+def lu_solve(kit: Toolkit, factors: tuple[Array, Array], b: Array, /) -> Array:
     """Solve `a @ x == b`, given the factors of `a`.
 
     Parameters
@@ -204,35 +196,38 @@ def lu_solve(factors: tuple[Array, Array], b: Array, /) -> Array:
     """
     if not (isinstance(factors, (tuple, list)) and len(factors) == 2):
         raise ArgumentError("lu_solve needs the pair that lu_factor returns.")
-    lu, pivots, b = together(*together(factors[0]), *together(factors[1]), b)
-    require_dtype(dtype_of(pivots), _dtypes.INTEGER, "The pivots")
-    shape, own = _matrix_shape(lu, square=True), shape_of(pivots)
+    lu, pivots, b = kit.together(*kit.together(factors[0]), *kit.together(factors[1]), b)
+    require_dtype(kit.dtype(pivots), _dtypes.INTEGER, "The pivots")
+    shape, own = _matrix_shape(kit, lu, square=True), kit.shape(pivots)
     if len(own) != len(shape) - 1 or any(map(arguments.differ, own, shape)):
         raise ShapeError(f"Pivots of shape {own} do not fit factors of shape {shape}.")
-    pivots = cast(pivots, default_dtype("integral", pivots))
-    if 0 not in own and is_readable(pivots):
-        if not all(0 <= end < own[-1] for end in extremes(pivots)):
+    pivots = kit.cast(pivots, kit.default_dtype("integral", pivots))
+    if 0 not in own and kit.is_readable(pivots):
+        if not all(0 <= end < own[-1] for end in kit.extremes(pivots)):
             raise BoundsError(f"The pivots of {own[-1]} rows are from 0 to {own[-1] - 1}.")
     elif own[-1]:
-        pivots = adapter_of(lu).xp.clip(pivots, 0, own[-1] - 1)  # LAPACK would write anywhere.
-    return _solved(lambda lu, b: _lu_solve(lu, pivots, b), lu, b, square=True)
+        pivots = kit.xp.clip(pivots, 0, own[-1] - 1)  # LAPACK would write anywhere.
+    return _solved(kit, lambda lu, b: _lu_solve(kit, lu, pivots, b), lu, b, square=True)
 
 
 @portable("extra.lu_solve")
-def _lu_solve(xp: XP, lu: Array, pivots: Array, b: Array) -> Array:
+def _lu_solve(kit: Toolkit, lu: Array, pivots: Array, b: Array) -> Array:
     # Write each swap as a permutation, and compose neighbours until one is left.
-    rows, columns = _grid(lu)
-    steps = _swaps(xp, columns, rows, stop_gradient(pivots)[..., None])
+    xp = kit.xp
+    rows, columns = _grid(kit, lu)
+    steps = _swaps(xp, columns, rows, kit.stop_gradient(pivots)[..., None])
     while (count := steps.shape[-2]) > 1:
         paired = count - count % 2
         composed = xp.take_along_axis(steps[..., 0:paired:2, :], steps[..., 1:paired:2, :], axis=-1)
         steps = xp.concat([composed, steps[..., -1:, :]], axis=-2) if count % 2 else composed
-    b = _solve_triangular(lu, _take_rows(xp, b, steps[..., 0, :]), upper=False, unit_diagonal=True)
-    return _solve_triangular(lu, b, upper=True, unit_diagonal=False)
+    b = _solve_triangular(
+        kit, lu, _take_rows(xp, b, steps[..., 0, :]), upper=False, unit_diagonal=True
+    )
+    return _solve_triangular(kit, lu, b, upper=True, unit_diagonal=False)
 
 
-@on_its_device
-def lstsq(a: Array, b: Array, /, *, rtol: float | None = None) -> Array:
+@public
+def lstsq(kit: Toolkit, a: Array, b: Array, /, *, rtol: float | None = None) -> Array:
     """Find the `x` of least norm among those that bring `a @ x` closest to `b`.
 
     Parameters
@@ -261,15 +256,18 @@ def lstsq(a: Array, b: Array, /, *, rtol: float | None = None) -> Array:
 
     def solve(a: Array, b: Array) -> Array:
         if given is not None:
-            return _lstsq(a, b, rtol=given)
-        longest = max(arguments.known(shape_of(a)[-2:], "lstsq without rtol="))
-        return _lstsq(a, b, rtol=min(longest * _dtypes.epsilon(dtype_of(a)), _LARGEST_DEFAULT))
+            return _lstsq(kit, a, b, rtol=given)
+        longest = max(arguments.known(kit.shape(a)[-2:], "lstsq without rtol="))
+        return _lstsq(
+            kit, a, b, rtol=min(longest * _dtypes.epsilon(kit.dtype(a)), _LARGEST_DEFAULT)
+        )
 
-    return _solved(solve, a, b, square=False)
+    return _solved(kit, solve, a, b, square=False)
 
 
 @portable("extra.lstsq")
-def _lstsq(xp: XP, a: Array, b: Array, *, rtol: float) -> Array:
+def _lstsq(kit: Toolkit, a: Array, b: Array, *, rtol: float) -> Array:
+    xp = kit.xp
     finite = xp.all(xp.isfinite(a), axis=(-2, -1), keepdims=True)
     a = xp.where(finite, a, 0.0)
     # Unlike `svd`, `pinv` has derivatives where singular values repeat.

@@ -1,40 +1,43 @@
 """The two steps that write: to slices, and to rows. The bodies need no mutable arrays."""
 
-from ctp._backends.lookup import adapter_of
+import math
+
 from ctp._base.types import XP, Array
-from ctp._extensions.dispatch import portable
-from ctp._extensions.operands import arange, shape_of
-from ctp.extra._keys import Range
+from ctp._portable.dispatch import portable
+from ctp._portable.keys import WHOLE, signed_index
+from ctp._portable.toolkit import Toolkit
 
 
 def combine(xp: XP, operation: str, old: Array, new: Array) -> Array:
     return new if operation == "set" else getattr(xp, operation)(old, new)
 
 
-def assign(x: Array, values: Array, *, ranges: tuple[Range, ...], operation: str) -> Array:
-    """Update the elements that `ranges` select, with values that broadcast to them."""
-    xp = adapter_of(x).xp
-    slices = tuple(slice(None) if r is None else slice(*r) for r in ranges)
+def assign(
+    kit: Toolkit, x: Array, values: Array, *, slices: tuple[slice, ...], operation: str
+) -> Array:
+    """Update the elements that `slices` select, with values that broadcast to them."""
+    xp = kit.xp
     if operation != "set":
-        values = _combined(x[(*slices, ...)], values, operation=operation)
-    if all(r is None for r in ranges):
+        values = _combined(kit, x[(*slices, ...)], values, operation=operation)
+    if slices.count(WHOLE) == len(slices):
         return xp.where(xp.ones_like(x, dtype=xp.bool), values, x) if operation == "set" else values
-    return _replace(x, values, slices=slices)
+    return _replace(kit, x, values, slices=slices)
 
 
-_combined = portable("extra.at.combine")(
-    lambda xp, old, new, operation: combine(xp, operation, old, new)
-)
+@portable("extra.at.combine")
+def _combined(kit: Toolkit, old: Array, new: Array, *, operation: str) -> Array:
+    return combine(kit.xp, operation, old, new)
 
 
 @portable("extra.at.slices", compiled=False)
-def _replace(xp: XP, x: Array, values: Array, *, slices: tuple[slice, ...]) -> Array:
+def _replace(kit: Toolkit, x: Array, values: Array, *, slices: tuple[slice, ...]) -> Array:
     """Return a copy of `x` with values in the slices, whose steps are positive."""
-    values = xp.broadcast_to(values, shape_of(x[slices]))
+    xp = kit.xp
+    values = xp.broadcast_to(values, kit.shape(x[slices]))
     for axis, part in enumerate(slices):
         if part.step is not None:
             old = x[(*[slice(None)] * (axis + 1), *slices[axis + 1 :])]
-            n, positions = x.shape[axis], arange(x.shape[axis], x)
+            n, positions = x.shape[axis], kit.arange(x.shape[axis], x)
             offsets = positions - part.start
             inside = (offsets >= 0) & (positions < part.stop) & (offsets % part.step == 0)
             sources = xp.where(inside, n + offsets // part.step, positions)
@@ -42,13 +45,36 @@ def _replace(xp: XP, x: Array, values: Array, *, slices: tuple[slice, ...]) -> A
     return values
 
 
+@portable("extra.at.rows")
+def flat_rows(
+    kit: Toolkit, *indices: Array, lengths: tuple[int, ...], signs: tuple[bool | None, ...]
+) -> Array:
+    """Return a vector of row-major positions. Out of range, it is the position after the last."""
+    xp = kit.xp
+    rows = valid = None
+    for index, length, has_negatives in zip(indices, lengths, signs, strict=True):
+        index = signed_index(kit, index)
+        if has_negatives is not False:
+            index = xp.where(index < 0, index + length, index)
+        if has_negatives is None:
+            inside = (index >= 0) & (index < length)
+            valid = inside if valid is None else xp.logical_and(valid, inside)
+        rows = index if rows is None else xp.add(rows * length, index)
+    if valid is not None:
+        rows = xp.where(valid, rows, math.prod(lengths))
+    return rows if len(kit.shape(rows)) == 1 else xp.reshape(rows, (-1,))
+
+
 @portable("extra.at.scatter")
-def scatter(xp: XP, x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
+def scatter(
+    kit: Toolkit, x: Array, rows: Array, values: Array, *, operation: str, drops: bool
+) -> Array:
     """Update the rows of `x`, in the order given. Neither `x` nor `rows` is empty.
 
     `values` has the rank of `x`, and broadcasts to `x[rows]`. With `drops`, a row may be `len(x)`,
     and is then left out.
     """
+    xp = kit.xp
     count, per_row = rows.shape[0], (..., *[None] * (x.ndim - 1))
     order = xp.argsort(rows, stable=True)
     rows = xp.take(rows, order)
@@ -59,7 +85,7 @@ def scatter(xp: XP, x: Array, rows: Array, values: Array, *, operation: str, dro
         later, same = values[reach:, ...], (rows[reach:] == rows[:-reach])[per_row]
         later = xp.where(same, combine(xp, operation, values[:-reach, ...], later), later)
         values, reach = xp.concat([values[:reach, ...], later]), 2 * reach
-    targets = arange(x.shape[0], x)
+    targets = kit.arange(x.shape[0], x)
     last = xp.maximum(xp.searchsorted(rows, targets, side="right") - 1, 0)
     is_updated = (xp.take(rows, last) == targets)[per_row]
     return xp.where(is_updated, combine(xp, operation, x, xp.take(values, last, axis=0)), x)

@@ -4,15 +4,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ctp._backends.lookup import adapter_of
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
-from ctp._base.types import XP, Array
-from ctp._extensions import arguments
-from ctp._extensions.dispatch import portable
-from ctp._extensions.operands import dtype_of, read, shape_of
-from ctp._transforms.gradients import stop_gradient
+from ctp._base.types import Array
+from ctp._portable import arguments
+from ctp._portable.dispatch import portable
+from ctp._portable.toolkit import Toolkit
 from ctp._transforms.operands import active
+from ctp.random._reading import read
 from ctp.special._gamma import gammaln
 from ctp.special._incomplete import gammainc
 
@@ -20,10 +19,10 @@ from ctp.special._incomplete import gammainc
 _ATTEMPTS = {"float32": 6, "float64": 10}
 
 
-def check(a: Any, shape: tuple[int, ...], *, is_checked: bool) -> None:
-    if arguments.broadcast(shape_of(a), shape) != shape:
-        raise ShapeError(f"a has shape {shape_of(a)}, which does not broadcast to {shape}.")
-    if not is_checked and read(adapter_of(a).xp.count_nonzero(~_is_valid(a))):
+def check(kit: Toolkit, a: Any, shape: tuple[int, ...], *, is_checked: bool) -> None:
+    if arguments.broadcast(kit.shape(a), shape) != shape:
+        raise ShapeError(f"a has shape {kit.shape(a)}, which does not broadcast to {shape}.")
+    if not is_checked and read(kit, kit.xp.count_nonzero(~_is_valid(a))):
         raise ArgumentError("a must be positive and finite.")
 
 
@@ -32,21 +31,29 @@ def _is_valid(a: Array) -> Array:
 
 
 def draw(
-    normal: Callable[[], Array], uniform: Callable[[], Array], a: Array, *, is_constant: bool
+    kit: Toolkit,
+    normal: Callable[[], Array],
+    uniform: Callable[[], Array],
+    a: Array,
+    *,
+    is_constant: bool,
 ) -> Array:
-    fixed = stop_gradient(a)
+    fixed = kit.stop_gradient(a)
     # Below 1, a draw for `a + 1` is scaled down afterwards.
-    mode = adapter_of(a).xp.where(fixed < 1, fixed + 1, fixed) - 1 / 3
+    mode = kit.xp.where(fixed < 1, fixed + 1, fixed) - 1 / 3
     result = mode
-    for _ in range(_ATTEMPTS[dtype_of(a)]):
-        result = _attempt(result, mode, normal(), uniform())
-    result = _finish(result, fixed, uniform())
-    return _with_derivative(result, a) if "grad" in active.kinds and not is_constant else result
+    for _ in range(_ATTEMPTS[kit.dtype(a)]):
+        result = _attempt(kit, result, mode, normal(), uniform())
+    result = _finish(kit, result, fixed, uniform())
+    return (
+        _with_derivative(kit, result, a) if "grad" in active.kinds and not is_constant else result
+    )
 
 
 @portable("random.gamma.attempt")
-def _attempt(xp: XP, before: Array, mode: Array, z: Array, u: Array) -> Array:
+def _attempt(kit: Toolkit, before: Array, mode: Array, z: Array, u: Array) -> Array:
     """Return a new value where it is accepted, and else the one before."""
+    xp = kit.xp
     t = z / xp.sqrt(9 * mode)
     safe = xp.where(t > -1, t, 0.0)
     # The logarithm of the chance. Its first three terms cancel, which for a large `a` would show.
@@ -58,16 +65,17 @@ def _attempt(xp: XP, before: Array, mode: Array, z: Array, u: Array) -> Array:
 
 
 @portable("random.gamma.finish")
-def _finish(xp: XP, x: Array, a: Array, u: Array) -> Array:
+def _finish(kit: Toolkit, x: Array, a: Array, u: Array) -> Array:
+    xp = kit.xp
     x = xp.where(a < 1, x * xp.exp(xp.log1p(-u) / a), x)
     # Never zero, so that a ratio of draws is never NaN.
-    return xp.where(_is_valid(a), xp.maximum(x, _dtypes.smallest_normal(dtype_of(x))), math.nan)
+    return xp.where(_is_valid(a), xp.maximum(x, _dtypes.smallest_normal(kit.dtype(x))), math.nan)
 
 
-def _with_derivative(x: Array, a: Array) -> Array:
+def _with_derivative(kit: Toolkit, x: Array, a: Array) -> Array:
     """Move `x` with `a` so that its quantile stays. The attempts' own derivative is biased."""
-    xp, fixed, below = adapter_of(x).xp, stop_gradient(a), gammainc(a, x)
+    xp, fixed, below = kit.xp, kit.stop_gradient(a), gammainc(a, x)
     density = xp.exp((fixed - 1) * xp.log(x) - x - gammaln(fixed))
-    return x - (below - stop_gradient(below)) / xp.maximum(
-        density, _dtypes.smallest_normal(dtype_of(x))
+    return x - (below - kit.stop_gradient(below)) / xp.maximum(
+        density, _dtypes.smallest_normal(kit.dtype(x))
     )

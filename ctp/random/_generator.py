@@ -19,6 +19,7 @@ from ctp._base.errors import ArgumentError, DTypeError, ShapeError, TraceError
 from ctp._base.sizes import check_memory
 from ctp._base.types import Array, BackendKey, DType
 from ctp._generics import rules
+from ctp._portable.arguments import integers
 from ctp._seam.tracer import NeedsValues
 from ctp._transfer.moves import transfer
 from ctp._transforms.carrying import Carried
@@ -29,6 +30,7 @@ from ctp.random._distributions import CIPHERS, Recipe
 from ctp.random._streams import COUNTERS, Stream, TracedStream
 
 if TYPE_CHECKING:
+    from ctp._portable.toolkit import Toolkit
     from ctp._seam.adapter import Adapter
 
 _BYTES_PER_GENERATOR = 512
@@ -155,9 +157,9 @@ class Generator(Carried):
             return self._backend._xp.reshape(self.permutation(n)[:size], sizes)
         from ctp.random._weighted import choose  # Here, to keep `import ctp` quick.
 
-        weights = self._operand(p, None, "p")
+        weights, n = self._operand(p, None, "p"), _integer(n, "n", 1, n)
         return self._backend._xp.reshape(
-            choose(self.uniform, weights, _integer(n, "n", 1, n), size, replace=replace), sizes
+            choose(self._kit, self.uniform, weights, n, size, replace=replace), sizes
         )
 
     def gamma(
@@ -175,9 +177,9 @@ class Generator(Carried):
             raise ArgumentError(f"a and scale must be positive, not {a!r:.40} and {scale}.")
         adapter, device = self._backend._adapter, self._backend._device
         native, shapes = adapter.dtypes.native(name, device), self._operand(a, working, "a")
-        _gamma.check(shapes, sizes, is_checked=is_number)
+        _gamma.check(self._kit, shapes, sizes, is_checked=is_number)
         normal, uniform = (partial(f, sizes, dtype=working) for f in (self.normal, self.uniform))
-        values = _gamma.draw(normal, uniform, shapes, is_constant=is_number)
+        values = _gamma.draw(self._kit, normal, uniform, shapes, is_constant=is_number)
         return adapter.xp.astype(values * scale, native, copy=False)
 
     def spawn(self, n: int) -> list[Generator]:
@@ -209,6 +211,12 @@ class Generator(Carried):
             make = partial(make, algorithm=self._stream.algorithm)
         return make, (self._backend, self._seed), (None, {"counter": self.counter})
 
+    @property
+    def _kit(self) -> Toolkit:
+        from ctp._portable.toolkit import toolkit_of  # It imports NumPy.
+
+        return toolkit_of(self._backend._adapter)
+
     def _on_host(self) -> Stream:
         if isinstance(self._stream, TracedStream):
             raise TraceError("In a compiled function, a generator's counter cannot be read or set.")
@@ -237,7 +245,7 @@ class Generator(Carried):
     def _reparametrised(self, kind: str, shape: Any, dtype: str, **parameters: Any) -> Array:
         from ctp.random._reparametrised import draw
 
-        return draw(self, kind, _sizes(shape), dtype, parameters)
+        return draw(self._kit, self, kind, _sizes(shape), dtype, parameters)
 
     def _dtype(self, dtype: DType, default: str, allowed: tuple[str, ...]) -> str:
         name = default if dtype is None else self._backend._adapter.dtypes.name(dtype)
@@ -321,7 +329,7 @@ def _seed(seed: Any) -> int:
 
 
 def _sizes(shape: int | Sequence[int]) -> tuple[int, ...]:
-    sizes = (shape,) if type(shape) is int else rules.integers(shape, "shape")
+    sizes = (shape,) if type(shape) is int else integers(shape, "shape")
     if sizes and min(sizes) < 0:
         raise ShapeError(f"A shape has no negative sizes, but got {sizes}.")
     return sizes

@@ -9,20 +9,20 @@ from typing import Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array
-from ctp._extensions import arguments
-from ctp._extensions.operands import cast, dtype_of, promoted, shape_of, widened
+from ctp._portable import arguments
+from ctp._portable.toolkit import Toolkit
 
 
-def apply(function: Callable[..., Array], *operands: Any) -> Array:
+def apply(kit: Toolkit, function: Callable[..., Array], *operands: Any) -> Array:
     """Call `function` on arrays of float32 or float64 that broadcast."""
-    arrays = promoted(*operands, within=_dtypes.REAL, floating=True)
+    arrays = kit.promoted(*operands, within=_dtypes.REAL, floating=True)
     if len(arrays) > 1:
-        arguments.broadcast(*map(shape_of, arrays))
-    return cast(function(*map(widened, arrays)), dtype_of(arrays[0]))
+        arguments.broadcast(*map(kit.shape, arrays))
+    return kit.in_single_at_least(function, *arrays)
 
 
-def by_precision(x: Array, single: Any, double: Any) -> Any:
-    return double if dtype_of(x) == "float64" else single
+def by_precision(kit: Toolkit, x: Array, single: Any, double: Any) -> Any:
+    return double if kit.dtype(x) == "float64" else single
 
 
 def polynomial(coefficients: Sequence[float], x: Array) -> Array:

@@ -5,15 +5,14 @@ from typing import Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import XP, Array, Axes
-from ctp._extensions import arguments
-from ctp._extensions.dispatch import on_its_device, portable
-from ctp._extensions.operands import cast, dtype_of, full, promoted, widened
-from ctp._transforms.gradients import stop_gradient
+from ctp._portable import arguments
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit
 from ctp.special._elementwise import apply
 
 
-@on_its_device
-def logsumexp(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+@public
+def logsumexp(kit: Toolkit, x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Compute `log(sum(exp(x)))` without overflow.
 
     Parameters
@@ -35,11 +34,11 @@ def logsumexp(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Arra
     >>> ctp.special.logsumexp(ctp.tensor("numpy", [[1000.0, 1000.0]]), axis=1).round(4)
     array([1000.6931])
     """
-    return _along(_logsumexp, x, axis, keepdims=bool(keepdims))
+    return _along(kit, _logsumexp, x, axis, keepdims=bool(keepdims))
 
 
-@on_its_device
-def softmax(x: Array, /, *, axis: Axes = None) -> Array:
+@public
+def softmax(kit: Toolkit, x: Array, /, *, axis: Axes = None) -> Array:
     """Compute `exp(x) / sum(exp(x))` without overflow.
 
     Parameters
@@ -60,11 +59,11 @@ def softmax(x: Array, /, *, axis: Axes = None) -> Array:
     >>> ctp.special.softmax(ctp.tensor("numpy", [1000.0, 1000.0]))
     array([0.5, 0.5])
     """
-    return _along(_softmax, x, axis)
+    return _along(kit, _softmax, x, axis)
 
 
-@on_its_device
-def log_softmax(x: Array, /, *, axis: Axes = None) -> Array:
+@public
+def log_softmax(kit: Toolkit, x: Array, /, *, axis: Axes = None) -> Array:
     """Compute the logarithm of `softmax`, even where that underflows.
 
     Parameters
@@ -85,16 +84,18 @@ def log_softmax(x: Array, /, *, axis: Axes = None) -> Array:
     >>> ctp.special.log_softmax(ctp.tensor("numpy", [0.0, 1000.0]))
     array([-1000.,     0.])
     """
-    return _along(_log_softmax, x, axis)
+    return _along(kit, _log_softmax, x, axis)
 
 
-def _along(function: Any, x: Array, axis: Axes, **options: bool) -> Array:
-    (x,) = promoted(x, within=_dtypes.REAL, floating=True)
-    return cast(function(widened(x), axes=arguments.axes_of(axis, x), **options), dtype_of(x))
+def _along(kit: Toolkit, function: Any, x: Array, axis: Axes, **options: bool) -> Array:
+    (x,) = kit.promoted(x, within=_dtypes.REAL, floating=True)
+    axes = arguments.axes_of(axis, len(x.shape))
+    return kit.in_single_at_least(function, x, axes=axes, **options)
 
 
-def _largest(xp: XP, x: Array, axes: tuple[int, ...]) -> Array:
-    largest = xp.max(stop_gradient(x), axis=axes, keepdims=True)
+def _largest(kit: Toolkit, x: Array, axes: tuple[int, ...]) -> Array:
+    xp = kit.xp
+    largest = xp.max(kit.stop_gradient(x), axis=axes, keepdims=True)
     return xp.where(xp.isfinite(largest), largest, 0.0)
 
 
@@ -105,32 +106,35 @@ def _log_total(xp: XP, shifted: Array, axes: tuple[int, ...]) -> Array:
 
 
 @portable("special.logsumexp")
-def _logsumexp(xp: XP, x: Array, *, axes: tuple[int, ...], keepdims: bool) -> Array:
+def _logsumexp(kit: Toolkit, x: Array, *, axes: tuple[int, ...], keepdims: bool) -> Array:
+    xp = kit.xp
     shape = arguments.reduced_shape(tuple(x.shape), axes, keepdims)
     if 0 in x.shape:
-        return full(shape, -math.inf, x)
-    largest = _largest(xp, x, axes)
+        return kit.full(shape, -math.inf, x)
+    largest = _largest(kit, x, axes)
     return xp.reshape(largest + _log_total(xp, x - largest, axes), shape)
 
 
 @portable("special.softmax")
-def _softmax(xp: XP, x: Array, *, axes: tuple[int, ...]) -> Array:
+def _softmax(kit: Toolkit, x: Array, *, axes: tuple[int, ...]) -> Array:
+    xp = kit.xp
     if 0 in x.shape:
         return xp.exp(x)
-    powers = xp.exp(x - xp.max(stop_gradient(x), axis=axes, keepdims=True))
+    powers = xp.exp(x - xp.max(kit.stop_gradient(x), axis=axes, keepdims=True))
     return powers / xp.sum(powers, axis=axes, keepdims=True)
 
 
 @portable("special.log_softmax")
-def _log_softmax(xp: XP, x: Array, *, axes: tuple[int, ...]) -> Array:
+def _log_softmax(kit: Toolkit, x: Array, *, axes: tuple[int, ...]) -> Array:
+    xp = kit.xp
     if 0 in x.shape:
         return xp.exp(x)
-    shifted = x - _largest(xp, x, axes)
+    shifted = x - _largest(kit, x, axes)
     return shifted - _log_total(xp, shifted, axes)
 
 
-@on_its_device
-def expit(x: Array, /) -> Array:
+@public
+def expit(kit: Toolkit, x: Array, /) -> Array:
     """Compute the logistic function, `1 / (1 + exp(-x))`.
 
     Parameters
@@ -149,17 +153,18 @@ def expit(x: Array, /) -> Array:
     >>> ctp.special.expit(ctp.tensor("numpy", [-1000.0, 0.0, 1.0])).round(4)
     array([0.    , 0.5   , 0.7311])
     """
-    return apply(_expit, x)
+    return apply(kit, _expit, x)
 
 
 @portable("special.expit")
-def _expit(xp: XP, x: Array) -> Array:
+def _expit(kit: Toolkit, x: Array) -> Array:
+    xp = kit.xp
     power = xp.exp(xp.where(x < 0, x, -x))
     return xp.where(x < 0, power, 1.0) / (1 + power)
 
 
-@on_its_device
-def logit(p: Array, /) -> Array:
+@public
+def logit(kit: Toolkit, p: Array, /) -> Array:
     """Compute `log(p / (1 - p))`, the inverse of `expit`.
 
     Parameters
@@ -178,11 +183,12 @@ def logit(p: Array, /) -> Array:
     >>> ctp.special.logit(ctp.tensor("numpy", [0.0, 0.5, 0.75])).round(4)
     array([  -inf, 0.    , 1.0986])
     """
-    return apply(_logit, p)
+    return apply(kit, _logit, p)
 
 
 @portable("special.logit")
-def _logit(xp: XP, p: Array) -> Array:
+def _logit(kit: Toolkit, p: Array) -> Array:
+    xp = kit.xp
     small = p < 0.25
     return xp.where(
         small,
@@ -191,8 +197,8 @@ def _logit(xp: XP, p: Array) -> Array:
     )
 
 
-@on_its_device
-def xlogy(x: Any, y: Any, /) -> Array:
+@public
+def xlogy(kit: Toolkit, x: Any, y: Any, /) -> Array:
     """Compute `x * log(y)`, with 0 where `x` is 0.
 
     Parameters
@@ -211,9 +217,10 @@ def xlogy(x: Any, y: Any, /) -> Array:
     >>> ctp.special.xlogy(ctp.tensor("numpy", [0.0, 2.0]), ctp.tensor("numpy", [0.0, 3.0])).round(4)
     array([0.    , 2.1972])
     """
-    return apply(_xlogy, x, y)
+    return apply(kit, _xlogy, x, y)
 
 
 @portable("special.xlogy")
-def _xlogy(xp: XP, x: Array, y: Array) -> Array:
+def _xlogy(kit: Toolkit, x: Array, y: Array) -> Array:
+    xp = kit.xp
     return x * xp.log(xp.where((x == 0) & ((y <= 0) | (y == math.inf)), 1.0, y))

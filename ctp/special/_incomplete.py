@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from ctp._base import dtypes as _dtypes
-from ctp._base.types import XP, Array
-from ctp._extensions.dispatch import on_its_device, portable
-from ctp._extensions.operands import cast, constant, dtype_of, widest
-from ctp._transforms.gradients import stop_gradient
+from ctp._base.types import Array
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit
 from ctp._transforms.operands import hides_values
 from ctp.special._elementwise import apply, by_precision, polynomial
 from ctp.special._gamma import gammaln_of_successor, stirling_error
@@ -33,8 +32,8 @@ _EXP_SERIES = [1 / math.factorial(k + 2) for k in range(12)]
 _LOG_SERIES = [(-1) ** (k + 1) / (k + 2) for k in range(12)]
 
 
-@on_its_device
-def gammainc(a: Any, x: Any, /) -> Array:
+@public
+def gammainc(kit: Toolkit, a: Any, x: Any, /) -> Array:
     """Compute the regularised lower incomplete gamma function.
 
     Parameters
@@ -55,11 +54,11 @@ def gammainc(a: Any, x: Any, /) -> Array:
     >>> ctp.special.gammainc(2, ctp.tensor("numpy", [0.0, 1.0])).round(4)
     array([0.    , 0.2642])
     """
-    return apply(_gammainc, a, x)
+    return apply(kit, _gammainc, a, x)
 
 
-@on_its_device
-def gammaincc(a: Any, x: Any, /) -> Array:
+@public
+def gammaincc(kit: Toolkit, a: Any, x: Any, /) -> Array:
     """Compute `1 - gammainc(a, x)`, accurately for large `x` too.
 
     Parameters
@@ -80,11 +79,11 @@ def gammaincc(a: Any, x: Any, /) -> Array:
     >>> ctp.special.gammaincc(2, ctp.tensor("numpy", [0.0, 1.0])).round(4)
     array([1.    , 0.7358])
     """
-    return apply(_gammaincc, a, x)
+    return apply(kit, _gammaincc, a, x)
 
 
-@on_its_device
-def betainc(a: Any, b: Any, x: Any, /) -> Array:
+@public
+def betainc(kit: Toolkit, a: Any, b: Any, x: Any, /) -> Array:
     """Compute the regularised incomplete beta function.
 
     Parameters
@@ -105,27 +104,30 @@ def betainc(a: Any, b: Any, x: Any, /) -> Array:
     >>> ctp.special.betainc(2, 3, ctp.tensor("numpy", [0.5, 1.0])).round(4)
     array([0.6875, 1.    ])
     """
-    return apply(_betainc, a, b, x)
+    return apply(kit, _betainc, a, b, x)
 
 
 @portable("special.gammainc")
-def _gammainc(xp: XP, a: Array, x: Array) -> Array:
-    return cast(_gamma_tail(xp, *_precise(xp, a, x), upper=False), dtype_of(x))
+def _gammainc(kit: Toolkit, a: Array, x: Array) -> Array:
+    return kit.cast(_gamma_tail(kit, *_precise(kit, a, x), upper=False), kit.dtype(x))
 
 
 @portable("special.gammaincc")
-def _gammaincc(xp: XP, a: Array, x: Array) -> Array:
-    return cast(_gamma_tail(xp, *_precise(xp, a, x), upper=True), dtype_of(x))
+def _gammaincc(kit: Toolkit, a: Array, x: Array) -> Array:
+    return kit.cast(_gamma_tail(kit, *_precise(kit, a, x), upper=True), kit.dtype(x))
 
 
-def _precise(xp: XP, *arrays: Array) -> list[Array]:
+def _precise(kit: Toolkit, *arrays: Array) -> list[Array]:
     """Broadcast, in the widest dtype: far in a tail, each rounding of the exponent shows."""
-    return list(xp.broadcast_arrays(*[cast(x, widest("float32", x)) for x in arrays]))
+    return list(kit.xp.broadcast_arrays(*[kit.cast(x, kit.widest("float32", x)) for x in arrays]))
 
 
-def _gamma_tail(xp: XP, a: Array, x: Array, *, upper: bool) -> Array:
+def _gamma_tail(kit: Toolkit, a: Array, x: Array, *, upper: bool) -> Array:
+    xp = kit.xp
     regular = (a > 0) & (x > 0) & (a < math.inf) & (x < math.inf)
-    limit = xp.where(a == 1, xp.where(x == 0, x, 1.0), cast(x > a, dtype_of(x)))  # Keeps a slope.
+    limit = xp.where(
+        a == 1, xp.where(x == 0, x, 1.0), kit.cast(x > a, kit.dtype(x))
+    )  # Keeps a slope.
     undefined = ~((a >= 0) & (x >= 0)) | (a == x)
     limit = xp.where(undefined, math.nan, 1 - limit if upper else limit)
     a, x = xp.where(regular, a, 1.0), xp.where(regular, x, 1.0)
@@ -134,31 +136,32 @@ def _gamma_tail(xp: XP, a: Array, x: Array, *, upper: bool) -> Array:
     low = xp.where(above, 0.0, x)
     series, term = _leading_terms(a, lambda k: low)
     # From `x` outwards, the density is its value there times `exp(exponent(s))`.
-    sign, gap = 2 * cast(above, dtype_of(x)) - 1, xp.where(above, x - a, a - x + _TERMS)
+    sign, gap = 2 * kit.cast(above, kit.dtype(x)) - 1, xp.where(above, x - a, a - x + _TERMS)
 
     def exponent(s: Array) -> Array:
         step = sign[..., None] * s
         return -gap[..., None] * s - x[..., None] * _beyond_tangent(
-            xp, _EXP_SERIES, step, xp.expm1(step)
+            kit, _EXP_SERIES, step, xp.expm1(step)
         )
 
     def slope(s: Array) -> Array:
         return -gap[..., None] - (sign * x)[..., None] * xp.expm1(sign[..., None] * s)
 
-    integral = _integrate(xp, exponent, slope, gap + xp.sqrt(x))
-    power = xp.exp(-stirling_error(xp, a) - _deviance(xp, a, x, x - a))
+    integral = _integrate(kit, exponent, slope, gap + xp.sqrt(x))
+    power = xp.exp(-stirling_error(kit, a) - _deviance(kit, a, x, x - a))
     tail = power * (xp.sqrt(a / math.tau) * xp.where(above, integral, series + term * integral))
     result = xp.where(above if upper else ~above, tail, 1 - tail)
     if upper:
-        result = xp.where(small := (a < 1) & (x < 1), _small_upper_tail(xp, small, a, x), result)
+        result = xp.where(small := (a < 1) & (x < 1), _small_upper_tail(kit, small, a, x), result)
     return xp.where(regular, result, limit)
 
 
-def _small_upper_tail(xp: XP, small: Array, a: Array, x: Array) -> Array:
+def _small_upper_tail(kit: Toolkit, small: Array, a: Array, x: Array) -> Array:
     """Return the upper tail for `a` and `x` below 1, where the lower one may round to 1."""
+    xp = kit.xp
     a, x = xp.where(small, a, 0.5), xp.where(small, x, 0.5)
-    logarithm = a * xp.log(x) - gammaln_of_successor(xp, a)
-    count = by_precision(x, 10, 18)
+    logarithm = a * xp.log(x) - gammaln_of_successor(kit, a)
+    count = by_precision(kit, x, 10, 18)
     series = 0.0
     for n in range(count, 0, -1):
         series = (series + 1 / (a + n)) * (x / -n)
@@ -166,11 +169,12 @@ def _small_upper_tail(xp: XP, small: Array, a: Array, x: Array) -> Array:
 
 
 @portable("special.betainc")
-def _betainc(xp: XP, a: Array, b: Array, x: Array) -> Array:
-    dtype = dtype_of(x)
-    a, b, x = _precise(xp, a, b, x)
+def _betainc(kit: Toolkit, a: Array, b: Array, x: Array) -> Array:
+    xp = kit.xp
+    dtype = kit.dtype(x)
+    a, b, x = _precise(kit, a, b, x)
     regular = (a > 0) & (b > 0) & (a + b < math.inf) & (x > 0) & (x < 1)
-    limit = _beta_limit(xp, a, b, x)
+    limit = _beta_limit(kit, a, b, x)
     a, b, x = xp.where(regular, a, 1.0), xp.where(regular, b, 1.0), xp.where(regular, x, 0.5)
 
     # The upper tail is the lower one of the mirrored distribution. Compare the smaller of the two.
@@ -182,35 +186,36 @@ def _betainc(xp: XP, a: Array, b: Array, x: Array) -> Array:
     gap, weight = _TERMS * y - excess, total + _TERMS
     # Less its tangent, `log(y + x * exp(-s))` is the same with `x` and `y` exchanged and `s`
     # negated. The smaller one cancels less.
-    least, sign = xp.where(x < y, x, y), 1 - 2 * cast(x < y, dtype_of(x))
+    least, sign = xp.where(x < y, x, y), 1 - 2 * kit.cast(x < y, kit.dtype(x))
 
     def exponent(s: Array) -> Array:
         step, share = sign[..., None] * s, least[..., None]
         growth = xp.expm1(step)
-        curve = share * _beyond_tangent(xp, _EXP_SERIES, step, growth)
-        curve = curve + _beyond_tangent(xp, _LOG_SERIES, share * growth, xp.log1p(share * growth))
+        curve = share * _beyond_tangent(kit, _EXP_SERIES, step, growth)
+        curve = curve + _beyond_tangent(kit, _LOG_SERIES, share * growth, xp.log1p(share * growth))
         return -gap[..., None] * s - weight[..., None] * curve
 
     def slope(s: Array) -> Array:
         growth, share = xp.expm1(sign[..., None] * s), least[..., None]
         return -gap[..., None] - (sign * weight * x * y)[..., None] * growth / (1 + share * growth)
 
-    integral = _integrate(xp, exponent, slope, gap + xp.sqrt(weight * x * y))
-    errors = stirling_error(xp, total) - stirling_error(xp, a) - stirling_error(xp, b)
-    deviances = _deviance(xp, a, total * x, excess) + _deviance(xp, b, total * y, -excess)
+    integral = _integrate(kit, exponent, slope, gap + xp.sqrt(weight * x * y))
+    errors = stirling_error(kit, total) - stirling_error(kit, a) - stirling_error(kit, b)
+    deviances = _deviance(kit, a, total * x, excess) + _deviance(kit, b, total * y, -excess)
     tail = xp.exp(errors - deviances) * (
         xp.sqrt(a / total * b / math.tau) * (series + term * integral)
     )
-    return cast(xp.where(regular, xp.where(above, 1 - tail, tail), limit), dtype)
+    return kit.cast(xp.where(regular, xp.where(above, 1 - tail, tail), limit), dtype)
 
 
-def _beta_limit(xp: XP, a: Array, b: Array, x: Array) -> Array:
+def _beta_limit(kit: Toolkit, a: Array, b: Array, x: Array) -> Array:
     """Return the value where `x` is 0 or 1, or a shape is 0 or infinite; elsewhere, anything."""
+    xp = kit.xp
     finite = a + b < math.inf
     # With a shape of 1, the slope at that end is the other shape.
     start, end = xp.where(finite & (a == 1), b, 0.0), xp.where(finite & (b == 1), a, 0.0)
     limit = xp.where(
-        x == 0, start * x, xp.where(x == 1, 1 - end * (1 - x), cast(a < b, dtype_of(x)))
+        x == 0, start * x, xp.where(x == 1, 1 - end * (1 - x), kit.cast(a < b, kit.dtype(x)))
     )
     degenerate = (a == b) & ((a == 0) | (a == math.inf))
     return xp.where((a >= 0) & (b >= 0) & (x >= 0) & (x <= 1) & ~degenerate, limit, math.nan)
@@ -225,39 +230,44 @@ def _leading_terms(a: Array, numerator: Callable[[int], Array]) -> tuple[Array, 
     return total, factor
 
 
-def _beyond_tangent(xp: XP, series: list[float], s: Array, value: Array) -> Array:
+def _beyond_tangent(kit: Toolkit, series: list[float], s: Array, value: Array) -> Array:
     """Return `value - s`; near 0, where that cancels, by its series."""
+    xp = kit.xp
     near = xp.abs(s) < 0.05
     small = xp.where(near, s, 0.0)
     return xp.where(
-        near, small * small * polynomial(series[: by_precision(s, 5, None)], small), value - s
+        near, small * small * polynomial(series[: by_precision(kit, s, 5, None)], small), value - s
     )
 
 
-def _deviance(xp: XP, a: Array, mean: Array, excess: Array) -> Array:
+def _deviance(kit: Toolkit, a: Array, mean: Array, excess: Array) -> Array:
     """Return `excess - a * log(mean / a)`, where `excess` is `mean - a`, without cancellation."""
+    xp = kit.xp
     u = excess / (a + mean)
     near = xp.abs(u) < 1 / 3
     u = xp.where(near, u, 0.0)
-    series = polynomial(_ATANH_SERIES[: by_precision(a, 7, None)], u * u)
+    series = polynomial(_ATANH_SERIES[: by_precision(kit, a, 7, None)], u * u)
     ratio = xp.minimum(mean / a, float(xp.finfo(a.dtype).max))
     return xp.where(near, u * (excess - 2 * u * u * series * a), excess - a * xp.log(ratio))
 
 
 def _integrate(
-    xp: XP, exponent: Callable[[Array], Array], slope: Callable[[Array], Array], rate: Array
+    kit: Toolkit, exponent: Callable[[Array], Array], slope: Callable[[Array], Array], rate: Array
 ) -> Array:
     """Integrate `exp(exponent(s))` from 0 to infinity. Each function takes `s` on a new last axis.
 
     The exponent is concave, starts at 0, and falls by about 1 within `1 / rate`.
     """
-    depth = -math.log(_dtypes.epsilon(dtype_of(rate)))
+    xp = kit.xp
+    depth = -math.log(_dtypes.epsilon(kit.dtype(rate)))
     # Newton's method finds where the rest is below rounding. It approaches from beyond that place.
-    end = xp.minimum(by_precision(rate, 5.0, 8.0) / rate, 3.0)[..., None]
+    end = xp.minimum(by_precision(kit, rate, 5.0, 8.0) / rate, 3.0)[..., None]
     for _ in range(2):
         end = end - (exponent(end) + depth) / slope(end)
-    half, total = stop_gradient(end) / 2, 0.0
-    nodes, weights = (constant(part, dtype_of(rate), rate) for part in by_precision(rate, *_RULES))
+    half, total = kit.stop_gradient(end) / 2, 0.0
+    nodes, weights = (
+        kit.constant(part, kit.dtype(rate), rate) for part in by_precision(kit, rate, *_RULES)
+    )
     step = nodes.shape[0] if hides_values() or math.prod(rate.shape) < _LARGE else _GROUP
     for start in range(0, nodes.shape[0], step):
         group = slice(start, start + step)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ctp._base.types import XP, Array
-from ctp._extensions.dispatch import on_its_device, portable
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit
 from ctp.special._elementwise import apply, by_precision, polynomial
 
 _ROOT_HALF = math.sqrt(0.5)
@@ -78,10 +79,10 @@ def _fit_scaled_erfc(degree: int) -> list[float]:
 _SCALED_ERFC = _fit_scaled_erfc(10), _fit_scaled_erfc(21)
 
 
-def _scaled_erfc(z: Array) -> Array:
+def _scaled_erfc(kit: Toolkit, z: Array) -> Array:
     """Return `exp(z**2) * erfc(z)`, for `z >= 0`."""
     inverse = 1 / (z + 3)
-    return polynomial(by_precision(z, *_SCALED_ERFC), 1 - 6 * inverse) * inverse
+    return polynomial(by_precision(kit, z, *_SCALED_ERFC), 1 - 6 * inverse) * inverse
 
 
 def _magnitude(xp: XP, x: Array, limit: float) -> Array:
@@ -90,8 +91,8 @@ def _magnitude(xp: XP, x: Array, limit: float) -> Array:
     return xp.where(size > limit, limit, size)
 
 
-@on_its_device
-def erf(x: Array, /) -> Array:
+@public
+def erf(kit: Toolkit, x: Array, /) -> Array:
     """Compute the error function.
 
     Parameters
@@ -110,20 +111,21 @@ def erf(x: Array, /) -> Array:
     >>> ctp.special.erf(ctp.tensor("numpy", [0.0, 1.0])).round(4)
     array([0.    , 0.8427])
     """
-    return apply(_erf, x)
+    return apply(kit, _erf, x)
 
 
 @portable("special.erf")
-def _erf(xp: XP, x: Array) -> Array:
+def _erf(kit: Toolkit, x: Array) -> Array:
+    xp = kit.xp
     size = _magnitude(xp, x, _FAR)
     near = xp.where(size < 0.5, x, 0.0)
-    series = near * polynomial(_ERF_SERIES[: by_precision(x, 6, 12)], near * near)
-    rest = 1 - xp.exp(-size * size) * _scaled_erfc(size)
+    series = near * polynomial(_ERF_SERIES[: by_precision(kit, x, 6, 12)], near * near)
+    rest = 1 - xp.exp(-size * size) * _scaled_erfc(kit, size)
     return xp.where(size < 0.5, series, xp.where(x < 0, -rest, rest))
 
 
-@on_its_device
-def erfc(x: Array, /) -> Array:
+@public
+def erfc(kit: Toolkit, x: Array, /) -> Array:
     """Compute `1 - erf(x)`, accurately for large `x` too.
 
     Parameters
@@ -142,18 +144,19 @@ def erfc(x: Array, /) -> Array:
     >>> ctp.special.erfc(ctp.tensor("numpy", [0.0, 1.0])).round(4)
     array([1.    , 0.1573])
     """
-    return apply(_erfc, x)
+    return apply(kit, _erfc, x)
 
 
 @portable("special.erfc")
-def _erfc(xp: XP, x: Array) -> Array:
+def _erfc(kit: Toolkit, x: Array) -> Array:
+    xp = kit.xp
     size = _magnitude(xp, x, _FAR)
-    tail = xp.exp(-size * size) * _scaled_erfc(size)
+    tail = xp.exp(-size * size) * _scaled_erfc(kit, size)
     return xp.where(x < 0, 2 - tail, tail)
 
 
-@on_its_device
-def ndtr(x: Array, /) -> Array:
+@public
+def ndtr(kit: Toolkit, x: Array, /) -> Array:
     """Compute the standard normal distribution function.
 
     Parameters
@@ -172,23 +175,24 @@ def ndtr(x: Array, /) -> Array:
     >>> ctp.special.ndtr(ctp.tensor("numpy", [0.0, 1.96])).round(4)
     array([0.5  , 0.975])
     """
-    return apply(_ndtr, x)
+    return apply(kit, _ndtr, x)
 
 
-def _normal_tail(xp: XP, x: Array) -> Array:
+def _normal_tail(kit: Toolkit, x: Array) -> Array:
+    xp = kit.xp
     size = _magnitude(xp, x, 2 * _FAR)
     # The exponent comes from `x` itself: dividing by the root first would round it twice more.
-    return xp.exp(size * size * -0.5) * (0.5 * _scaled_erfc(size * _ROOT_HALF))
+    return xp.exp(size * size * -0.5) * (0.5 * _scaled_erfc(kit, size * _ROOT_HALF))
 
 
 @portable("special.ndtr")
-def _ndtr(xp: XP, x: Array) -> Array:
-    tail = _normal_tail(xp, x)
-    return xp.where(x < 0, tail, 1 - tail)
+def _ndtr(kit: Toolkit, x: Array) -> Array:
+    tail = _normal_tail(kit, x)
+    return kit.xp.where(x < 0, tail, 1 - tail)
 
 
-@on_its_device
-def log_ndtr(x: Array, /) -> Array:
+@public
+def log_ndtr(kit: Toolkit, x: Array, /) -> Array:
     """Compute the logarithm of `ndtr`, even where that underflows.
 
     Parameters
@@ -207,18 +211,19 @@ def log_ndtr(x: Array, /) -> Array:
     >>> ctp.special.log_ndtr(ctp.tensor("numpy", [-40.0, -1.0])).round(2)
     array([-804.61,   -1.84])
     """
-    return apply(_log_ndtr, x)
+    return apply(kit, _log_ndtr, x)
 
 
 @portable("special.log_ndtr")
-def _log_ndtr(xp: XP, x: Array) -> Array:
+def _log_ndtr(kit: Toolkit, x: Array) -> Array:
+    xp = kit.xp
     below = xp.where(x < 0, -x, 0.0)
-    lower = xp.log(0.5 * _scaled_erfc(below * _ROOT_HALF)) - 0.5 * below * below
-    return xp.where(x < 0, lower, xp.log1p(-_normal_tail(xp, x)))
+    lower = xp.log(0.5 * _scaled_erfc(kit, below * _ROOT_HALF)) - 0.5 * below * below
+    return xp.where(x < 0, lower, xp.log1p(-_normal_tail(kit, x)))
 
 
-@on_its_device
-def ndtri(p: Array, /) -> Array:
+@public
+def ndtri(kit: Toolkit, p: Array, /) -> Array:
     """Compute the standard normal quantile, the inverse of `ndtr`.
 
     Parameters
@@ -237,16 +242,17 @@ def ndtri(p: Array, /) -> Array:
     >>> ctp.special.ndtri(ctp.tensor("numpy", [0.0, 0.5, 0.975])).round(4)
     array([-inf, 0.  , 1.96])
     """
-    return apply(_ndtri, p)
+    return apply(kit, _ndtri, p)
 
 
 @portable("special.ndtri")
-def _ndtri(xp: XP, p: Array) -> Array:
+def _ndtri(kit: Toolkit, p: Array) -> Array:
+    xp = kit.xp
     return _normal_quantile(xp, p - 0.5, xp.where(p < 0.5, p, 1 - p))
 
 
-@on_its_device
-def erfinv(x: Array, /) -> Array:
+@public
+def erfinv(kit: Toolkit, x: Array, /) -> Array:
     """Compute the inverse of `erf`.
 
     Parameters
@@ -265,11 +271,12 @@ def erfinv(x: Array, /) -> Array:
     >>> ctp.special.erfinv(ctp.tensor("numpy", [0.0, 0.5, 1.0])).round(4)
     array([0.    , 0.4769,    inf])
     """
-    return apply(_erfinv, x)
+    return apply(kit, _erfinv, x)
 
 
 @portable("special.erfinv")
-def _erfinv(xp: XP, x: Array) -> Array:
+def _erfinv(kit: Toolkit, x: Array) -> Array:
+    xp = kit.xp
     return _normal_quantile(xp, 0.5 * x, 0.5 * (1 - xp.abs(x))) * _ROOT_HALF
 
 

@@ -224,3 +224,25 @@ def growth(backend):
         first, second = race("growth", backend, case, calls, rounds=3, seconds=0)
         memory = peak_memory(calls["10 n"]) / peak_memory(calls["n"]) if backend == "numpy" else ""
         yield from (first, Row(*second[:-1], memory))
+
+
+#: On 8 x 8 arrays: ctp's call, and NumPy's or SciPy's, and PyTorch's.
+SMALL = {
+    "at set": (
+        "extra.at(x)[2, 3].set(1.0)",
+        "assigned(x.copy(), (2, 3), 1.0)",
+        "assigned(x.clone(), (2, 3), 1.0)",
+    ),
+    "expit": ("special.expit(x)", "own.expit(x)", "own.expit(x)"),
+    "erf": ("special.erf(x)", "own.erf(x)", "own.erf(x)"),
+    "softmax": ("special.softmax(x, axis=1)", "own.softmax(x, axis=1)", "own.softmax(x, 1)"),
+    "einsum": ("extra.einsum('ij,jk->ik', x, x)", *["lib.einsum('ij,jk->ik', x, x)"] * 2),
+}
+
+
+def small_calls(backend):
+    names = names_for(backend, 1000)
+    names["x"] = ctp.copy(ctp.reshape(names["x"][:64], (8, 8)))
+    for case, statements in SMALL.items():
+        variants = {"native": statements[LIBRARIES[backend][0]], "ctp": statements[0]}
+        yield from race("small extensions", backend, case, variants, names)

@@ -44,6 +44,7 @@ SECTIONS = {
     "digits": for_each(large.digits),
     "programs": for_each(programs.compiled, skip=["dask", "cupy"]),
     "extensions": for_each(extensions.beside_native),
+    "small extensions": for_each(extensions.small_calls, skip=["jax", "mlx", "dask", "cupy"]),
     "extension growth": for_each(extensions.growth),
     "models": models.against_scikit_learn,
     "warm call": for_each(programs.warm_call, skip=["numpy", "dask", "cupy"]),

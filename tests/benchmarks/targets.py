@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 PEER = "array-api-compat"
 SMALL_CALLS = {"numpy": 1.25, "torch": 1.25, "jax": 1.15, "mlx": 1.25, "dask": 1.25}
+SMALL_EXTENSIONS = {"numpy": 5, "torch": 3}
 SPEED_UPS = {"numpy": 2, "torch": 3, "jax": 4, "mlx": 2}
 #: Large workloads in which ctp does more than pass the call on, so that 5% does not apply.
 CORRECTED = {
@@ -56,6 +57,9 @@ def judge(rows):
             yield Finding(target, backend, "", mean, 1 / SPEED_UPS[backend])
     for (backend, _), (mean, _) in geometric_means(rows, "extensions").items():
         yield Finding("extensions over native, geometric mean", backend, "", mean, 1.5)
+    for (backend, _), (mean, _) in geometric_means(rows, "small extensions").items():
+        target = "small extensions over native, geometric mean"
+        yield Finding(target, backend, "", mean, SMALL_EXTENSIONS[backend])
     best = sorted(
         min(row.ratio for name, row in variants.items() if name != "scikit-learn")
         for (section, _, _), variants in cases.items()

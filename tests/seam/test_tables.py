@@ -8,7 +8,7 @@ from helpers import ROOT, each, name_of
 
 import ctp
 from ctp._evidence import manifest
-from ctp._extensions.dispatch import STEPS, portable
+from ctp._portable.dispatch import STEPS, portable, public
 from ctp._seam.table import native
 
 
@@ -23,10 +23,11 @@ def test_each_row_names_a_capability_and_gives_a_reason(library):
     assert [name for name, row in table.items() if not row.reason.endswith(".")] == []
 
 
+@public
 @portable("extra.gram")
-def gram(xp, x, /, *, twice=False):
+def gram(kit, x, /, *, twice=False):
     """A function for these tests."""
-    return xp.matmul(x, xp.matmul(x, x) if twice else x)
+    return kit.xp.matmul(x, kit.xp.matmul(x, x) if twice else x)
 
 
 def test_every_backend_gets_the_portable_body(xp):
@@ -55,7 +56,7 @@ def test_a_row_overrides_it_or_leaves_input_to_it(monkeypatch):
 
 
 def test_an_extension_needs_arrays_of_one_library():
-    both = portable("extra.both")(lambda xp, x, y: xp)
+    both = public(lambda kit, x, y: kit.together(x, y) and kit.xp)
     assert both(2.0, np.ones(1)) is ctp.namespace("numpy")
     with pytest.raises(ctp.BackendError, match="both numpy and dask"):
         both(np.ones(1), ctp.tensor("dask", [1.0]))

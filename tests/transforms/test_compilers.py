@@ -58,6 +58,12 @@ CASES = {
     ),
     "a long constant": (lambda xp, x: x * 16777215.0 - 16777214.0, SIX[:1], [1]),
     "an infinite constant": (lambda xp, x: xp.minimum(x + 1, math.inf), SIX, SIX + 1),
+    "a negative zero": (lambda xp, x: 1 / (x * -0.0), SIX, -SIX * np.inf),
+    "as a divisor": (lambda xp, x: x / -0.0 + 1, SIX, -SIX * np.inf),
+    "in a function": (lambda xp, x: 1 / xp.multiply(-0.0, x), SIX, -SIX * np.inf),
+    "as a choice": (lambda xp, x: 1 / xp.where(x > 0, -0.0, 1.0), SIX, -SIX * np.inf),
+    "as an array": (lambda xp, x: x / xp.asarray(-0.0) + 1, SIX, -SIX * np.inf),
+    "as a filling": (lambda xp, x: x / xp.full_like(x, -0.0) + 1, SIX, -SIX * np.inf),
     "a conjugate": (lambda xp, x: xp.imag(xp.conj(x * 1j))[::2] * 2, SIX, -2 * SIX[::2]),
 }
 
@@ -111,6 +117,16 @@ def test_pytorchs_backward_pass_is_kept_from_inductor_too():
     w, x = torch.ones(1, requires_grad=True), torch.full((4_000_000,), 0.1)
     ctp.jit(lambda w, x: ((w * x) * 1).sum())(w, x).backward()
     assert_gives(ctp.namespace(x), w.grad, [400_000])
+
+
+@needs("mlx")
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:ctp.jit runs eagerly")  # As it must if the class is immutable.
+def test_mlxs_own_functions_and_operators_wrap():
+    import mlx.core as mx
+
+    for function in (lambda x: mx.add(x, 1) > x, lambda x: x + 1 > x):
+        assert ctp.jit(function)(mx.array([2**31 - 1])).tolist() == [False]
 
 
 @needs("mlx")

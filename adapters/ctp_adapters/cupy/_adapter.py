@@ -142,3 +142,4 @@ adapter = api.Adapter(
     memory=_Memory,
     exchange=_Exchange,
 )
+kit = api.toolkit_of(adapter)

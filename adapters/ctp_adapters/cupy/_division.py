@@ -5,7 +5,7 @@ from typing import Any
 import cupy as cp
 
 from ctp._adapter_api import Array
-from ctp_adapters.common.numpy_like import deliver
+from ctp._portable.numpy_like import deliver
 
 
 def _divided(x1: Any, x2: Any) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from importlib import import_module
 import cupy as cp
 
 from ctp._adapter_api import Array
-from ctp_adapters.common import extra
+from ctp._portable import kernels
 from ctp_adapters.cupy._adapter import xp
 
 #: The dtypes that `ufunc.at` takes for each of add, minimum and maximum.
@@ -33,7 +33,7 @@ def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: boo
     exact = operation == "add" or (operation != "multiply" and x.dtype.kind != "f")
     if rows.size >= 2**31 or (operation != "set" and not (exact and x.dtype.name in _ATOMIC)):
         return NotImplemented
-    return extra.scatter(xp, _update, x, rows, values, operation=operation, drops=drops)
+    return kernels.scatter(xp, _update, x, rows, values, operation=operation, drops=drops)
 
 
 def _solve_triangular(a: Array, b: Array, *, upper: bool, unit_diagonal: bool) -> Array:
@@ -47,10 +47,10 @@ def _special(name: str, x: Array) -> Array:
     return getattr(import_module("cupyx.scipy.special"), name)(x)
 
 
-ROWS = extra.kernels(
+ROWS = kernels.rows_for(
     {
         "extra.at.scatter": _scatter,
-        "extra.at.slices": partial(extra.replace_slices, xp),
+        "extra.at.slices": partial(kernels.replace_slices, xp),
         "extra.solve_triangular": _solve_triangular,
         **{f"special.{name}": partial(_special, name) for name in _SPECIAL},
     }

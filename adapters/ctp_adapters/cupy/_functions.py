@@ -1,6 +1,7 @@
 """What CuPy, or array-api-compat's layer over it, gets wrong."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import array_api_compat.cupy as compat
@@ -16,11 +17,12 @@ from ctp._adapter_api import (
     check_python_data,
     is_foreign,
     transfer,
-    transfer_by_dlpack,
 )
-from ctp_adapters.common import elementwise, ranges
-from ctp_adapters.common.numpy_like import deliver
+from ctp._portable import elementwise, numpy_like
+from ctp._portable.numpy_like import deliver
 from ctp_adapters.cupy._adapter import adapter, selected, xp
+
+join = partial(numpy_like.join, cp)
 
 
 def on_device(
@@ -31,17 +33,6 @@ def on_device(
         device = args[0].device
     with selected(device):
         return native(*args, **kwargs)
-
-
-def arange(
-    start: Any, /, stop: Any = None, step: Any = 1, *, dtype: DType = None, device: Device = None
-) -> Array:
-    with selected(device):
-        # CuPy counts in floating point, and converts the step to the dtype.
-        if ranges.are_large(start, stop, step) or ranges.exceed(dtype, start, stop, step):
-            dtype = cp.dtype(int if dtype is None else dtype)
-            return ranges.exact_arange(compat, cp.arange, start, stop, step, dtype, None)
-        return cp.arange(start, stop, step, dtype)
 
 
 def linspace(
@@ -88,21 +79,6 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
         return compat.astype(x, dtype, copy=copy, device=device)
 
 
-def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer_by_dlpack(x, adapter, device, copy)
-
-
-def unless_extended(portable: Function, native: Function) -> Function:
-    """Use the portable reduction, unless the call has arguments that only CuPy's takes."""
-
-    def function(x: Array, /, **kwargs: Any) -> Array:
-        if isinstance(x, cp.ndarray) and kwargs.keys() <= {"axis", "correction", "keepdims", "ord"}:
-            return portable(xp, x, **kwargs)
-        return native(x, **kwargs)
-
-    return function
-
-
 def for_complex(portable: Function, native: Function) -> Function:
     """Use the portable function for a complex array, unless the call has other arguments."""
 
@@ -134,12 +110,6 @@ def shift(native: Function, x1: Any, x2: Any, /, *args: Any, **options: Any) -> 
 
 def sign(x: Array, /) -> Array:
     return elementwise.sign(xp, cp.sign, elementwise.near_unit(xp, join, x) if is_complex(x) else x)
-
-
-def join(real: Array, imag: Array) -> Array:
-    result = cp.empty(real.shape, cp.result_type(real.dtype, cp.complex64))
-    result.real, result.imag = real, imag
-    return result
 
 
 def is_complex(x: Any) -> bool:

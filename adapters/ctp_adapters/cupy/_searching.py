@@ -1,29 +1,20 @@
 """Searching and sorting. CuPy's kernels compare two dtypes as C does, so that -1 exceeds 1u."""
 
 import math
+from functools import partial
 from typing import Any
 
 import array_api_compat.cupy as compat
 import cupy as cp
 
-from ctp._adapter_api import Array, DType, Function
-from ctp_adapters.common import limits, sets
-from ctp_adapters.common.arguments import promoted
-from ctp_adapters.cupy._adapter import xp
+from ctp._adapter_api import SCALARS, Array, DType, Function
+from ctp._portable import exact
+from ctp_adapters.cupy._adapter import kit, xp
 
 
 def searchsorted(a: Array, v: Any, side: str = "left", sorter: Array = None) -> Array:
-    v, side = limits.clamp_query(a, v, side)
-    if not isinstance(v, cp.ndarray):
-        # An integer now fits the table. Any other number keeps all its digits, as in NumPy.
-        v = xp.asarray(v, dtype=cp.result_type(a, v) if type(v) is int else None)
-
-    def search(values: Array, side: str) -> Array:
-        return cp.searchsorted(*promoted(xp, a, values), side, sorter)
-
-    if sets.promotion_rounds(xp, a.dtype, v.dtype):
-        return sets.search_exactly(xp, search, a.dtype, v, side)
-    return search(v, side)
+    values = v if type(v) in SCALARS else xp.asarray(v)
+    return exact.searchsorted(kit, partial(cp.searchsorted, sorter=sorter), a, values, side)
 
 
 def _find(x1: Array, x2: Array) -> Array:
@@ -34,10 +25,7 @@ def _find(x1: Array, x2: Array) -> Array:
 
 
 def isin(x1: Any, x2: Any, /, *, invert: bool = False, assume_unique: bool = False) -> Array:
-    if limits.beyond_dtype(xp, "equal", x1, x2) is not None:
-        return xp.full(getattr(x1, "shape", ()), invert)
-    found = sets.isin_exactly(xp, _find, x1, x2)
-    return ~found if invert else found
+    return exact.isin(kit, _find, x1, x2, invert=invert)
 
 
 def arg_extreme(

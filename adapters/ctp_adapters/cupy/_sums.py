@@ -1,21 +1,19 @@
-"""Sums and means. Each of CuPy's threads adds its share one by one, in the result's dtype."""
+"""Sums. Each of CuPy's threads adds its share one by one, in the result's dtype."""
 
-import math
-from functools import partial
 from typing import Any
 
 import array_api_compat.cupy as compat
 import cupy as cp
 
 from ctp._adapter_api import Array, Axes, DType
-from ctp_adapters.common.arguments import axes_of
-from ctp_adapters.common.numpy_like import deliver, in_double, result_dtype
-from ctp_adapters.common.reductions import LONGEST_RUN, mended_mean
+from ctp._portable.arguments import axes_of, count_along
+from ctp._portable.numpy_like import in_double, result_dtype
+from ctp._portable.sums import LONGEST_RUN
 
 
 def _is_short(x: Array, axis: Axes, dtype: DType, out: Array) -> bool:
     """Tell whether CuPy's own sum is accurate enough."""
-    count = math.prod(x.shape[a] for a in axes_of(axis, x.ndim))
+    count = count_along(x.shape, axes_of(axis, x.ndim))
     return count <= LONGEST_RUN and result_dtype(cp, x, dtype, out) != cp.float16
 
 
@@ -31,13 +29,3 @@ def cumulative_sum(x: Array, /, *, axis: int | None = None, **kwargs: Any) -> Ar
     if x.ndim and _is_short(x, axis, kwargs.get("dtype"), kwargs.get("out")):
         return compat.cumulative_sum(x, axis=axis, **kwargs)
     return in_double(cp, compat.cumulative_sum, x, axis=axis, **kwargs)
-
-
-def mean(
-    x: Array, /, axis: Axes = None, dtype: DType = None, out: Array = None, keepdims: bool = False
-) -> Array:
-    average = partial(cp.mean, axis=axis, keepdims=keepdims)
-    if x.dtype not in (cp.float64, cp.complex128):
-        return in_double(cp, average, x, dtype=dtype, out=out)
-    # No wider dtype holds this sum, and to look whether it overflowed would wait for the device.
-    return deliver(mended_mean(cp, average, x, average(x)), result_dtype(cp, x, dtype, out), out)

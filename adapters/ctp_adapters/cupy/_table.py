@@ -6,13 +6,23 @@ import array_api_compat.cupy as compat
 import cupy as cp
 
 from ctp._adapter_api import Function, Row, build, composed, native
-from ctp_adapters.common import complex_limits, elementwise, limits, linalg, reductions
+from ctp._portable import (
+    complex_limits,
+    creation,
+    elementwise,
+    exact,
+    limits,
+    linalg,
+    moments,
+    numpy_like,
+)
+from ctp._portable.sums import vecdot
 from ctp_adapters.cupy import _division as division
 from ctp_adapters.cupy import _extra as extra
 from ctp_adapters.cupy import _functions as functions
 from ctp_adapters.cupy import _searching as searching
 from ctp_adapters.cupy import _sums as sums
-from ctp_adapters.cupy._adapter import adapter, xp
+from ctp_adapters.cupy._adapter import adapter, kit, xp
 from ctp_adapters.numpy._functions import isdtype
 
 _IGNORES_DEVICE = "It ignores `device`, and the device of an array to imitate."
@@ -22,7 +32,7 @@ _ONE_BY_ONE = "Each thread adds its share of a column one by one, and loses prec
 _SUBTRACTS_ONE = "For complex input it subtracts 1 last, and so loses a small real part."
 _HUGE_DIVISOR = "It gives NaN for a complex divisor near the end of the range."
 _SHORT_COUNT = "A GPU reads only 32 bits of the count, so 1 << 2**32 is 1."
-_TWO_DTYPES = "It wraps or rounds operands of two dtypes."
+_SQUARES = "Its squares overflow."
 _CREATION = ("empty", "empty_like", "eye", "ones", "ones_like", "zeros", "zeros_like")
 
 
@@ -43,21 +53,17 @@ def _near_zero(name: str, portable: Function, reason: str) -> Row:
     return native(_with_complex_limits(name, function), reason)
 
 
-def _scaled(portable: Function, function: Function) -> Row:
-    return composed(functions.unless_extended(portable, function), "Its squares overflow.")
-
-
 TABLE = {
     "arange": native(
-        functions.arange,
-        "It counts in floating point, needs a step that fits the dtype, and ignores `device`.",
+        _on_device(partial(creation.arange, kit, compat.arange)),
+        f"{creation.MISCOUNTS} It ignores `device`.",
     ),
     "asarray": native(
         functions.asarray,
         "It takes foreign memory as writable, misses PyTorch's lazy signs, and makes -0 into +0.",
     ),
     "from_dlpack": native(
-        functions.from_dlpack,
+        partial(creation.from_dlpack, kit),
         "It refuses host memory and `device`, and ignores the read-only flag.",
     ),
     **{name: native(_on_device(getattr(compat, name)), _IGNORES_DEVICE) for name in _CREATION},
@@ -80,8 +86,10 @@ TABLE = {
     "remainder": composed(division.remainder, _ROUNDED),
     "sum": native(sums.sum, _ONE_BY_ONE),
     "cumulative_sum": native(sums.cumulative_sum, _ONE_BY_ONE),
-    "mean": native(sums.mean, f"{_ONE_BY_ONE} Its sum overflows where the mean does not."),
-    "vecdot": composed(partial(reductions.vecdot, xp), _ONE_BY_ONE),
+    "mean": composed(
+        partial(numpy_like.mean, kit), f"{_ONE_BY_ONE} Its sum overflows where the mean does not."
+    ),
+    "vecdot": composed(partial(vecdot, xp), _ONE_BY_ONE),
     **{
         name: native(_with_complex_limits(name, getattr(compat, name)), complex_limits.REASON)
         for name in complex_limits.FORMULAS
@@ -94,13 +102,13 @@ TABLE = {
         )
         for name in ("argmax", "argmin")
     },
-    "isin": native(searching.isin, f"{_TWO_DTYPES} It takes no Python float."),
-    "searchsorted": native(searching.searchsorted, _TWO_DTYPES),
+    "isin": native(searching.isin, f"{exact.ROUNDS} It takes no Python float."),
+    "searchsorted": native(searching.searchsorted, exact.ROUNDS),
     "sort": native(searching.sort, "If it descends, it reverses the order of -0 and +0."),
-    "std": _scaled(reductions.std, compat.std),
-    "var": _scaled(reductions.var, compat.var),
-    "linalg.matrix_norm": _scaled(linalg.matrix_norm, compat.linalg.matrix_norm),
-    "linalg.vector_norm": _scaled(reductions.vector_norm, compat.linalg.vector_norm),
+    "std": composed(partial(numpy_like.variance, kit, True), _SQUARES),
+    "var": composed(partial(numpy_like.variance, kit, False), _SQUARES),
+    "linalg.matrix_norm": composed(partial(linalg.matrix_norm, xp), _SQUARES),
+    "linalg.vector_norm": composed(partial(moments.vector_norm, kit), _SQUARES),
     "linalg.cholesky": native(
         partial(linalg.checked_cholesky, xp, cp.linalg.cholesky),
         "It does not look at cuSOLVER's verdict, to avoid waiting for it.",

@@ -133,3 +133,4 @@ adapter = api.Adapter(
     memory=_Memory,
     transforms=_Transforms,
 )
+kit = api.toolkit_of(adapter)

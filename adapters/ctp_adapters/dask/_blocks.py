@@ -13,6 +13,7 @@ from dask.utils import is_arraylike
 import ctp
 from ctp._adapter_api import STEPS, Array, DType
 from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.numpy._adapter import kit
 from ctp_adapters.numpy._adapter import xp as host
 
 Shape = tuple[Any, ...]
@@ -35,7 +36,7 @@ def step(name: str, /, **options: Any) -> Callable[..., Any]:
 def _call_step(name: str, /, *operands: Any, **options: Any) -> Any:
     # On a worker, this imports the module that declares the step.
     attrgetter(".".join(name.split(".")[:2]))(ctp)
-    return STEPS[name](*map(bare, operands), **options)
+    return STEPS[name](kit, *map(bare, operands), **options)
 
 
 def bare(block: Any) -> Any:

@@ -13,10 +13,10 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ctp._adapter_api import FUNCTIONS, SCALARS, Array, Function
+from ctp._adapter_api import FUNCTIONS, SCALARS, Array, Function, check_python_data
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._alignment import broadcastable
-from ctp_adapters.dask._creation import check_lists, lazy
+from ctp_adapters.dask._creation import lazy
 from ctp_adapters.dask._fallbacks import keeping_native_calls
 
 _PLAIN = frozenset({*SCALARS, type(None)})
@@ -76,7 +76,8 @@ def _arrays_in(values: Iterable[Any]) -> Iterator[Array]:
     for value in values:
         if isinstance(value, da.Array):
             yield value
-        elif not _is_plain(value) and check_lists(value):
+        elif not _is_plain(value) and isinstance(value, list | tuple):
+            check_python_data(value)
             yield from (x for x in value if isinstance(x, da.Array))
 
 

@@ -9,18 +9,16 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import (
-    MAX_RANK,
     Array,
     CopyError,
     Device,
     DType,
     check_python_data,
     find_adapter,
-    too_deep,
     transfer,
     transfer_by_dlpack,
 )
-from ctp_adapters.common import limits, ranges
+from ctp._portable import creation, nested
 from ctp_adapters.dask._adapter import adapter
 from ctp_adapters.dask._chunks import automatic, blank, from_host, require_known, tidy
 
@@ -40,7 +38,8 @@ def asarray(
     chunks: Any = None,
 ) -> Array:
     _check_device(device)
-    if check_lists(obj):
+    check_python_data(obj)
+    if isinstance(obj, list | tuple) and dtype is not object and _holds_lazy(obj):
         x = da.stack([tidy(asarray(part, dtype=dtype)) for part in obj])
     elif (x := _without_reading(obj, copy, chunks)) is not None:
         x = compat.asarray(x, dtype=dtype, copy=copy)
@@ -53,6 +52,10 @@ def asarray(
         host = host if host.dtype.isnative else host.astype(host.dtype.newbyteorder())
         return from_host(host, "auto" if chunks is None else chunks)
     return x if chunks is None else x.rechunk(chunks)
+
+
+def _holds_lazy(rows: Any) -> bool:
+    return any(isinstance(x, da.Array) for x in nested.contents(rows)[2])
 
 
 def _is_foreign(obj: Any) -> bool:
@@ -80,22 +83,6 @@ def _without_reading(obj: Any, copy: bool | None, chunks: Any) -> Array | None:
     # Left to choose, Dask follows the chunks of the storage.
     wanted = "auto" if chunks is None and all(obj.shape) else layout
     return da.from_array(obj, wanted, name=False, meta=blank(len(obj.shape), obj.dtype))
-
-
-def check_lists(items: Any) -> bool:
-    """Refuse lists that have no end, and tell whether they hold a Dask array."""
-    check_python_data(items)
-    if not isinstance(items, list | tuple):
-        return False
-    # By identity, so that a list that is held many times is read once.
-    level, found = [items], False
-    for _ in range(MAX_RANK):
-        kinds = {kind for row in level for kind in set(map(type, row))}
-        found = found or any(issubclass(kind, da.Array) for kind in kinds)
-        if not any(issubclass(kind, list | tuple) for kind in kinds):
-            return found
-        level = [*{id(x): x for row in level for x in row if isinstance(x, list | tuple)}.values()]
-    raise too_deep()
 
 
 def _is_stored(obj: Any) -> bool:
@@ -142,7 +129,7 @@ def arange(
         start, stop, step = int(start), int(stop), int(step)
         dtype = np.dtype(int if dtype is None else dtype)
         if dtype.kind in "iu":
-            return ranges.exact_arange(
+            return creation.exact_arange(
                 compat, lambda n: _count_to(n, chunks), start, stop, step, dtype, None
             )
         length = len(range(start, stop, step))
@@ -166,7 +153,7 @@ def linspace(
     _check_device(device)
     if operator.index(num) < 0:
         raise ValueError(f"num cannot be negative, but is {num}.")
-    limits.check_fits([start, stop][: min(num, 1 + endpoint)], dtype)
+    nested.check_fits([start, stop][: min(num, 1 + endpoint)], dtype)
     start, stop = start * 1.0, stop * 1.0
     steps, intervals = _count_to(num, chunks), num - 1 if endpoint else num
     values = steps * ((stop - start) / max(intervals, 1)) + start
@@ -258,7 +245,7 @@ def full(
         template = empty(shape, dtype=dtype, device=device, chunks=chunks)
         return full_like(template, fill_value)
     dtype = np.asarray(fill_value).dtype if dtype is None else dtype
-    limits.check_fits(fill_value, dtype)
+    nested.check_fits(fill_value, dtype)
     return _filled(da.full, shape, dtype, device, chunks, fill_value)
 
 
@@ -270,7 +257,7 @@ def full_like(
     dtype = x.dtype if dtype is None else dtype
     if isinstance(fill_value, da.Array):
         return da.where(da.ones_like(x, dtype=bool, chunks=chunks), *[fill_value.astype(dtype)] * 2)
-    limits.check_fits(fill_value, dtype)
+    nested.check_fits(fill_value, dtype)
     return da.full_like(x, fill_value, dtype=dtype, chunks=chunks)
 
 

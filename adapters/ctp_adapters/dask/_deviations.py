@@ -2,7 +2,7 @@
 
 from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation, Gap
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.deviations import (
+from ctp._portable.deviations import (
     FACTORISATIONS,
     FLOOR_DIVISION,
     HALF_FACTORISATIONS,

@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, Device, DType, Function
-from ctp_adapters.common import elementwise, limits
+from ctp._portable import elementwise, nested
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.numpy._adapter import xp as host
 
@@ -28,7 +28,7 @@ def numpys_if_complex(name: str) -> Function:
 def where(condition: Array, x1: Array, x2: Array, /) -> Array:
     for value, other in ((x1, x2), (x2, x1)):
         if type(value) is int:
-            limits.check_fits(value, getattr(other, "dtype", None))
+            nested.check_fits(value, getattr(other, "dtype", None))
     return da.where(condition, x1, x2)
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 import ctp
 from ctp._adapter_api import Array, Function, composed
-from ctp_adapters.common import extra
+from ctp._portable import kernels
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask import _summaries as summaries
 from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned, broadcastable
 from ctp_adapters.dask._blocks import bare, blockwise, step
+from ctp_adapters.dask._moments import nanvar
 from ctp_adapters.dask._private import meta_of
 from ctp_adapters.dask._scatter import scatter
 from ctp_adapters.dask._statistics import wide
@@ -183,12 +184,12 @@ def _contract_chunks(subscripts: str, summed: int, *blocks: Any) -> Any:
 
 _BY_CHUNKS: dict[str, Function] = {
     "extra.at.scatter": scatter,
-    "extra.at.slices": partial(extra.replace_slices, xp),
+    "extra.at.slices": partial(kernels.replace_slices, xp),
     "extra.bincount": summaries.bincount,
     "extra.convolve.pad": _convolve,
     "extra.einsum": _contract,
     "extra.histogram": summaries.histogram,
-    "extra.nanvar": summaries.nanvar,
+    "extra.nanvar": nanvar,
     "extra.top_k": summaries.top_k,
     "special.log_softmax": partial(_softmax, True),
     "special.logsumexp": summaries.logsumexp,

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from ctp._adapter_api import Array
-from ctp_adapters.common.arguments import axes_of
+from ctp._portable.arguments import axes_of
 from ctp_adapters.dask._blocks import along_axis
 from ctp_adapters.dask._creation import lazy
 
 Sizes = Sequence[int] | None
 
 
-def _transform(name: str, x: Array, n: int | None, axis: int, norm: str) -> Array:
+def transform(
+    name: str, x: Array, /, n: int | None = None, axis: int = -1, norm: str = "backward"
+) -> Array:
     x = lazy(x)
     (axis,) = axes_of(axis, x.ndim)
     if n is not None:
@@ -28,30 +30,6 @@ def _transform(name: str, x: Array, n: int | None, axis: int, norm: str) -> Arra
         raise ValueError(f"{name} needs at least one point, not {points}.")
     length = points // 2 + 1 if name in ("rfft", "ihfft") else points
     return along_axis(f"fft.{name}", x, axis, length, n=n, norm=norm)
-
-
-def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Array:
-    return _transform("fft", x, n, axis, norm)
-
-
-def ifft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Array:
-    return _transform("ifft", x, n, axis, norm)
-
-
-def rfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Array:
-    return _transform("rfft", x, n, axis, norm)
-
-
-def irfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Array:
-    return _transform("irfft", x, n, axis, norm)
-
-
-def hfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Array:
-    return _transform("hfft", x, n, axis, norm)
-
-
-def ihfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Array:
-    return _transform("ihfft", x, n, axis, norm)
 
 
 def _steps(x: Array, s: Sizes, axes: Sizes) -> list[tuple[Any, int]]:
@@ -67,27 +45,17 @@ def _steps(x: Array, s: Sizes, axes: Sizes) -> list[tuple[Any, int]]:
 
 def _in_turn(name: str, x: Array, steps: Sequence[tuple[Any, int]], norm: str) -> Array:
     for n, axis in steps:
-        x = _transform(name, x, n, axis, norm)
+        x = transform(name, x, n, axis, norm)
     return x.astype(np.result_type(x.dtype, np.complex64))
 
 
-def fftn(x: Array, /, *, s: Sizes = None, axes: Sizes = None, norm: str = "backward") -> Array:
+def transform_axes(
+    name: str, x: Array, /, *, s: Sizes = None, axes: Sizes = None, norm: str = "backward"
+) -> Array:
     x = lazy(x)
-    return _in_turn("fft", x, _steps(x, s, axes)[::-1], norm)
-
-
-def ifftn(x: Array, /, *, s: Sizes = None, axes: Sizes = None, norm: str = "backward") -> Array:
-    x = lazy(x)
-    return _in_turn("ifft", x, _steps(x, s, axes)[::-1], norm)
-
-
-def rfftn(x: Array, /, *, s: Sizes = None, axes: Sizes = None, norm: str = "backward") -> Array:
-    x = lazy(x)
-    *others, last = _steps(x, s, axes)
-    return _in_turn("fft", _transform("rfft", x, *last, norm), others[::-1], norm)
-
-
-def irfftn(x: Array, /, *, s: Sizes = None, axes: Sizes = None, norm: str = "backward") -> Array:
-    x = lazy(x)
-    *others, last = _steps(x, s, axes)
-    return _transform("irfft", _in_turn("ifft", x, others, norm), *last, norm)
+    steps = _steps(x, s, axes)
+    if name == "rfftn":
+        return _in_turn("fft", transform("rfft", x, *steps[-1], norm), steps[-2::-1], norm)
+    if name == "irfftn":
+        return transform("irfft", _in_turn("ifft", x, steps[:-1], norm), *steps[-1], norm)
+    return _in_turn(name[:-1], x, steps[::-1], norm)

@@ -14,7 +14,7 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, EigResult, QRResult, SlogdetResult, SVDResult, release_of
-from ctp_adapters.common import linalg as common_linalg
+from ctp._portable import linalg as portable_linalg
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned
@@ -112,7 +112,7 @@ def _blocked_cholesky(x: Array, upper: bool) -> Array:
     if x.dtype.kind == "c" and release_of(dask.__version__) < (2026, 6):  # It fails to conjugate.
         given = x.conj().T if upper else x
         whole = xp.tril(given) + xp.tril(given, k=-1).conj().T
-        lower = common_linalg.through_real(xp, partial(_blocked_cholesky, upper=False), whole)
+        lower = portable_linalg.through_real(xp, partial(_blocked_cholesky, upper=False), whole)
         return lower.conj().T if upper else lower
     x, n = x.astype(np.linalg.cholesky(np.ones((1, 1), x.dtype)).dtype), x.shape[0]
     side = max(1, math.isqrt(min(math.prod(x.chunksize), chunks.limit() // x.itemsize)))

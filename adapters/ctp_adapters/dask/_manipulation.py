@@ -10,8 +10,8 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, Axes
-from ctp_adapters.common import manipulation
-from ctp_adapters.common.arguments import axes_of
+from ctp._portable import manipulation
+from ctp._portable.arguments import axes_of
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned

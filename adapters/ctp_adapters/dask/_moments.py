@@ -1,24 +1,26 @@
-"""Means, variances and norms, in double precision, and safe from overflow and underflow.
+"""Means, variances and norms, in double precision, and reading each chunk once.
 
-Each chunk is first reduced as it is. Only if NumPy reports that a step left the range of float64
-is the chunk reduced again, in a unit near its largest value.
+The portable functions reduce each chunk, and then again the chunks' results, with their counts as
+weights.
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ctp._adapter_api import Array, Axes, DType
-from ctp_adapters.common.arguments import axes_of
-from ctp_adapters.dask import _chunks as chunks
+from ctp._portable import exact, moments
+from ctp._portable.arguments import count_along
 from ctp_adapters.dask import _statistics as statistics
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.dask._statistics import reduction, wide
+from ctp_adapters.numpy._adapter import kit as host
 
 _Axes = tuple[int, ...]
+# A chunk may be empty, or hold only NaNs. Its results are then left out.
+_quietly = np.errstate(all="ignore")
 
 
 def _floating(dtype: Any) -> Any:
@@ -33,42 +35,6 @@ def _double(x: Any) -> Any:
     return wide(_floating(x.dtype))
 
 
-def _count(block: Any, axis: _Axes) -> int:
-    return math.prod(block.shape[a] for a in axis)
-
-
-def _total(x: Any, axis: _Axes, dtype: DType = None) -> Any:
-    return np.sum(x, axis, dtype, keepdims=True)
-
-
-def _squared(x: Any) -> Any:
-    """Return the squared magnitudes of `x`, which may be overwritten."""
-    if x.dtype.kind == "c":
-        return np.square(x.real) + np.square(x.imag)
-    x *= x
-    return x
-
-
-def _sizes(x: Any) -> Any:
-    """Return about the magnitudes of `x`, which for complex numbers could overflow."""
-    return np.maximum(np.abs(x.real), np.abs(x.imag))
-
-
-def _unit(sizes: Any, axis: _Axes) -> Any:
-    """Return a power of two near the largest finite size. Its reciprocal is finite too."""
-    largest = np.max(sizes, axis, keepdims=True, initial=0, where=np.isfinite(sizes))
-    return np.ldexp(1.0, np.clip(np.frexp(largest)[1], -1000, 1000))
-
-
-def _in_range(plain: Callable[[], Any], scaled: Callable[[], Any]) -> Any:
-    try:
-        with np.errstate(over="raise", under="raise"):
-            return plain()
-    except FloatingPointError:
-        with np.errstate(under="ignore"):
-            return scaled()
-
-
 def record(**fields: Any) -> Any:
     """Put several results in one array, which Dask joins as any other."""
     values = {name: np.asarray(value) for name, value in fields.items()}
@@ -77,11 +43,6 @@ def record(**fields: Any) -> Any:
     for name, value in values.items():
         record[name] = value
     return record
-
-
-def _counts(parts: Any, axis: _Axes) -> Any:
-    """Return how many elements each of the joined records stands for, along `axis` only."""
-    return parts["count"][tuple(slice(None if a in axis else 1) for a in range(parts.ndim))]
 
 
 def mean(
@@ -95,192 +56,138 @@ def mean(
 ) -> Array:
     x = lazy(x)
     dtype = _floating(x.dtype) if dtype is None else dtype
-    count = math.prod(x.shape[a] for a in axes_of(axis, x.ndim))
-    stages: Any = _counted_share, _merge_shares, _finish_mean
-    if chunks.is_known(count):
-        stages = partial(_share, _weight(count)), _total, partial(_divided_total, count)
-    return reduction("mean", x, axis, dtype, keepdims, split_every, _whole_mean, stages)
+    stages = _counted_mean, _merged_means, _finished_mean
+    return reduction("mean", x, axis, dtype, keepdims, split_every, _mean, stages)
 
 
-def _weight(count: Any) -> Any:
-    """Return a power of two below 1 / `count`: a sum times that cannot overflow, and is exact."""
-    return np.ldexp(1.0, -np.frexp(count * 1.0)[1])
+def _mean(block: Any, axis: _Axes) -> Any:
+    return moments.mean(host, block, axis=axis, keepdims=True, dtype=_double(block).name)
 
 
-@np.errstate(under="ignore")
-def _times(x: Any, factor: Any) -> Any:
-    """Multiply by a real number. NumPy would make it complex, and so NaN of an infinite `x`."""
-    if x.dtype.kind != "c":
-        return x * factor
-    result = np.empty(np.broadcast_shapes(x.shape, np.shape(factor)), np.complex128)
-    result.real, result.imag = x.real * factor, x.imag * factor
+def _counted_mean(block: Any, axis: _Axes) -> Any:
+    return record(count=float(count_along(block.shape, axis)), mean=_mean(block, axis))
+
+
+def _merged_means(parts: Any, axis: _Axes) -> Any:
+    counts = parts["count"]
+    return record(count=counts.sum(axis, keepdims=True), mean=_average(parts["mean"], counts, axis))
+
+
+def _finished_mean(parts: Any, axis: _Axes) -> Any:
+    return _average(parts["mean"], parts["count"], axis)
+
+
+@_quietly
+def _average(values: Any, counts: Any, axis: _Axes) -> Any:
+    # Less than 1 in all, so that the sum cannot overflow; and exact, unlike shares.
+    weights = np.ldexp(counts, -np.frexp(counts.sum(axis, keepdims=True))[1])
+    total = np.sum(weights * values, axis, keepdims=True, where=counts > 0)
+    return total / weights.sum(axis, keepdims=True)
+
+
+def variance(
+    root: bool,
+    omit: bool,
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    correction: float = 0.0,
+    keepdims: bool = False,
+    split_every: Any = None,
+) -> Array:
+    """The variance or its root. With `omit`, NaNs do not count."""
+    x = lazy(x)
+    dtype = _real(x.dtype) if dtype is None else dtype
+    whole = partial(_variance, root, omit, correction)
+    stages = partial(_spread, omit), _merged_spreads, partial(_finished_spread, root, correction)
+    return reduction("std" if root else "var", x, axis, dtype, keepdims, split_every, whole, stages)
+
+
+def nanvar(x: Array, *, root: bool, **options: Any) -> Array:
+    return variance(root, True, x, **options)
+
+
+def _present(omit: bool, block: Any) -> Any:
+    return ~np.isnan(block) if omit and block.dtype.kind not in "biu" else None
+
+
+@_quietly
+def _variance(root: bool, omit: bool, correction: float, block: Any, axis: _Axes) -> Any:
+    options = {"axis": axis, "keepdims": True, "where": _present(omit, block), "dtype": "float64"}
+    return moments.variance(host, block, root=root, correction=correction, **options)
+
+
+def _half_difference(x: Any, origin: Any) -> Any:
+    """Return half of `x - origin`, in double precision. The whole could overflow."""
+    if x.dtype.kind in "iu" and x.itemsize == 8:
+        return exact.difference(host, x, origin, "float64") / 2
+    result = np.multiply(x, 0.5, dtype=_double(x))
+    result -= np.multiply(origin, 0.5, dtype=result.dtype)
     return result
 
 
-def _share(weight: float, block: Any, axis: _Axes) -> Any:
-    """Return the sum times `weight`."""
-    return _in_range(
-        lambda: _times(_total(block, axis, _double(block)), weight),
-        lambda: _total(_times(block, weight), axis),
-    )
+def _is_in_range(squares: Any) -> Any:
+    return (squares > 1e-200) & (squares < 1e300)
 
 
-def _divided_total(count: Any, shares: Any, axis: _Axes) -> Any:
-    return _total(shares, axis) / (count * _weight(count))
+@_quietly
+def _spread(omit: bool, block: Any, axis: _Axes) -> Any:
+    """Return the count, an element, and the moments of the half differences from that element.
 
-
-def _whole_mean(block: Any, axis: _Axes) -> Any:
-    count = _count(block, axis)
-    return _share(_weight(count), block, axis) / (count * _weight(count))
-
-
-def _counted_share(block: Any, axis: _Axes) -> Any:
-    count = _count(block, axis)
-    return record(count=float(count), share=_share(_weight(count), block, axis))
-
-
-def _merge_shares(parts: Any, axis: _Axes) -> Any:
-    counts = _counts(parts, axis)
-    ratio = _weight(counts.sum()) / _weight(counts)
-    return record(count=counts.sum(), share=_total(_times(parts["share"], ratio), axis))
-
-
-def _finish_mean(parts: Any, axis: _Axes) -> Any:
-    return _divided_total(_counts(parts, axis).sum(), _merge_shares(parts, axis)["share"], axis)
-
-
-def var(
-    x: Array,
-    /,
-    axis: Axes = None,
-    dtype: DType = None,
-    *,
-    correction: float = 0.0,
-    keepdims: bool = False,
-    split_every: Any = None,
-) -> Array:
-    return _spread("var", lazy(x), axis, dtype, correction, keepdims, split_every)
-
-
-def std(
-    x: Array,
-    /,
-    axis: Axes = None,
-    dtype: DType = None,
-    *,
-    correction: float = 0.0,
-    keepdims: bool = False,
-    split_every: Any = None,
-) -> Array:
-    return _spread("std", lazy(x), axis, dtype, correction, keepdims, split_every)
-
-
-def _spread(
-    name: str, x: Array, axis: Axes, dtype: DType, correction: float, keepdims: bool, split: Any
-) -> Array:
-    dtype = _real(x.dtype) if dtype is None else dtype
-    finish, whole = (partial(_finish_spread, name, correction, f) for f in (_merged, _moments))
-    stages = partial(_recorded, _moments), partial(_recorded, _merged), finish
-    return reduction(name, x, axis, dtype, keepdims, split, whole, stages)
-
-
-def _recorded(step: Callable[..., dict[str, Any]], block: Any, axis: _Axes) -> Any:
-    return record(**step(block, axis))
-
-
-def _moments(block: Any, axis: _Axes) -> dict[str, Any]:
-    """Return the mean, as `origin + offset`, and the sum of squared deviations, in a `unit`.
-
-    The origin is an element. Measured from there, data far from zero keeps all its digits.
+    Those are the mean, and the squared deviations from it: as a sum, which is the more exact, and
+    as a standard deviation, which has the wider range.
     """
-    count = _count(block, axis)
-
-    def measured(x: Any, unit: Any) -> dict[str, Any]:
-        first = tuple(slice(1 if a in axis else None) for a in range(x.ndim))
-        origin = _total(x[first], axis, _double(x))
-        deviations = x - origin
-        offset = _total(deviations, axis) / (count or 1)
-        deviations -= offset
-        spread = _total(_squared(deviations), axis)
-        return {"origin": origin, "offset": offset, "spread": spread, "unit": unit}
-
-    def scaled() -> dict[str, Any]:
-        unit = _unit(_sizes(block), axis)
-        return measured(block * (1 / unit), unit)
-
-    return {"count": float(count), **_in_range(lambda: measured(block, 1.0), scaled)}
+    where = _present(omit, block)
+    count = 1.0 * (
+        count_along(block.shape, axis) if where is None else where.sum(axis, keepdims=True)
+    )
+    origin = moments.origin(host, block, axis, where)
+    halves = np.asarray(_half_difference(block, origin))
+    over: dict[str, Any] = {"axis": axis, "keepdims": True, "where": where}
+    over["centre"] = offset = moments.mean(host, halves, **over)
+    squares = moments.variance(host, halves, correction=count - 1, **over)
+    deviation = np.sqrt(squares / count)
+    if not _is_in_range(squares).all():
+        deviation = moments.variance(host, halves, root=True, **over)
+    return record(count=count, origin=origin, offset=offset, squares=squares, deviation=deviation)
 
 
-def _merged(parts: Any, axis: _Axes) -> dict[str, Any]:
-    """Return the moments of all the chunks whose own are in `parts`."""
-    counts = _counts(parts, axis)
-    if not (count := counts.sum()):
-        zeros = _total(parts["origin"], axis)
-        return {"count": count, "origin": zeros, "offset": zeros, "spread": zeros.real, "unit": 1.0}
-    place = np.unravel_index(counts.argmax(), counts.shape)
-    fullest = tuple(slice(i, i + 1) if a in axis else slice(None) for a, i in enumerate(place))
-
-    def measured(origins: Any, offsets: Any, spreads: Any, unit: Any) -> dict[str, Any]:
-        offsets = origins - origins[fullest] + offsets
-        offset = _total(counts * offsets, axis) / count
-        spread = _total(spreads + counts * _squared(offsets - offset), axis)
-        return {"origin": origins[fullest], "offset": offset, "spread": spread, "unit": unit}
-
-    def plain() -> dict[str, Any]:
-        return measured(parts["origin"], parts["offset"], parts["spread"], 1.0)
-
-    def scaled() -> dict[str, Any]:
-        deviations = np.sqrt(parts["spread"] / (counts + 1))
-        unit = _unit(np.maximum(_sizes(parts["origin"]), deviations) * parts["unit"], axis)
-        ratio = parts["unit"] / unit
-        spreads = parts["spread"] * ratio * ratio
-        return measured(parts["origin"] * ratio, parts["offset"] * ratio, spreads, unit)
-
-    return {"count": count, **_in_range(plain if (parts["unit"] == 1).all() else scaled, scaled)}
+@_quietly
+def _merged_spreads(parts: Any, axis: _Axes) -> Any:
+    counts, count = parts["count"], parts["count"].sum(axis, keepdims=True)
+    origin = moments.origin(host, parts["origin"], axis, used := counts > 0)
+    offsets = _half_difference(parts["origin"], origin) + parts["offset"]
+    offset = _average(offsets, counts, axis)
+    distances = np.abs(offsets - offset)
+    squares = np.sum(parts["squares"] + counts * distances**2, axis, keepdims=True, where=used)
+    spreads = np.where(used, np.sqrt(counts / count) * np.hypot(parts["deviation"], distances), 0)
+    deviation = moments.vector_norm(host, spreads, axis=axis, keepdims=True)
+    return record(count=count, origin=origin, offset=offset, squares=squares, deviation=deviation)
 
 
-def _finish_spread(
-    name: str, correction: float, step: Callable[..., dict[str, Any]], block: Any, axis: _Axes
-) -> Any:
-    moments = step(block, axis)
-    freedom, unit = moments["count"] - correction, moments["unit"]
-    variance = moments["spread"] / (freedom if freedom > 0 else math.nan)
-    return np.sqrt(variance) * unit if name == "std" else variance * unit * unit
+@_quietly
+def _finished_spread(root: bool, correction: float, parts: Any, axis: _Axes) -> Any:
+    merged = _merged_spreads(parts, axis)
+    count, is_exact = merged["count"], _is_in_range(merged["squares"])
+    freedom = np.where((count > correction) & (count > 0), count - correction, math.nan)
+    variance = 4 * merged["squares"] / freedom
+    deviation = np.where(
+        is_exact, np.sqrt(variance), merged["deviation"] * np.sqrt(4 * count / freedom)
+    )
+    return deviation if root else np.where(is_exact, variance, deviation**2)
 
 
 def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
     x = lazy(x)
-    dtype = _real(x.dtype)
     if ord == 0:
-        return statistics.count_nonzero(x, axis, keepdims=keepdims).astype(dtype)
-    if ord == -math.inf:
-        return statistics.min(abs(x.astype(_floating(x.dtype))), axis, keepdims=keepdims)
+        return statistics.count_nonzero(x, axis, keepdims=keepdims).astype(_real(x.dtype))
     # The norm of the chunks' norms is that of the whole.
-    return reduction("norm", x, axis, dtype, keepdims, None, partial(_norm, float(ord)))
+    return reduction("norm", x, axis, _real(x.dtype), keepdims, None, partial(_norm, float(ord)))
 
 
+@_quietly
 def _norm(ord: float, block: Any, axis: _Axes) -> Any:
-    block = block.astype(_floating(block.dtype), copy=False)
-    if ord == math.inf:
-        return np.max(np.abs(block), axis, keepdims=True, initial=0)
-    if ord == 1:
-        return _total(np.abs(block), axis, np.float64)
-
-    def plain(x: Any) -> Any:
-        if ord == 2:
-            return np.sqrt(_total(_squared(x.astype(_double(x))), axis))
-        return _total(np.abs(x).astype(np.float64, copy=False) ** ord, axis) ** (1 / ord)
-
-    def scaled() -> Any:
-        # Exactly the dominant value, since a high power of anything else could still overflow.
-        sizes = np.abs(block).astype(np.float64, copy=False)
-        extreme, initial = (np.max, 0) if ord > 0 else (np.min, math.inf)
-        unit = extreme(sizes, axis, keepdims=True, initial=initial)
-        unit = np.where(np.isfinite(unit) & (unit > 0), unit, 1)
-        with np.errstate(over="ignore"):
-            norm = plain(sizes / unit)
-        return norm * unit
-
-    # Below 0, the norm of an empty chunk is infinite, and so drops out.
-    with np.errstate(divide="ignore"):
-        return _in_range(lambda: plain(block), scaled)
+    block = block.astype(_double(block), copy=False)
+    return moments.vector_norm(host, block, axis=axis, keepdims=True, ord=ord)

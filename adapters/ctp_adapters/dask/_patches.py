@@ -7,10 +7,8 @@ import dask.array as da
 
 import ctp
 from ctp._adapter_api import XP, Array, CopyError, Device
-from ctp_adapters.dask import _slicing as slicing
-from ctp_adapters.dask._assignment import simplified
+from ctp_adapters.dask import _indexing as indexing
 from ctp_adapters.dask._calls import prepared
-from ctp_adapters.dask._chunks import tidy
 from ctp_adapters.dask._fallbacks import is_unusual
 from ctp_adapters.dask._table import xp
 
@@ -51,20 +49,6 @@ def _dlpack_device(x: Array, /) -> tuple[int, int]:
     return _DLPACK_CPU, 0
 
 
-@wraps(_OWN["__getitem__"])
-def _get_item(x: Array, key: Any, /) -> Array:
-    return _OWN["__getitem__"](*slicing.normalised(x, key))
-
-
-@wraps(_OWN["__setitem__"])
-def _set_item(x: Array, key: Any, value: Any, /) -> None:
-    target, key = slicing.normalised(x, key)
-    if write := simplified(target, key, tidy(value) if isinstance(value, da.Array) else value):
-        _OWN["__setitem__"](target, *write)
-    if target is not x:
-        da.core.handle_out(x, target)
-
-
 @wraps(_OWN["__matmul__"])
 def _matmul(x: Array, other: Any, /) -> Array:
     if isinstance(other, da.Array) and not (is_unusual(x) or is_unusual(other)):
@@ -79,8 +63,8 @@ MEMBERS: list[tuple[type, str, object]] = [
     (da.Array, "device", property(ctp.device)),
     (da.Array, "mT", property(xp.matrix_transpose)),
     (da.Array, "to_device", _to_device),
-    (da.Array, "__getitem__", _get_item),
-    (da.Array, "__setitem__", _set_item),
+    (da.Array, "__getitem__", indexing.get_item),
+    (da.Array, "__setitem__", indexing.set_item),
     (da.Array, "__matmul__", _matmul),
     *((da.Array, name, prepared("add", _OWN[name])) for name in _OPERATORS),
 ]

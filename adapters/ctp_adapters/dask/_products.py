@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, DType
-from ctp_adapters.common.arguments import axes_of
+from ctp._portable.arguments import axes_of
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask import _statistics as statistics
 from ctp_adapters.dask._alignment import aligned

@@ -7,10 +7,12 @@ from typing import Any, Literal
 import dask.array as da
 import numpy as np
 
-from ctp._adapter_api import Array
-from ctp_adapters.common import limits
-from ctp_adapters.common.arguments import axes_of, only_axis
+from ctp._adapter_api import SCALARS, Array
+from ctp._portable import exact
+from ctp._portable.arguments import axes_of, only_axis
+from ctp._portable.sets import unravelled
 from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask._adapter import kit
 from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import along_axis, blockwise, on_last_axes, task
 from ctp_adapters.dask._creation import arange, empty, lazy
@@ -71,11 +73,7 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
         raise ValueError("nonzero needs an array of rank 1 or more.")
     chunks.require_known("nonzero", x, x.shape[1:])
     flat = flatten(x.astype(bool))
-    found, indices = positions(flat)[flat], []
-    for n in x.shape[:0:-1]:
-        indices.append(found % (n or 1))
-        found = found // (n or 1)
-    return (found, *indices[::-1])
+    return unravelled(positions(flat)[flat], x.shape)
 
 
 def searchsorted(
@@ -84,14 +82,12 @@ def searchsorted(
     x1 = lazy(x1)
     if x1.ndim != 1:
         raise ValueError(f"searchsorted needs a vector to search, not shape {x1.shape}.")
-    if side not in ("left", "right"):
-        raise ValueError(f"side= is 'left' or 'right', not {side!r}.")
     if sorter is not None:
         x1 = take(x1, sorter)
-    if type(x2) is int and x1.dtype.kind in "iu":  # Beside uint64, an int64 would be rounded.
-        x2, side = limits.clamp_query(x1, x2, side)
-        x2 = x1.dtype.type(x2)
-    x2 = lazy(x2)
+    return exact.searchsorted(kit, _search, x1, x2 if type(x2) in SCALARS else lazy(x2), side)
+
+
+def _search(x1: Array, x2: Array, side: Any) -> Array:
     # The place of a value is the number of elements before it, which adds up over chunks.
     labels = range(x2.ndim + 1)
     operands = (x1, [0]), (x2, labels[1:])
@@ -104,6 +100,11 @@ def searchsorted(
 
 def _count_before(side: Literal["left", "right"], table: Any, values: Any) -> Any:
     return np.asarray(np.searchsorted(table, values, side))[None]
+
+
+def isin(x1: Any, x2: Any, /, *, invert: bool = False, assume_unique: bool = False) -> Array:
+    x1, x2 = x1 if type(x1) in SCALARS else lazy(x1), x2 if type(x2) in SCALARS else lazy(x2)
+    return exact.isin(kit, partial(da.isin, assume_unique=assume_unique), x1, x2, invert=invert)
 
 
 def _indices(indices: Any) -> Array:
@@ -121,7 +122,7 @@ def _in_bounds(length: float, indices: Any) -> Any:
     return indices.astype(np.intp)
 
 
-def _checked(indices: Array, length: float) -> Array:
+def checked(indices: Array, length: float) -> Array:
     check = partial(_in_bounds, length if chunks.is_known(length) else 2**63)
     return indices.map_blocks(check, meta=chunks.blank(indices.ndim, np.intp))
 
@@ -137,7 +138,7 @@ def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
     shape = (*x.shape[:axis], indices.size, *x.shape[axis + 1 :])
     if indices.size == 0 and chunks.is_known(*shape):
         return empty(shape, dtype=x.dtype)
-    indices = _checked(indices, x.shape[axis])
+    indices = checked(indices, x.shape[axis])
     if x.numblocks[axis] > 1 and chunks.is_known(*x.shape, indices.size) and x.size:
         return _take_between_chunks(x, _cut_to_fit(indices, x, axis), axis)
     x, labels = chunks.whole("take", x, [axis]), range(x.ndim)
@@ -185,6 +186,6 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
             raise ValueError(f"Indices of shape {indices.shape} do not fit shape {x.shape}.")
     x, labels = chunks.whole("take_along_axis", x, [axis]), range(x.ndim)
     x, indices = aligned((x, _dropping(axis, labels)), (indices, labels))
-    operands = (x, _dropping(axis, labels)), (_checked(indices, x.shape[axis]), labels)
+    operands = (x, _dropping(axis, labels)), (checked(indices, x.shape[axis]), labels)
     function = task("take_along_axis", axis=axis)
     return blockwise("take_along_axis", function, labels, x.dtype, *operands)

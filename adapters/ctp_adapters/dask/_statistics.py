@@ -10,7 +10,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from ctp._adapter_api import Array, Axes, DType
-from ctp_adapters.common.arguments import axes_of, only_axis
+from ctp._portable.arguments import axes_of, only_axis
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._blocks import bare, blockwise
 from ctp_adapters.dask._creation import lazy

@@ -1,6 +1,5 @@
 """The functions of `ctp.extra` and `ctp.special` that reduce each chunk, and merge the results."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -16,7 +15,6 @@ from ctp_adapters.dask._blocks import blockwise, step
 from ctp_adapters.dask._creation import arange
 from ctp_adapters.dask._moments import record
 from ctp_adapters.dask._statistics import reduction, wide
-from ctp_adapters.numpy._adapter import xp as host
 
 _Axes = tuple[int, ...]
 
@@ -104,45 +102,3 @@ def _factor(block: Any, axis: _Axes, keepdims: bool, computing_meta: bool = Fals
         return block
     factor: Any = np.linalg.qr(block, "r")
     return np.pad(factor, [(0, block.shape[1] - factor.shape[0]), (0, 0)])
-
-
-def nanvar(x: Array, *, axes: _Axes, correction: float, keepdims: bool, root: bool) -> Array:
-    whole = partial(_whole_spread, ctp.extra.nanstd if root else ctp.extra.nanvar, correction)
-    stages = _moments, _merged, partial(_finished, correction, root)
-    return reduction("nanvar", x, axes, x.dtype, keepdims, None, whole, stages)
-
-
-def _whole_spread(spread: Callable[..., Any], correction: float, block: Any, axes: _Axes) -> Any:
-    return spread(block, axis=axes, correction=correction, keepdims=True)
-
-
-@np.errstate(all="ignore")
-def _moments(block: Any, axes: _Axes) -> Any:
-    """Return the count, the deviation, and the mean as an element, `origin`, plus an `offset`."""
-    present = ~np.isnan(block)
-    count = np.count_nonzero(present, axes, keepdims=True)
-    origin = np.fmax.reduce(block, axes, keepdims=True, initial=-math.inf).astype(float)
-    shifted = np.where(present, block - origin, 0)
-    offset = host.sum(shifted, axis=axes, keepdims=True) / count
-    deviations = np.where(present, shifted - offset, 0)
-    deviation = host.linalg.vector_norm(deviations, axis=axes, keepdims=True) / np.sqrt(count)
-    return record(count=count, origin=origin, offset=offset, deviation=deviation)
-
-
-@np.errstate(all="ignore")
-def _merged(parts: Any, axes: _Axes) -> Any:
-    used, count = parts["count"] > 0, parts["count"].sum(axes, keepdims=True)
-    shares, origin = parts["count"] / count, parts["origin"].max(axes, keepdims=True)
-    offsets = np.where(used, parts["origin"] - origin + parts["offset"], 0)
-    offset = np.sum(shares * offsets, axes, keepdims=True)
-    spreads = np.where(used, np.sqrt(shares) * np.hypot(parts["deviation"], offsets - offset), 0)
-    deviation = host.linalg.vector_norm(spreads, axis=axes, keepdims=True)
-    return record(count=count, origin=origin, offset=offset, deviation=deviation)
-
-
-@np.errstate(all="ignore")
-def _finished(correction: float, root: bool, parts: Any, axes: _Axes) -> Any:
-    moments = _merged(parts, axes)
-    count = moments["count"]
-    factor = np.where((count > correction) & (count > 0), count / (count - correction), math.nan)
-    return moments["deviation"] * np.sqrt(factor) if root else moments["deviation"] ** 2 * factor

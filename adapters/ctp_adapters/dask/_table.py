@@ -3,11 +3,11 @@
 from functools import partial
 
 from ctp._adapter_api import Function, Row, build, composed, native
-from ctp_adapters.common import complex_limits, limits
-from ctp_adapters.common import elementwise as common_elementwise
-from ctp_adapters.common import fft as common_fft
-from ctp_adapters.common import linalg as common_linalg
-from ctp_adapters.common import manipulation as common_manipulation
+from ctp._portable import complex_limits, exact, limits
+from ctp._portable import elementwise as portable_elementwise
+from ctp._portable import fft as portable_fft
+from ctp._portable import linalg as portable_linalg
+from ctp._portable.arguments import broadcast
 from ctp_adapters.dask import _creation as creation
 from ctp_adapters.dask import _elementwise as elementwise
 from ctp_adapters.dask import _extra as extra
@@ -78,7 +78,7 @@ TABLE = {
         numpy_functions.isdtype, "It takes microseconds, and does not know bfloat16."
     ),
     **{name: native(elementwise.numpys_if_complex(name), complex_limits.REASON) for name in _STRAY},
-    "log1p": native(elementwise.numpys_if_complex("log1p"), common_elementwise.ADDS_ONE),
+    "log1p": native(elementwise.numpys_if_complex("log1p"), portable_elementwise.ADDS_ONE),
     "where": native(elementwise.where, limits.WRAPS),
     "clip": composed(
         elementwise.clip, "array-api-compat's rounds large integers, and needs known sizes."
@@ -89,7 +89,7 @@ TABLE = {
         products.vecdot, "array-api-compat's makes a matrix of each vector, and needs known sizes."
     ),
     "broadcast_arrays": native(manipulation.broadcast_arrays, "It may return a list."),
-    "broadcast_shapes": composed(common_manipulation.broadcast_shapes, _ABSENT),
+    "broadcast_shapes": composed(broadcast, _ABSENT),
     "concat": native(
         manipulation.concat, "It takes no axis=None, and does not promote as the standard does."
     ),
@@ -121,6 +121,7 @@ TABLE = {
     "searchsorted": composed(
         searching.searchsorted, "It takes neither `sorter`, a scalar, nor unknown sizes."
     ),
+    "isin": native(searching.isin, exact.ROUNDS),
     "unique_all": composed(sets.unique_all, _UNIQUE),
     "unique_counts": composed(sets.unique_counts, _UNIQUE),
     "unique_inverse": composed(sets.unique_inverse, _UNIQUE),
@@ -136,8 +137,8 @@ TABLE = {
     "min": composed(statistics.min, _EXTREME),
     "mean": composed(moments.mean, f"{_PRECISION} Its sum may overflow."),
     "sum": composed(statistics.sum, _PRECISION),
-    "std": composed(moments.std, _VARIANCE),
-    "var": composed(moments.var, _VARIANCE),
+    "std": composed(partial(moments.variance, True, False), _VARIANCE),
+    "var": composed(partial(moments.variance, False, False), _VARIANCE),
     **{
         f"linalg.{name}": composed(getattr(linalg, name), _ABSENT)
         for name in ("det", "eig", "eigh", "eigvals", "eigvalsh", "slogdet")
@@ -149,31 +150,24 @@ TABLE = {
     "linalg.inv": composed(linalg.inv, _PIVOTING),
     "linalg.solve": composed(linalg.solve, _PIVOTING),
     **{
-        f"linalg.{name}": _portable(getattr(common_linalg, name), _BATCHES)
+        f"linalg.{name}": _portable(getattr(portable_linalg, name), _BATCHES)
         for name in ("cross", "matrix_norm", "matrix_power", "outer", "trace")
     },
     "linalg.matrix_rank": composed(
-        partial(linalg.with_known_sizes, common_linalg.matrix_rank), _BATCHES
+        partial(linalg.with_known_sizes, portable_linalg.matrix_rank), _BATCHES
     ),
-    "linalg.pinv": composed(partial(linalg.with_known_sizes, common_linalg.pinv), _ABSENT),
+    "linalg.pinv": composed(partial(linalg.with_known_sizes, portable_linalg.pinv), _ABSENT),
     "linalg.vector_norm": composed(moments.vector_norm, "Its powers overflow and underflow."),
     **{
-        f"fft.{name}": composed(getattr(fft, name), _FFT)
-        for name in (
-            "fft",
-            "ifft",
-            "rfft",
-            "irfft",
-            "hfft",
-            "ihfft",
-            "fftn",
-            "ifftn",
-            "rfftn",
-            "irfftn",
-        )
+        f"fft.{name}": composed(partial(fft.transform, name), _FFT)
+        for name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
     },
-    "fft.fftfreq": _portable(common_fft.fftfreq, _DEVICE),
-    "fft.rfftfreq": _portable(common_fft.rfftfreq, _DEVICE),
+    **{
+        f"fft.{name}": composed(partial(fft.transform_axes, name), _FFT)
+        for name in ("fftn", "ifftn", "rfftn", "irfftn")
+    },
+    "fft.fftfreq": _portable(portable_fft.fftfreq, _DEVICE),
+    "fft.rfftfreq": _portable(portable_fft.rfftfreq, _DEVICE),
     **extra.ROWS,
 }
 

@@ -92,3 +92,4 @@ adapter = api.Adapter(
     exchange=JaxExchange,
     transforms=JaxTransforms,
 )
+kit = api.toolkit_of(adapter)

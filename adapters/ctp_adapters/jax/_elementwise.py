@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ctp._adapter_api import Array
-from ctp_adapters.common import elementwise, limits
+from ctp._portable import elementwise, limits
 from ctp_adapters.jax._operands import has_kind, is_half, readable, widened
 from ctp_adapters.jax._tracing import with_derivatives_of
 

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax.scipy import linalg, special
 
 from ctp._adapter_api import BODIES, Array
-from ctp_adapters.common import extra
-from ctp_adapters.jax._adapter import xp
+from ctp._portable import kernels
+from ctp_adapters.jax._adapter import kit, xp
 from ctp_adapters.jax._devices import has_one_cpu
 from ctp_adapters.jax._tracing import behind_barrier, with_derivatives_of
 
@@ -32,12 +32,12 @@ def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
 
 def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
     if operation == "set" and not has_one_cpu():  # Only a CPU goes in order.
-        return extra.scatter(xp, _update, x, rows, values, operation=operation, drops=drops)
+        return kernels.scatter(xp, _update, x, rows, values, operation=operation, drops=drops)
     if operation != "multiply" or not jnp.issubdtype(x.dtype, jnp.inexact):
         return _update(x, rows, values, operation)
     # JAX has no derivative of a product with repeated indices.
     value = _update(jax.lax.stop_gradient(x), rows, jax.lax.stop_gradient(values), operation)
-    formula = BODIES["extra.at.scatter"](xp, x, rows, values, operation=operation, drops=drops)
+    formula = BODIES["extra.at.scatter"](kit, x, rows, values, operation=operation, drops=drops)
     return with_derivatives_of(formula, value)
 
 
@@ -84,7 +84,7 @@ def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
 
 
 # Its other special functions are further off than ctp promises, or no quicker than the bodies.
-ROWS = extra.kernels(
+ROWS = kernels.rows_for(
     {
         "extra.at.scatter": _scatter,
         "extra.at.slices": _replace_slices,

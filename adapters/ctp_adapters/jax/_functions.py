@@ -1,7 +1,6 @@
 """Manipulation, indexing, searching and inspection."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import jax
@@ -9,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ctp._adapter_api import Array, Device, DType
-from ctp_adapters.common import limits
-from ctp_adapters.jax._operands import as_array, has_kind, readable, wide_indices, widened
+from ctp._adapter_api import SCALARS, Array, Device, DType
+from ctp._portable import exact, limits
+from ctp_adapters.jax._adapter import kit, xp
+from ctp_adapters.jax._operands import as_array, readable, wide_indices
 
 #: Up to this length, comparing with every element is quicker than a search.
 _SHORT_TABLE = 64
@@ -71,16 +71,11 @@ def where(condition: Array, x1: Array = None, x2: Array = None, /, **kwargs: Any
 def searchsorted(
     x1: Array, x2: Array, /, *, side: str = "left", sorter: Array = None, **kwargs: Any
 ) -> Array:
-    x2, side = limits.clamp_query(x1, x2, side)
-    if _are_integers_and_floats(x1, x2) or _are_integers_and_floats(x2, x1):
-        x1, x2 = (x.astype(jax.dtypes.canonicalize_dtype(float)) for x in (x1, x2))
-    found = jnp.searchsorted(x1, readable(x2, x1), side, wide_indices(sorter), **kwargs)
-    # JAX returns int32 even when the index dtype is int64.
-    return found.astype(int)
+    def search(table: Array, values: Array, side: str) -> Array:
+        # JAX returns int32 even when the index dtype is int64.
+        return jnp.searchsorted(table, values, side, wide_indices(sorter), **kwargs).astype(int)
 
-
-def _are_integers_and_floats(x1: Any, x2: Any) -> bool:
-    return has_kind(x1, jnp.integer) and has_kind(x2, jnp.floating)
+    return exact.searchsorted(kit, search, as_array(x1), _operand(x2), side)
 
 
 def isin(
@@ -90,26 +85,18 @@ def isin(
     invert: bool = False,
     **kwargs: Any,
 ) -> Array:
-    x1, x2 = element, test_elements
-    if limits.beyond_dtype(jnp, "equal", x1, x2) is not None:
-        return jnp.full(np.shape(x1), invert, bool)
-    x1, x2 = as_array(readable(x1, x2)), as_array(readable(x2, x1))
-    if type(element) is not int and _are_integers_and_floats(x1, x2):
-        x1, x2 = _exact_or_nan(x1, widened(x2).dtype), widened(x2)
-    elif type(test_elements) is not int and _are_integers_and_floats(x2, x1):
-        x1, x2 = widened(x1), _exact_or_nan(x2, widened(x1).dtype)
-    if type(x2.size) is int and x2.size > _SHORT_TABLE:
-        kwargs.setdefault("method", "binary_search")
-    return jnp.isin(x1, x2, assume_unique, invert, **kwargs)
+    def find(x1: Array, x2: Array) -> Array:
+        is_long = type(x2.size) is int and x2.size > _SHORT_TABLE
+        options = {"method": "binary_search"} if is_long else {}
+        return jnp.isin(x1, x2, assume_unique, **options | kwargs)
+
+    x1, x2 = _operand(element), _operand(test_elements)
+    return exact.isin(kit, find, x1, as_array(x2) if type(x1) in SCALARS else x2, invert=invert)
 
 
-@partial(jax.jit, static_argnums=1)
-def _exact_or_nan(x: Array, dtype: DType) -> Array:
-    """Convert integers to floats. One that would be rounded equals no float, as NaN does."""
-    rounded = x.astype(dtype)
-    # The way back saturates, which would hide that the largest integer was rounded up.
-    exact = (rounded.astype(x.dtype) == x) & (rounded < float(jnp.iinfo(x.dtype).max + 1))
-    return jnp.where(exact, rounded, jnp.nan)
+def _operand(x: Any) -> Any:
+    x = x.item() if isinstance(x, np.generic) else x
+    return x if type(x) in SCALARS or isinstance(x, jax.Array) else xp.asarray(x)
 
 
 class Info(type(jnp.__array_namespace_info__())):  # type: ignore[misc]

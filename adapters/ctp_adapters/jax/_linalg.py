@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import Array, EigResult
-from ctp_adapters.common import linalg
-from ctp_adapters.common.reductions import safe_scale
+from ctp._portable import linalg
+from ctp._portable.moments import safe_scale
 from ctp_adapters.jax._adapter import xp
 from ctp_adapters.jax._operands import as_array, is_half, widened
 from ctp_adapters.jax._tracing import if_any
@@ -115,7 +115,7 @@ def matrix_rank(x: Array, /, *args: Any, **kwargs: Any) -> Array:
 
 
 def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Array:
-    return _matrix_norm(as_array(x), keepdims, "fro" if ord in (None, "f") else ord)
+    return _matrix_norm(as_array(x), keepdims, ord)
 
 
 @partial(jax.jit, static_argnums=(1, 2))

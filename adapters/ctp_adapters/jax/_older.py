@@ -7,13 +7,13 @@ import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import Array, composed, native
-from ctp_adapters.common import reductions
+from ctp._portable import sums
 from ctp_adapters.jax._adapter import xp
 from ctp_adapters.jax._operands import as_array
 from ctp_adapters.jax._precision import with_precision
 
 _native_vecdot = with_precision(jnp.vecdot)
-_summed_vecdot = jax.jit(partial(reductions.vecdot, xp), static_argnames="axis")
+_summed_vecdot = jax.jit(partial(sums.vecdot, xp), static_argnames="axis")
 
 
 def _vecdot(x1: Array, x2: Array, /, *, axis: int = -1, **options: Any) -> Array:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ctp._adapter_api import Array, DType, Function
-from ctp_adapters.common import limits
+from ctp._portable import limits
 
 _HALF = frozenset({np.dtype(jnp.float16), np.dtype(jnp.bfloat16)})
 #: They convert integers to floats before anything can wrap.

@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import Array, Function, Row, build, composed, native
-from ctp_adapters.common import complex_limits, limits
-from ctp_adapters.common import elementwise as common_elementwise
-from ctp_adapters.common import linalg as common_linalg
+from ctp._portable import complex_limits, limits
+from ctp._portable import elementwise as portable_elementwise
+from ctp._portable import linalg as portable_linalg
+from ctp._portable.creation import MISCOUNTS, from_dlpack
 from ctp_adapters.jax import _creation as creation
 from ctp_adapters.jax import _elementwise as elementwise
 from ctp_adapters.jax import _extra as extra
@@ -19,7 +20,7 @@ from ctp_adapters.jax import _older as older
 from ctp_adapters.jax import _operands as operands
 from ctp_adapters.jax import _precision as precision
 from ctp_adapters.jax import _statistics as statistics
-from ctp_adapters.jax._adapter import adapter, xp
+from ctp_adapters.jax._adapter import adapter, kit, xp
 from ctp_adapters.jax._devices import on_own_device
 
 _LIST = "It returns a list."
@@ -61,20 +62,18 @@ def _with_complex_limits(name: str, for_complex: Function | None = None, fault: 
 
 
 def _nan_unless_finite(function: Function, fault: str = "") -> Row:
-    guarded = common_linalg.nan_unless_finite(xp, function, jax.jit)
-    return native(guarded, f"{common_linalg.NOT_FINITE} {fault}".strip())
+    guarded = portable_linalg.nan_unless_finite(xp, function, jax.jit)
+    return native(guarded, f"{portable_linalg.NOT_FINITE} {fault}".strip())
 
 
 TABLE = {
     "__array_namespace_info__": native(functions.Info, "Its `devices` returns a list."),
-    "arange": native(
-        creation.arange, "It wraps integers that do not fit, and may leave out the last large one."
-    ),
+    "arange": native(creation.arange, MISCOUNTS),
     "asarray": native(
         creation.asarray, "It misreads some libraries, and copies later than it promises."
     ),
     "from_dlpack": native(
-        creation.from_dlpack,
+        partial(from_dlpack, kit),
         "It narrows 64-bit values, refuses most layouts, and ignores copy=True.",
     ),
     "full": native(partial(limits.checked_fill, jnp.full), limits.WRAPS),
@@ -105,8 +104,8 @@ TABLE = {
     "pow": native(elementwise.pow, limits.WRAPS),
     "remainder": _binary(
         "remainder",
-        jax.jit(partial(common_elementwise.remainder, xp, jnp.remainder)),
-        common_elementwise.ZERO_REMAINDER,
+        jax.jit(partial(portable_elementwise.remainder, xp, jnp.remainder)),
+        portable_elementwise.ZERO_REMAINDER,
     ),
     "sign": native(
         elementwise.sign,
@@ -133,11 +132,11 @@ TABLE = {
     "diff": native(functions.diff, limits.WRAPS),
     "max": native(partial(statistics.extreme, jnp.max), _MISSES_NAN),
     "min": native(partial(statistics.extreme, jnp.min), _MISSES_NAN),
-    "mean": native(statistics.mean, "Its sum overflows."),
+    "mean": composed(statistics.mean, "Its sum overflows."),
     "prod": native(statistics.total(jnp.prod), _HALF),
     "sum": native(statistics.total(jnp.sum), _HALF),
-    "std": native(partial(statistics.spread, jnp.std), _SPREAD),
-    "var": native(partial(statistics.spread, jnp.var), _SPREAD),
+    "std": composed(statistics.std, _SPREAD),
+    "var": composed(statistics.var, _SPREAD),
     "cumulative_prod": native(
         partial(statistics.cumulative, jnp.cumulative_prod),
         "It keeps small integers small, and multiplies in half precision.",
@@ -153,10 +152,10 @@ TABLE = {
     ),
     "linalg.slogdet": native(linalg.slogdet, "For 2 x 2 its products overflow or underflow."),
     "linalg.matrix_norm": composed(linalg.matrix_norm, _SQUARES),
-    "linalg.vector_norm": native(statistics.vector_norm, _SQUARES),
+    "linalg.vector_norm": composed(statistics.vector_norm, _SQUARES),
     **{
         f"linalg.{name}": _nan_unless_finite(getattr(jnp.linalg, name))
-        for name in common_linalg.ITERATIVE
+        for name in portable_linalg.ITERATIVE
     },
     "linalg.eig": _nan_unless_finite(linalg.eig, _UNSCALED),
     "linalg.eigvals": _nan_unless_finite(linalg.eigvals, _UNSCALED),

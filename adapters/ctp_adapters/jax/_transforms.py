@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, Flat
+from ctp._adapter_api import Array, Device, Flat, Function
 from ctp_adapters.jax._bounds import checked, flagged, require
 from ctp_adapters.jax._compiler import jit
 from ctp_adapters.jax._precision import full_precision, in_full_precision
@@ -23,6 +23,7 @@ from ctp_adapters.jax._private import (
     is_outermost,
     matmul_precision,
 )
+from ctp_adapters.jax._tracing import if_any, with_derivatives_of
 
 _TRACED_PARTS = attrgetter("shape", "dtype", "weak_type")
 _READS_A_VALUE = (
@@ -184,6 +185,13 @@ class JaxTransforms(api.Transforms):
 
     def copy(self, x: Array) -> Array:
         return x
+
+    def unless_doubtful(self, quick: Function, careful: Function, x: Array, least: float) -> Array:
+        result = quick(fixed := jax.lax.stop_gradient(x))
+        doubts = ~(jnp.isfinite(result) & (jnp.abs(result) >= least))
+        value = if_any(doubts, lambda: careful(fixed), lambda: result)
+        # The derivatives of a root leave the range with its value. Those of a mere sum do not.
+        return with_derivatives_of(careful(x) if least else quick(x), value)
 
     def eagerly(self) -> AbstractContextManager[object]:
         return jax.core.eval_context()

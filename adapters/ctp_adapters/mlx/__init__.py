@@ -1,8 +1,8 @@
 """MLX. Start at `_table`, which lists all that ctp replaces."""
 
-from ctp_adapters.mlx._patches import MEMBERS, beyond_classes
 from ctp_adapters.mlx._precision import default_to_full_precision
 from ctp_adapters.mlx._table import adapter
+from ctp_adapters.mlx.patch.members import MEMBERS, beyond_classes
 
 __all__ = ["adapter"]
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import XP, Array, Device, DType, Gap, Place
+from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx._deviations import (
     DEVIATIONS,
@@ -55,8 +56,7 @@ class _Devices(api.Devices):
     def computing_on(self, device: Device) -> AbstractContextManager[object]:
         return nullcontext() if device is None else streams.using(device)
 
-    def computing_for(self, operands: Sequence[object]) -> AbstractContextManager[object]:
-        return streams.for_operands(operands)
+    routed = staticmethod(streams.routed)
 
     def bind(self, key: str, device: Device) -> XP:
         if len(DEVICES) == 1:
@@ -113,6 +113,8 @@ class _Arrays(api.Arrays):
     takes_scalars = api.USUAL_SCALARS
 
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
+        if fusion.is_misspelt(data):
+            return fusion.as_input(data, self.adapter.dtypes.known[dtype])
         # MLX reads Python integers as int64, so the upper half of uint64 needs NumPy.
         return mx.array(
             np.asarray(data, dtype) if dtype == "uint64" else data, self.adapter.dtypes.known[dtype]
@@ -135,3 +137,4 @@ adapter = api.Adapter(
     memory=MlxMemory,
     transforms=MlxTransforms,
 )
+kit = api.toolkit_of(adapter)

@@ -1,37 +1,29 @@
 """Creation functions."""
 
 import math
-from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import mlx.core as mx
 
 from ctp._adapter_api import (
-    MAX_RANK,
     SCALARS,
     Array,
     CopyError,
     Device,
     DType,
     check_memory,
-    check_python_data,
-    integers,
     is_foreign,
-    tensor_from,
-    too_deep,
     transfer,
-    transfer_by_dlpack,
 )
-from ctp_adapters.common import ranges
+from ctp._portable import creation, nested
+from ctp._portable.arguments import integers
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._dtypes import HALVES, INTEGERS, astype, result_type
+from ctp_adapters.mlx._dtypes import FLOATS, HALVES, INTEGERS, result_type
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE, using
+from ctp_adapters.mlx.patch.aliases import loans, safe_from_numpy
 
 _SURELY_FITS = 2**24
-_ROWS = (list, tuple, range)
-_SCALARS = frozenset(SCALARS)
 _array = mx.array  # Looking it up in MLX each time shows in the timing of `asarray`.
 
 
@@ -49,50 +41,38 @@ def asarray(
         return transfer(obj, adapter, device, _native(dtype), copy)
     if copy is False:
         raise CopyError("copy=False, but Python data is always copied. Pass copy=None.")
-    if isinstance(obj, list | tuple) and _holds_arrays(obj):
+    if isinstance(obj, list | tuple) and (found := nested.contents(obj))[2]:
+        _, types, others = found
         # One element of each type and dtype.
-        samples = {(type(x), getattr(x, "dtype", None)): x for x in _elements(obj, MAX_RANK)}
-        if any(cls is _array for cls, _ in samples):
-            # They may be tracers, which only MLX can put together.
+        samples = [*{(type(x), getattr(x, "dtype", None)): x for x in others}.values()]
+        samples += [cls() for cls in types]
+        if _array in map(type, samples):  # They may be tracers, which cannot be read.
             if dtype is None:
-                dtype = result_type(
-                    *(x if type(x) in SCALARS else asarray(x) for x in samples.values())
-                )
-            items = [asarray(item, dtype=dtype, device=device) for item in obj]
-            return mx.stack(items, stream=device)
+                dtype = result_type(*(x if type(x) in SCALARS else asarray(x) for x in samples))
+            return nested.joined(adapter, obj, _native(dtype), device)
         if dtype is None:
-            dtype = _common_dtype(list(samples.values()))
-    return tensor_from(adapter, obj, _native(dtype), device, allow_overflow=True)
+            dtype = _common_dtype(samples)
+    return nested.tensor_from(adapter, obj, _native(dtype), device, allow_overflow=True)
 
 
-def _holds_arrays(obj: Any) -> bool:
-    """Tell whether nested lists hold anything with a dtype, stopping where they are ragged."""
-    check_python_data(obj)
-    while True:
-        types = set(map(type, obj))
-        if types <= _SCALARS:
-            return False
-        if any(hasattr(cls, "dtype") for cls in types):
-            return True
-        if not all(issubclass(cls, _ROWS) for cls in types) or len(set(map(len, obj))) > 1:
-            return False
-        obj = list(chain.from_iterable(obj))
-
-
-def _elements(rows: Any, depth: int) -> Iterator[Any]:
-    if depth == 0:
-        raise too_deep()
-    check_python_data(rows)
-    for item in rows:
-        if isinstance(item, _ROWS):
-            yield from _elements(item, depth - 1)
-        else:
-            yield item
+def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
+    if x.dtype != dtype:
+        # MLX fails if it is asked for the gradient of an index.
+        result = x if dtype in FLOATS or x.dtype in INTEGERS else mx.stop_gradient(x)
+        if device is not None and x.dtype == mx.float64:
+            device = CPU  # The one that can read it. Memory is unified.
+        result = result.astype(dtype) if device is None else result.astype(dtype, stream=device)
+    elif copy:
+        # A new array object is a copy: an update rebinds only the one that it is made on.
+        result = mx.array(x)
+    else:
+        return x
+    return safe_from_numpy(result, x) if loans else result
 
 
 def _common_dtype(samples: list[Any]) -> DType:
     """Return the dtype for elements from NumPy and Python. Python's count as the default dtypes."""
-    dtypes = {asarray(type(x)() if type(x) in SCALARS else x).dtype for x in samples}
+    dtypes = {asarray(x).dtype for x in samples}
     if dtypes == {mx.uint64, mx.int32}:  # MLX would round both to float32.
         return mx.uint64
     dtype = result_type(*dtypes)
@@ -115,10 +95,6 @@ def _native(dtype: Any) -> DType:
     return _PYTHON_DTYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype
 
 
-def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer_by_dlpack(x, adapter, device, copy)
-
-
 def zeros(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
     if type(shape) is tuple and dtype is None and device is None:
         x = mx.zeros(shape)
@@ -128,10 +104,6 @@ def zeros(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
 
 def ones(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
     return fitting(mx.ones(integers(shape, "shape"), _native(dtype), stream=device))
-
-
-def empty(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
-    return zeros(shape, dtype=dtype, device=device)
 
 
 def full(shape: Any, fill_value: Any, *, dtype: DType = None, device: Device = None) -> Array:
@@ -147,10 +119,6 @@ def zeros_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Ar
 
 def ones_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
     return ones(x.shape, dtype=x.dtype if dtype is None else dtype, device=device)
-
-
-def empty_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
-    return zeros_like(x, dtype=dtype, device=device)
 
 
 def full_like(x: Array, /, fill_value: Any, *, dtype: DType = None, device: Device = None) -> Array:
@@ -192,7 +160,7 @@ def arange(
         return mx.arange(start, stop, step, stream=device)
     if whole and dtype in INTEGERS:
         count_to = partial(mx.arange, stream=device)
-        return ranges.exact_arange(xp, count_to, start, stop, step, dtype, device)
+        return creation.exact_arange(xp, count_to, start, stop, step, dtype, device)
     count = len(range(start, stop, step)) if whole else max(0, math.ceil((stop - start) / step))
     with using(CPU):
         steps = fitting(mx.arange(count).astype(mx.float64))

@@ -2,7 +2,7 @@
 
 from ctp._adapter_api import OPEN, Deviation, Gap
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.deviations import (
+from ctp._portable.deviations import (
     HALF_FACTORISATIONS,
     REAL_TRANSFORMS,
 )

@@ -4,10 +4,9 @@ from typing import Any
 
 import mlx.core as mx
 
-from ctp._adapter_api import SCALARS, Array, Device, DType, DTypeError
+from ctp._adapter_api import SCALARS, Device, DType, DTypeError
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.mlx._aliases import loans, safe_from_numpy
-from ctp_adapters.mlx._streams import CPU, DEVICES
+from ctp_adapters.mlx._streams import DEVICES
 
 NAMES = {
     getattr(mx, "bool_" if name == "bool" else name): name
@@ -20,22 +19,7 @@ INDEX_DTYPE = mx.int64
 INTEGERS = frozenset(dtype for dtype, name in NAMES.items() if name in _dtypes.INTEGER)
 HALVES = frozenset({mx.float16, mx.bfloat16})
 REAL_FLOATS = HALVES | {mx.float32, mx.float64}
-_FLOATS = REAL_FLOATS | {mx.complex64}
-
-
-def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
-    if x.dtype != dtype:
-        # MLX fails if it is asked for the gradient of an index.
-        result = x if dtype in _FLOATS or x.dtype in INTEGERS else mx.stop_gradient(x)
-        if device is not None and x.dtype == mx.float64:
-            device = CPU  # The one that can read it. Memory is unified.
-        result = result.astype(dtype) if device is None else result.astype(dtype, stream=device)
-    elif copy:
-        # A new array object is a copy: an update rebinds only the one that it is made on.
-        result = mx.array(x)
-    else:
-        return x
-    return safe_from_numpy(result, x) if loans else result
+FLOATS = REAL_FLOATS | {mx.complex64}
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:

@@ -6,8 +6,8 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import Array
-from ctp_adapters.common import elementwise
-from ctp_adapters.common.arguments import promoted
+from ctp._portable import elementwise
+from ctp._portable.arrays import promoted
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._derivatives import batched, join
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS

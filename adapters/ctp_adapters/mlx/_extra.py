@@ -6,18 +6,16 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import BODIES, Array
-from ctp_adapters.common import extra
-from ctp_adapters.mlx._adapter import xp
+from ctp._portable import kernels
+from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._derivatives import with_derivatives_of
+from ctp_adapters.mlx._keys import native_set
 from ctp_adapters.mlx._streams import for_scattering
-
-# `ctp.patch` replaces this by one that checks its key.
-_set_item = mx.array.__setitem__
 
 
 def _copy_with(x: Array, key: Any, values: Array) -> Array:
     result = mx.array(x)
-    _set_item(result, key, values)
+    native_set(result, key, values)
     return result
 
 
@@ -34,7 +32,7 @@ def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
 def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
     if operation == "multiply" and mx.issubdtype(x.dtype, mx.inexact):
         return NotImplemented  # It has no derivative.
-    update = partial(extra.scatter, xp, _update, drops=drops)
+    update = partial(kernels.scatter, xp, _update, drops=drops)
     result = update(x, rows, values, operation=operation)
     if operation in ("minimum", "maximum") and mx.issubdtype(x.dtype, mx.floating):
         has_nan = update(mx.isnan(x), rows, mx.isnan(values), operation="maximum")
@@ -43,7 +41,9 @@ def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: boo
 
 
 def _select(x: Array, *, k: int, largest: bool) -> Array:
-    return extra.select(mx.argpartition, mx.stop_gradient(x), k=k, largest=largest).astype(mx.int32)
+    return kernels.select(mx.argpartition, mx.stop_gradient(x), k=k, largest=largest).astype(
+        mx.int32
+    )
 
 
 def _as_floats(factors: Any) -> list[Array]:
@@ -52,7 +52,7 @@ def _as_floats(factors: Any) -> list[Array]:
 
 
 _real_lu_factor = with_derivatives_of(
-    lambda a: _as_floats(BODIES["extra.lu_factor"](xp, a)),
+    lambda a: _as_floats(BODIES["extra.lu_factor"](kit, a)),
     lambda a: _as_floats(mx.linalg.lu_factor(a, stream=mx.cpu)),
 )
 
@@ -68,7 +68,7 @@ def _erfinv(x: Array) -> Array:
 
 
 # `mx.erf` has no digit right near zero, and `mx.logsumexp` and `mx.softmax` add one by one.
-ROWS = extra.kernels(
+ROWS = kernels.rows_for(
     {
         "extra.at.scatter": _scatter,
         "extra.at.slices": lambda x, values, slices: _copy_with(x, slices, values),

@@ -7,7 +7,7 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import Array, Function
-from ctp_adapters.common import linalg as common_linalg
+from ctp._portable import linalg as portable_linalg
 from ctp_adapters.mlx import _linalg as linalg
 from ctp_adapters.mlx._adapter import xp
 
@@ -67,7 +67,7 @@ def _linear_pinv(p: Array, a: Array) -> Function:
 
 
 _inv = _with_tangent(linalg.inv, lambda inverse, a: lambda da: -(inverse @ da @ inverse))
-solve = partial(common_linalg.broadcast_solve, xp, _with_tangent(linalg.solve, _linear_solve))
+solve = partial(portable_linalg.broadcast_solve, xp, _with_tangent(linalg.solve, _linear_solve))
 
 
 def inv(x: Array, /) -> Array:
@@ -76,5 +76,5 @@ def inv(x: Array, /) -> Array:
 
 def pinv(x: Array, /, *, rtol: Array = None) -> Array:
     if isinstance(rtol, mx.array):  # A function with its own derivatives cannot close over one.
-        return common_linalg.pinv(xp, x, rtol=rtol)
-    return _with_tangent(partial(common_linalg.pinv, xp, rtol=rtol), _linear_pinv)(x)
+        return portable_linalg.pinv(xp, x, rtol=rtol)
+    return _with_tangent(partial(portable_linalg.pinv, xp, rtol=rtol), _linear_pinv)(x)

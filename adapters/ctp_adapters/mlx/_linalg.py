@@ -18,7 +18,7 @@ from ctp._adapter_api import (
     announce_host_trip,
     transfer,
 )
-from ctp_adapters.common import linalg
+from ctp._portable import linalg
 from ctp_adapters.mlx._adapter import adapter, xp
 from ctp_adapters.mlx._derivatives import batched, with_derivatives_of
 from ctp_adapters.mlx._elementwise import is_complex

@@ -7,18 +7,12 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import Array, Axes
-from ctp_adapters.common import manipulation, sets
-from ctp_adapters.common.arguments import axes_of, only_axis
-from ctp_adapters.common.limits import clamp_query
-from ctp_adapters.mlx import _views as views
-from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._creation import asarray, fitting
-from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS, result_type
-from ctp_adapters.mlx._streams import has_float64
-
-
-def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
-    return tuple(views.FUNCTIONS["broadcast_arrays"](*arrays))
+from ctp._portable import exact, manipulation, sets
+from ctp._portable.arguments import axes_of, only_axis
+from ctp_adapters.mlx._adapter import kit, xp
+from ctp_adapters.mlx._creation import fitting
+from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS
+from ctp_adapters.mlx._keys import clamped
 
 
 def repeat(x: Array, repeats: Array, /, *, axis: int | None = None) -> Array:
@@ -37,23 +31,13 @@ def triangle(native: Callable[..., Array], x: Array, /, k: int = 0, **options: A
     return native(x, k, **options)
 
 
-def in_range(indices: Array, length: int) -> Array:
-    """Clamp indices: MLX reads any address that it is given."""
-    if indices.dtype not in INTEGERS:
-        raise TypeError(f"Indices must be integers, not {indices.dtype}.")
-    limits = mx.iinfo(indices.dtype)
-    return mx.clip(
-        mx.stop_gradient(indices), max(-length, limits.min), min(max(length - 1, 0), limits.max)
-    )
-
-
 def _gather(
     gather: Callable[..., Array], x: Array, indices: Array, axis: int, spread: int
 ) -> Array:
     """Gather; as in JAX, an index out of range gives NaN, or the integer furthest from zero."""
     if x.shape[axis] == 0 and indices.size:
         raise IndexError(f"Axis {axis} is empty, so every index is out of range.")
-    safe = in_range(indices, x.shape[axis])
+    safe = clamped(indices, x.shape[axis])
     if x.dtype in INTEGERS:
         limits = mx.iinfo(x.dtype)
         # All ones, since MLX cannot read the largest uint64 from Python.
@@ -85,31 +69,13 @@ def arg_extreme(
 
 
 def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Array = None) -> Array:
-    table = _sortable(mx.stop_gradient(x1 if sorter is None else take(x1, sorter)))
-    if side not in ("left", "right"):
-        raise ValueError(f"side is 'left' or 'right', not {side!r}.")
-    if not isinstance(x2, mx.array):
-        if type(x2) is float and x1.dtype in INTEGERS:
-            x2, side = _whole_query(x2, side)
-        x2, side = clamp_query(x1, x2, side)
-        x2 = asarray(x2, dtype=result_type(x1, x2))
-    queries = _sortable(mx.stop_gradient(x2))
-
-    def search(values: Array, side: str) -> Array:
-        return mx.searchsorted(table, values, side=side).astype(INDEX_DTYPE)
-
-    if not sets.promotion_rounds(xp, table.dtype, queries.dtype):
-        return search(queries, side)
-    if max(table.itemsize, queries.itemsize) < 8 and has_float64():
-        return searchsorted(table.astype(mx.float64), queries.astype(mx.float64), side=side)
-    return sets.search_exactly(xp, search, table.dtype, queries, side)
+    table = x1 if sorter is None else take(x1, sorter)
+    return exact.searchsorted(kit, _search, table, x2, side)
 
 
-def _whole_query(value: float, side: str) -> tuple[int, str]:
-    """Return an integer that has the same place among integers."""
-    if not math.isfinite(value):
-        return -(2**64) if value < 0 else 2**64, side
-    return math.floor(value), side if value.is_integer() else "right"
+def _search(table: Array, values: Array, side: str) -> Array:
+    found = mx.searchsorted(mx.stop_gradient(table), mx.stop_gradient(values), side=side)
+    return found.astype(INDEX_DTYPE)
 
 
 def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:

@@ -6,11 +6,11 @@ import mlx.core as mx
 
 import ctp
 from ctp._adapter_api import Array
-from ctp_adapters.mlx import _aliases as aliases
 from ctp_adapters.mlx._creation import asarray
 from ctp_adapters.mlx._dtypes import HALVES, result_type
-from ctp_adapters.mlx._manipulation import in_range
+from ctp_adapters.mlx._keys import clamped
 from ctp_adapters.mlx._streams import for_scattering
+from ctp_adapters.mlx.patch import aliases
 
 
 def put_along_axis(
@@ -19,7 +19,7 @@ def put_along_axis(
     """Return `x` with values put at indices. Under `ctp.patch`, also write them to `x`."""
     if not aliases.tracking:
         return mx.put_along_axis(x, indices, values, axis, **options)
-    indices = in_range(asarray(indices), x.size if axis is None else x.shape[axis])
+    indices = clamped(asarray(indices), x.size if axis is None else x.shape[axis])
     with for_scattering(x.dtype):
         result = mx.put_along_axis(x, indices, asarray(values, dtype=x.dtype), axis, **options)
     x[...] = result

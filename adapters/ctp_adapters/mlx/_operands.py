@@ -1,12 +1,12 @@
-"""Operands that MLX would misread: NumPy's, large Python integers, and complex NaNs."""
+"""Operands that MLX would misread: NumPy's, large Python integers, and misspelt constants."""
 
-import cmath
 from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
 from ctp._adapter_api import SCALARS, Array, Function
+from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx._creation import asarray
 from ctp_adapters.mlx._dtypes import INTEGERS
 
@@ -32,7 +32,7 @@ def with_operands(native: Function) -> Function:
     def function(*args: Any, **kwargs: Any) -> Array:
         for x in args:
             cls = type(x)
-            if cls is _array or (cls is int and 0 <= x < 2**31) or (cls is float and x - x == 0):
+            if cls is _array or (cls is int and 0 <= x < 2**31) or (cls is float and x):
                 continue
             if cls not in _NATIVE:
                 args = tuple(map(_from_numpy, args))
@@ -42,7 +42,7 @@ def with_operands(native: Function) -> Function:
                     return native(*args[:-1], _beside(x1, x2), **kwargs)
                 if type(x2) is _array:
                     return native(*args[:-2], _beside(x2, x1), x2, **kwargs)
-            return native(*map(_from_numpy, args), **kwargs)
+            return native(*[asarray(x) if fusion.is_misspelt(x) else x for x in args], **kwargs)
         return native(*args, **kwargs)
 
     return function
@@ -65,9 +65,4 @@ def _beside(x: Array, value: Any) -> Any:
         if -(2**31) <= value < 2**31 or dtype in INTEGERS:
             return value
         return asarray(value) if dtype == mx.bool_ else float(value)
-    if cls is float or cls is complex:
-        if dtype == mx.complex64 and not cmath.isfinite(value):
-            # `mx.compile` writes a constant of rank 0 into C++ source, and cannot spell this one.
-            return mx.array([value], dtype).reshape(())
-        return value
-    return _from_numpy(value)
+    return fusion.beside(x, _from_numpy(value))

@@ -7,9 +7,13 @@ import mlx.core as mx
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array
-from ctp_adapters.mlx._aliases import base_of
 
-_OPERATORS = api.Hooks([mx.array], api.rebinding(lambda x, argument: base_of(x) is argument))
+
+def _is_view_of(x: Array, argument: Array) -> bool:
+    return getattr(x, "_base", x) is argument  # Only under `ctp.patch` has an array a base.
+
+
+_OPERATORS = api.Hooks([mx.array], api.rebinding(_is_view_of))
 
 
 class MlxProtection(api.Protection):

@@ -5,10 +5,10 @@ from functools import cache, partial
 import mlx.core as mx
 
 from ctp._adapter_api import Array, Axes, DType, Function
-from ctp_adapters.common import reductions
-from ctp_adapters.common.arguments import axes_of
-from ctp_adapters.common.products import integer_matmul
-from ctp_adapters.common.reductions import LONGEST_RUN
+from ctp._portable import sums
+from ctp._portable.arguments import axes_of
+from ctp._portable.products import integer_matmul
+from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._derivatives import with_derivatives_of
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS
@@ -35,7 +35,7 @@ def sum(x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool =
     if _is_exact(x):
         return x.sum(axis, keepdims).astype(x.dtype)
     wide = x.astype(mx.float32) if x.dtype in HALVES else x
-    return reductions.blocked_sum(mx, mx.sum, wide, axes_of(axis, x.ndim), keepdims).astype(x.dtype)
+    return sums.blocked_sum(mx, mx.sum, wide, axes_of(axis, x.ndim), keepdims).astype(x.dtype)
 
 
 def prod(x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False) -> Array:
@@ -78,7 +78,7 @@ def cumsum(x: Array, axis: int, dtype: DType) -> Array:
     if _is_exact(x):
         return mx.cumsum(x, axis)
     wide = x.astype(mx.float32) if x.dtype in HALVES else x
-    return reductions.blocked_cumulative_sum(xp, mx.cumsum, wide, axis).astype(x.dtype)
+    return sums.blocked_cumulative_sum(xp, mx.cumsum, wide, axis).astype(x.dtype)
 
 
 def cumprod(x: Array, axis: int, dtype: DType) -> Array:

@@ -5,11 +5,13 @@ from functools import partial
 import mlx.core as mx
 
 from ctp._adapter_api import FUNCTIONS, Function, Row, build, composed, native, through_host
-from ctp_adapters.common import complex_limits, products, reductions, sets
-from ctp_adapters.common import elementwise as common_elementwise
-from ctp_adapters.common import fft as common_fft
-from ctp_adapters.common import linalg as common_linalg
-from ctp_adapters.common import manipulation as common_manipulation
+from ctp._portable import complex_limits, exact, moments, products, sets, sums
+from ctp._portable import elementwise as portable_elementwise
+from ctp._portable import fft as portable_fft
+from ctp._portable import linalg as portable_linalg
+from ctp._portable import manipulation as portable_manipulation
+from ctp._portable.arguments import broadcast
+from ctp._portable.creation import from_dlpack
 from ctp_adapters.mlx import _creation as creation
 from ctp_adapters.mlx import _dtypes as dtypes
 from ctp_adapters.mlx import _elementwise as elementwise
@@ -19,23 +21,22 @@ from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _inverses as inverses
 from ctp_adapters.mlx import _linalg as linalg
 from ctp_adapters.mlx import _manipulation as manipulation
-from ctp_adapters.mlx import _moments as moments
 from ctp_adapters.mlx import _numpy_names as numpy_names
 from ctp_adapters.mlx import _scipy_special as scipy_special
 from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx import _streams as streams
-from ctp_adapters.mlx import _views as views
-from ctp_adapters.mlx._adapter import adapter, xp
+from ctp_adapters.mlx._adapter import adapter, kit, xp
 from ctp_adapters.mlx._derivatives import join
 from ctp_adapters.mlx._operands import with_numpy_operands, with_operands
-from ctp_adapters.mlx._threads import EVALUATING_FUNCTIONS, one_at_a_time
+from ctp_adapters.mlx.patch import views
+from ctp_adapters.mlx.patch.threads import EVALUATING_FUNCTIONS, one_at_a_time
 
 _BINARY = (
     *("add", "subtract", "multiply", "divide", "atan2", "logaddexp", "maximum", "minimum"),
     *("equal", "not_equal", "greater", "greater_equal", "less", "less_equal", "where"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"),
 )
-_CREATION = ("empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like")
+_CREATION = ("full", "full_like", "ones", "ones_like", "zeros", "zeros_like")
 _VIEWS = (
     *("broadcast_to", "expand_dims", "flip", "imag", "matrix_transpose", "permute_dims", "real"),
     *("squeeze", "unstack"),
@@ -79,7 +80,7 @@ def _with_complex_limits(name: str, function: Function) -> Function:
 
 
 def _guarded(function: Function) -> Function:
-    return common_linalg.nan_unless_finite(xp, function)
+    return portable_linalg.nan_unless_finite(xp, function)
 
 
 TABLE = {
@@ -87,17 +88,19 @@ TABLE = {
         dtypes.Info, "It ignores the device, and does not know what ctp adds."
     ),
     **{name: native(getattr(creation, name), _STREAM) for name in _CREATION},
+    "empty": native(creation.zeros, _STREAM),
+    "empty_like": native(creation.zeros_like, _STREAM),
     "arange": native(
         creation.arange, "It adds the steps in the result's dtype, so float32 stalls at 2**24."
     ),
     "asarray": native(creation.asarray, _STREAM),
     "eye": composed(creation.eye, "It scatters, which a GPU cannot do for 64-bit dtypes."),
     "from_dlpack": native(
-        creation.from_dlpack, "It narrows float64, and refuses negative strides."
+        partial(from_dlpack, kit), "It narrows float64, and refuses negative strides."
     ),
     "linspace": composed(creation.linspace, "It takes no complex ends, and works in float32."),
     "astype": native(
-        dtypes.astype, "It has no copy=, and asks for the gradient of indices made by it."
+        creation.astype, "It has no copy=, and asks for the gradient of indices made by it."
     ),
     "result_type": native(
         dtypes.result_type,
@@ -110,8 +113,8 @@ TABLE = {
         with_numpy_operands(elementwise.clip),
         "It has other keywords, and lets the bounds widen the result.",
     ),
-    "copysign": _portable_binary(common_elementwise.copysign),
-    "hypot": _portable_binary(common_elementwise.hypot),
+    "copysign": _portable_binary(portable_elementwise.copysign),
+    "hypot": _portable_binary(portable_elementwise.hypot),
     "nextafter": composed(with_numpy_operands(elementwise.nextafter), _ABSENT),
     "signbit": composed(elementwise.signbit, _ABSENT),
     "exp": native(elementwise.exp, "In single precision it overflows from 88.4, not 88.7."),
@@ -131,20 +134,18 @@ TABLE = {
         f"{_TRAPS} It floors a rounded quotient: 1 // 0.1 is 10.",
     ),
     "remainder": native(
-        with_operands(elementwise.remainder), f"{_TRAPS} {common_elementwise.ZERO_REMAINDER}"
+        with_operands(elementwise.remainder), f"{_TRAPS} {portable_elementwise.ZERO_REMAINDER}"
     ),
     "sign": native(
         elementwise.sign, "It gives 0 for NaN, and for complex input a derivative of 0."
     ),
     "matmul": native(with_numpy_operands(statistics.matmul), "It refuses integers."),
     "tensordot": _portable(products.tensordot, _ARGUMENTS),
-    "vecdot": _portable(reductions.vecdot, _ONE_BY_ONE),
-    "broadcast_arrays": native(manipulation.broadcast_arrays, f"It returns a list. {_NO_VIEW}"),
-    "broadcast_shapes": composed(
-        common_manipulation.broadcast_shapes, "It refuses to be given no shapes."
-    ),
-    "diff": _portable(common_manipulation.diff, _ARGUMENTS),
-    "moveaxis": _portable(common_manipulation.moveaxis, _ARGUMENTS),
+    "vecdot": _portable(sums.vecdot, _ONE_BY_ONE),
+    "broadcast_arrays": native(views.broadcast_arrays, f"It returns a list. {_NO_VIEW}"),
+    "broadcast_shapes": composed(broadcast, "It refuses to be given no shapes."),
+    "diff": _portable(portable_manipulation.diff, _ARGUMENTS),
+    "moveaxis": _portable(portable_manipulation.moveaxis, _ARGUMENTS),
     "repeat": native(
         manipulation.repeat, "It takes only one count, and loses the shape if that is 0."
     ),
@@ -171,19 +172,23 @@ TABLE = {
         f"{_INDEX_DTYPE} It rounds integers beside floats.",
     ),
     "sort": native(manipulation.sort, "It only ascends."),
-    "isin": _portable_binary(sets.isin),
+    "isin": composed(
+        with_numpy_operands(partial(exact.isin, kit, partial(sets.find_by_sorting, xp))), _ABSENT
+    ),
     "nonzero": _portable(sets.nonzero, _ABSENT),
     "unique_all": _portable(sets.unique_all, _ABSENT),
     "unique_counts": _portable(sets.unique_counts, _ABSENT),
     "unique_inverse": _portable(sets.unique_inverse, _ABSENT),
     "unique_values": _portable(sets.unique_values, _ABSENT),
-    "cumulative_prod": native(partial(reductions.cumulative, xp, statistics.cumprod, 1), _PRODUCT),
+    "cumulative_prod": native(partial(sums.cumulative, xp, statistics.cumprod, 1), _PRODUCT),
     "cumulative_sum": native(
-        partial(reductions.cumulative, xp, statistics.cumsum, 0), f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"
+        partial(sums.cumulative, xp, statistics.cumsum, 0), f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"
     ),
     "prod": native(statistics.prod, _PRODUCT),
     "sum": native(statistics.sum, f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"),
-    **{name: composed(getattr(moments, name), _OVERFLOWS) for name in ("mean", "std", "var")},
+    "mean": composed(partial(moments.mean, kit), _OVERFLOWS),
+    "std": composed(partial(moments.variance, kit, root=True), _OVERFLOWS),
+    "var": composed(partial(moments.variance, kit), _OVERFLOWS),
     "linalg.cholesky": native(linalg.cholesky, _CPU_ONLY),
     "linalg.det": native(linalg.det, _COFACTORS),
     "linalg.slogdet": native(linalg.slogdet, _COFACTORS),
@@ -191,20 +196,20 @@ TABLE = {
     "linalg.inv": native(inverses.inv, f"{_SINGULAR} {_NO_DERIVATIVE}"),
     "linalg.solve": native(inverses.solve, f"{_SINGULAR} {_NO_DERIVATIVE}"),
     **{
-        f"linalg.{name}": native(_guarded(getattr(linalg, name)), common_linalg.NOT_FINITE)
+        f"linalg.{name}": native(_guarded(getattr(linalg, name)), portable_linalg.NOT_FINITE)
         for name in ("eig", "eigh", "eigvals", "eigvalsh", "svdvals")
     },
     "linalg.qr": through_host(linalg.qr, "It has only the reduced form, for real matrices."),
     "linalg.svd": through_host(
         _guarded(linalg.svd), "It always computes the square factors: 40 GB for 100,000 rows."
     ),
-    "linalg.matrix_rank": composed(_guarded(partial(common_linalg.matrix_rank, xp)), _ABSENT),
+    "linalg.matrix_rank": composed(_guarded(partial(portable_linalg.matrix_rank, xp)), _ABSENT),
     "linalg.pinv": composed(_guarded(inverses.pinv), f"{_ARGUMENTS} {_NO_DERIVATIVE}"),
     **{
-        f"linalg.{name}": _portable(getattr(common_linalg, name), _ARGUMENTS)
+        f"linalg.{name}": _portable(getattr(portable_linalg, name), _ARGUMENTS)
         for name in ("cross", "matrix_norm", "matrix_power", "outer", "trace")
     },
-    "linalg.vector_norm": composed(moments.vector_norm, f"{_ARGUMENTS} {_OVERFLOWS}"),
+    "linalg.vector_norm": composed(partial(moments.vector_norm, kit), f"{_ARGUMENTS} {_OVERFLOWS}"),
     **{
         f"fft.{name}": native(partial(fft.along_axis, getattr(mx.fft, name)), _FFT)
         for name in ("fft", "ifft", "rfft", "irfft")
@@ -214,7 +219,7 @@ TABLE = {
         for name in ("fftn", "ifftn", "rfftn", "irfftn")
     },
     **{
-        f"fft.{name}": _portable(getattr(common_fft, name), _ARGUMENTS)
+        f"fft.{name}": _portable(getattr(portable_fft, name), _ARGUMENTS)
         for name in ("fftfreq", "rfftfreq", "hfft", "ihfft")
     },
     **extra.ROWS,

@@ -12,12 +12,11 @@ import mlx.core as mx
 
 import ctp
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, Flat
+from ctp._adapter_api import Array, Device, Flat, Function
 from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _values as values
 from ctp_adapters.mlx._protection import MlxProtection
-from ctp_adapters.mlx._streams import routed
-from ctp_adapters.mlx._threads import evaluate, has_no_values
+from ctp_adapters.mlx._streams import evaluate, has_float64, has_no_values, routed
 
 #: Operations, and which of their operands are mapped. The bitwise ones read past the end of the
 #: other operand, and `NotEqual` loses the mapped axis.
@@ -77,6 +76,10 @@ class _Tracer:
         # MLX would fail only when the result is evaluated.
         if mx.default_device() == mx.cpu and sys.platform == "linux" and not shutil.which("g++"):
             raise api.CannotCompile("there is no g++.")
+        if api.is_immutable(mx.array):
+            raise api.CannotCompile(
+                "from Python 3.15, its operators cannot be kept from overflows."
+            )
 
         def watched(*arrays: Array) -> list[Array]:
             before = list(map(_drawing, arrays[arguments:]))
@@ -156,6 +159,15 @@ class MlxTransforms(api.Transforms):
 
     def protection(self, words: api.Words) -> api.Protection:
         return MlxProtection(self.adapter, words)
+
+    def unless_doubtful(self, quick: Function, careful: Function, x: Array, least: float) -> Array:
+        # For a small array, to be careful takes less time than to evaluate.
+        if x.size >= 2**16 and has_float64():
+            result = quick(x)
+            is_sure = mx.all(mx.isfinite(result) & (mx.abs(mx.stop_gradient(result)) >= least))
+            if evaluate(is_sure) and is_sure:
+                return result
+        return careful(x)
 
     def evaluate(self, arrays: list[Array]) -> Sequence[Array]:
         evaluate(*arrays)

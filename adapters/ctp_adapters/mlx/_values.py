@@ -15,6 +15,7 @@ import mlx.core as mx
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array
 from ctp_adapters.mlx import _buffer_slot as buffer_slot
+from ctp_adapters.mlx import _calls as calls
 
 
 class ValueRead(RuntimeError):
@@ -57,7 +58,8 @@ _HOOKS = api.Hooks([mx.array], dict.fromkeys(_CONVERTERS, _noting))
 def noting_reads() -> Iterator[list[Array]]:
     _reads.levels.append([])
     try:
-        with _HOOKS, buffer_slot.asking(note_read):
+        conversions = calls.reporting(note_read) if api.is_immutable(mx.array) else _HOOKS
+        with conversions, buffer_slot.asking(note_read):
             yield _reads.levels[-1]
     finally:
         _reads.levels.pop()

@@ -7,9 +7,9 @@ import array_api_compat.numpy as compat
 import numpy as np
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, DType, Gap, Host, host_memory
+from ctp._adapter_api import Array, Device, DType, Function, Gap, Host, host_memory
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.deviations import with_borrowed_autodiff
+from ctp._portable.deviations import with_borrowed_autodiff
 from ctp_adapters.numpy._deviations import DEVIATIONS, GAPS
 
 # By package and class name, so that recognising one imports nothing.
@@ -20,6 +20,7 @@ _REFUSED = {
     ("scipy", "sparray"): "A SciPy sparse array is refused: it is not dense. Use x.toarray().",
 }
 _DTYPE = np.dtype  # Looking it up in NumPy each time shows in the generics' timings.
+_NAMES = {np.dtype(name): name for name in _dtypes.STANDARD}
 _DEFAULTS = {
     "integral": np.dtype(int).name,
     "real floating": "float64",
@@ -38,7 +39,9 @@ class NumPyDTypes(api.DTypes):
         return self.native(name)
 
     def name(self, dtype: DType) -> str:
-        return _dtypes.numpy_name(dtype) if isinstance(dtype, _DTYPE) else super().name(dtype)
+        if not isinstance(dtype, _DTYPE):
+            return super().name(dtype)
+        return _NAMES.get(dtype) or _dtypes.numpy_name(dtype)
 
     def default(self, kind: str, device: Device = None) -> str:
         return _DEFAULTS[kind]
@@ -91,6 +94,20 @@ class _Memory(api.Memory):
         return host
 
 
+class _Transforms(api.Transforms):
+    def unless_doubtful(self, quick: Function, careful: Function, x: Array, least: float) -> Array:
+        try:
+            return _strictly(quick, x)
+        except FloatingPointError:
+            with np.errstate(all="ignore"):
+                return careful(x)
+
+
+@np.errstate(over="raise", under="raise")
+def _strictly(function: Function, x: Array) -> Array:
+    return function(x)
+
+
 xp = api.NamespaceModule("numpy", "numpy", compat, np)
 adapter = api.Adapter(
     "numpy",
@@ -100,4 +117,6 @@ adapter = api.Adapter(
     dtypes=NumPyDTypes,
     arrays=_Arrays,
     memory=_Memory,
+    transforms=_Transforms,
 )
+kit = api.toolkit_of(adapter)

@@ -14,8 +14,8 @@ from ctp._adapter_api import (
     transfer,
     transfer_by_dlpack,
 )
-from ctp_adapters.common import ranges
-from ctp_adapters.numpy._adapter import adapter
+from ctp._portable import creation
+from ctp_adapters.numpy._adapter import adapter, kit
 
 _ndarray = np.ndarray  # Looking it up in NumPy takes as long as `np.asarray` does.
 _OWN = frozenset({np.ndarray, list, tuple, bool, int, float, complex})
@@ -77,22 +77,10 @@ def of_shape(native: Function) -> Function:
     return create
 
 
-def arange(
-    start: Any,
-    /,
-    stop: Any = None,
-    step: Any = 1,
-    *,
-    dtype: DType = None,
-    device: Device = None,
-    **kwargs: Any,
-) -> Array:
+def arange(*args: Any, device: Device = None, **kwargs: Any) -> Array:
     if device is not None:
         _check_device(device)
-    if ranges.are_large(start, stop, step):
-        dtype = np.dtype(int if dtype is None else dtype)
-        return ranges.exact_arange(np, np.arange, start, stop, step, dtype, device)
-    return np.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
+    return creation.arange(kit, np.arange, *args, **kwargs)
 
 
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:

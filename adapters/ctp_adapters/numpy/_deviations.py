@@ -1,7 +1,7 @@
 """What is known to be lacking, and the tests that are known to fail."""
 
 from ctp._adapter_api import Gap
-from ctp_adapters.common.deviations import FACTORISATIONS, FLOOR_DIVISION, HALF_FACTORISATIONS
+from ctp._portable.deviations import FACTORISATIONS, FLOOR_DIVISION, HALF_FACTORISATIONS
 
 DEVIATIONS = (*FLOOR_DIVISION,)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ctp._adapter_api import Array, native
-from ctp_adapters.common import extra
+from ctp._portable import kernels
 from ctp_adapters.numpy._adapter import xp
 from ctp_adapters.numpy._special import FROM_SCIPY, scipy_module
 
@@ -122,16 +122,19 @@ def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
     return _each_matrix(lambda a, b: np.linalg.lstsq(a, b, rtol)[0], (a, 2), (b, 2))
 
 
-ROWS = {
-    "extra.at.scatter": native(_scatter, extra.OWN_KERNEL),
-    "extra.at.slices": native(partial(extra.replace_slices, xp), extra.OWN_KERNEL),
-    "extra.bincount": native(_bincount, extra.OWN_KERNEL),
-    "extra.convolve": native(_convolve, extra.OWN_KERNEL),
-    "extra.histogram": native(_histogram, extra.OWN_KERNEL),
-    "extra.interp": native(_interp, extra.OWN_KERNEL),
-    "extra.lstsq": native(_lstsq, extra.OWN_KERNEL),
+ROWS = kernels.rows_for(
+    {
+        "extra.at.scatter": _scatter,
+        "extra.at.slices": partial(kernels.replace_slices, xp),
+        "extra.bincount": _bincount,
+        "extra.convolve": _convolve,
+        "extra.histogram": _histogram,
+        "extra.interp": _interp,
+        "extra.lstsq": _lstsq,
+        "extra.top_k.select": partial(kernels.select, np.argpartition),
+    }
+) | {
     "extra.lu_factor": native(_lu_factor, FROM_SCIPY),
     "extra.lu_solve": native(_lu_solve, FROM_SCIPY),
     "extra.solve_triangular": native(_solve_triangular, FROM_SCIPY),
-    "extra.top_k.select": native(partial(extra.select, np.argpartition), extra.OWN_KERNEL),
 }

@@ -7,12 +7,12 @@ from typing import Any
 import array_api_compat.numpy as compat
 import numpy as np
 
-from ctp._adapter_api import Array, Device, DType, Function
+from ctp._adapter_api import SCALARS, Array, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common import complex_limits, elementwise, limits
-from ctp_adapters.common.numpy_like import deliver
-from ctp_adapters.numpy._adapter import xp
-from ctp_adapters.numpy._sums import HALVES
+from ctp._portable import complex_limits, elementwise, exact, limits
+from ctp._portable.numpy_like import deliver, join
+from ctp_adapters.numpy._adapter import kit, xp
+from ctp_adapters.numpy._sums import HALVES, is_ordinary
 
 _IS_OF_KIND: dict[Any, dict[str, bool]] = {
     dtype: _dtypes.kinds_of(name)
@@ -24,6 +24,7 @@ with np.errstate(all="ignore"):
     #: In some builds of NumPy, acosh(0 + NaN j) has NaN for its imaginary part too.
     ACOSH_STRAYS = any(np.isnan(np.acosh(np.array(complex(0, np.nan), c)).imag) for c in "FD")
 _where: Any = np.where
+_join = partial(join, np)
 _REAL = (float, int)
 #: Below this many elements a stable sort is quicker than an unstable one and its repair.
 _SMALL_SORT = 512
@@ -69,10 +70,34 @@ def where(condition: Array, /, *operands: Any) -> Array:
 
 
 def searchsorted(a: Array, v: Any, side: Any = "left", sorter: Array = None) -> Array:
-    v, side = limits.clamp_query(a, v, side)
-    if type(v) is int and getattr(a, "dtype", None) == np.uint64:
-        v = np.uint64(v)  # As int64 it would meet the table in float64.
-    return np.searchsorted(a, v, side, _signed(sorter))
+    def search(table: Array, values: Array, side: Any) -> Array:
+        return np.searchsorted(table, values, side, _signed(sorter))
+
+    table, values = _numbers(a), _numbers(v)
+    if not isinstance(table, np.ndarray) or values is None or isinstance(values, complex):
+        return search(a, v, side)
+    return exact.searchsorted(kit, search, table, values, side)[()]
+
+
+def isin(
+    element: Any,
+    test_elements: Any,
+    assume_unique: bool = False,
+    invert: bool = False,
+    **options: Any,
+) -> Array:
+    x1, x2 = _numbers(element), _numbers(test_elements)
+    find: Any = partial(np.isin, assume_unique=assume_unique, **options)
+    if x1 is None or x2 is None or not (hasattr(x1, "dtype") or hasattr(x2, "dtype")):
+        return find(element, test_elements, invert=invert)
+    return exact.isin(kit, find, x1, x2, invert=invert)
+
+
+def _numbers(x: Any) -> Any:
+    """Return a Python scalar or an array of one of ctp's dtypes, and `None` for text or dates."""
+    if type(x) in SCALARS:
+        return x
+    return x if is_ordinary(x := np.asanyarray(x)) and x.dtype.char not in "gG" else None
 
 
 def repeat(a: Array, repeats: Any, axis: int | None = None) -> Array:
@@ -161,9 +186,3 @@ def with_complex_limits(name: str) -> Function:
         return np.positive(result, *args, **kwargs) if args or kwargs else result[()]
 
     return function
-
-
-def _join(real: Array, imag: Array) -> Array:
-    result = np.empty(np.shape(real), np.result_type(real, np.complex64))
-    result.real, result.imag = real, imag
-    return result

@@ -11,10 +11,10 @@ import array_api_compat.numpy as compat
 import numpy as np
 
 from ctp._adapter_api import Array, Axes, DType
-from ctp_adapters.common import reductions
-from ctp_adapters.common.arguments import axes_of
-from ctp_adapters.common.numpy_like import WIDER, deliver, in_double
-from ctp_adapters.common.reductions import LONGEST_RUN
+from ctp._portable import sums
+from ctp._portable.arguments import axes_of
+from ctp._portable.numpy_like import WIDER, deliver, in_double
+from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.numpy._adapter import xp
 
 _add: Any = np.add.reduce
@@ -82,7 +82,7 @@ def is_ordinary(x: Any) -> bool:
 def sum(
     x: Array, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False, **kwargs: Any
 ) -> Array:
-    if type(x) is np.ndarray and not kwargs and (dtype is None or dtype == x.dtype):
+    if type(x) is np.ndarray and not kwargs and (dtype is None or x.dtype == dtype):
         if (x.size <= LONGEST_RUN and x.itemsize != 2) or x.dtype.char not in WIDER:
             # `np.sum` takes twice as long to get here.
             return _add(x, axis, dtype, None, keepdims)
@@ -93,6 +93,7 @@ def sum(
 
 
 def _float_sum(x: Array, axis: Axes, keepdims: bool) -> Array:
+    axis = axis[0] if type(axis) is tuple and len(axis) == 1 else axis
     if x.dtype.char in HALVES:
         return _float_sum(x.astype(np.float32), axis, keepdims).astype(x.dtype)
     if not adds_one_by_one(x, axis):
@@ -101,7 +102,7 @@ def _float_sum(x: Array, axis: Axes, keepdims: bool) -> Array:
         return _add(_fold_rows(x), 0, None, None, keepdims)
     if x.size <= _SMALL:
         return _add(x, axis, WIDER[x.dtype.char], None, keepdims).astype(x.dtype)
-    return reductions.blocked_sum(np, _add, x, axes_of(axis, x.ndim), keepdims)[()]
+    return sums.blocked_sum(np, _add, x, axes_of(axis, x.ndim), keepdims)[()]
 
 
 def cumulative_sum(x: Array, /, *, axis: int | None = None, **kwargs: Any) -> Array:
@@ -120,5 +121,5 @@ def vecdot(x1: Array, x2: Array, /, *, axis: int = -1, out: Array = None, **kwar
             if kwargs:
                 wide = kwargs | {"dtype": WIDER[dtype.char]}
                 return deliver(_vecdot(x1, x2, axis=axis, **wide), dtype, out)
-            return deliver(reductions.vecdot(xp, x1, x2, axis=axis), dtype, out)
+            return deliver(sums.vecdot(xp, x1, x2, axis=axis), dtype, out)
     return _vecdot(x1, x2, out, axis=axis, **kwargs)

@@ -6,7 +6,8 @@ import array_api_compat.numpy as compat
 import numpy as np
 
 from ctp._adapter_api import Function, build, composed, native
-from ctp_adapters.common import complex_limits, elementwise, limits, linalg, reductions
+from ctp._portable import complex_limits, elementwise, exact, limits, linalg
+from ctp._portable.creation import MISCOUNTS
 from ctp_adapters.numpy import _creation as creation
 from ctp_adapters.numpy import _extra as extra
 from ctp_adapters.numpy import _functions as functions
@@ -23,7 +24,7 @@ _HALF_TRANSFORM = "It scales half precision inexactly, or fails to."
 _STRAY = ("expm1", "tan", "tanh", *(["acosh"] if functions.ACOSH_STRAYS else []))
 
 TABLE = {
-    "arange": native(creation.arange, "It may leave out the last of a few large integers."),
+    "arange": native(creation.arange, MISCOUNTS),
     "asarray": native(creation.asarray, "It reads some libraries' memory unsafely, or not at all."),
     "from_dlpack": native(
         creation.from_dlpack, "It loses PyTorch's lazy signs, and may return a read-only copy."
@@ -45,14 +46,15 @@ TABLE = {
     "where": native(functions.where, limits.WRAPS),
     "repeat": native(functions.repeat, "It refuses counts of uint64."),
     "searchsorted": native(
-        functions.searchsorted, "It rounds a large Python integer, and refuses a sorter of uint64."
+        functions.searchsorted, f"{exact.ROUNDS} It refuses a sorter of uint64."
     ),
+    "isin": native(functions.isin, exact.ROUNDS),
     "sum": native(sums.sum, _ONE_BY_ONE),
     "cumulative_sum": native(sums.cumulative_sum, "It adds one by one, and loses precision."),
     "vecdot": native(sums.vecdot, "BLAS keeps too few running sums for a very long vector."),
     "mean": composed(moments.mean, _RANGE),
-    "std": composed(partial(moments.spread, np.std, reductions.std), _VARIANCE),
-    "var": composed(partial(moments.spread, np.var, reductions.var), _VARIANCE),
+    "std": composed(moments.std, _VARIANCE),
+    "var": composed(moments.var, _VARIANCE),
     "linalg.matrix_norm": composed(moments.matrix_norm, _RANGE),
     "linalg.vector_norm": composed(moments.vector_norm, _RANGE),
     "linalg.matrix_rank": native(

@@ -162,3 +162,4 @@ adapter = api.Adapter(
     exchange=TorchExchange,
     transforms=TorchTransforms,
 )
+kit = api.toolkit_of(adapter)

@@ -1,6 +1,6 @@
 """Creation functions."""
 
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import array_api_compat.torch as compat
@@ -14,13 +14,11 @@ from ctp._adapter_api import (
     DType,
     check_python_data,
     is_foreign,
-    joined,
     transfer,
-    transfer_by_dlpack,
-    trees,
 )
-from ctp_adapters.common import ranges
-from ctp_adapters.common.limits import check_fits, checked_fill
+from ctp._portable import nested
+from ctp._portable.limits import checked_fill
+from ctp._portable.nested import check_fits
 from ctp_adapters.torch._adapter import adapter, scalar
 from ctp_adapters.torch._promotion import RANGES
 
@@ -59,45 +57,20 @@ def asarray(
     return torch.asarray(obj, dtype=dtype, device=device, copy=copy, **kwargs)
 
 
-def _has_tensor(rows: Any) -> bool:
-    """Tell whether nested lists hold a tensor, stopping where they are ragged."""
-    check_python_data(rows)
-    while (types := set(map(type, rows))) <= {list, tuple} and len(set(map(len, rows))) == 1:
-        rows = [item for row in rows for item in row]
-    return any(issubclass(cls, torch.Tensor) for cls in types)
-
-
 def _from_tensors(rows: Any, dtype: DType, device: Device) -> Array:
     """`torch.asarray` reads the tensors in a list as numbers, and so drops their gradients."""
-    items = trees.flatten(rows)[0]
-    samples = {(type(x), getattr(x, "dtype", None)): x for x in items}.values()
+    _, types, others = nested.contents(rows)
     if dtype is None:
-        dtype = reduce(torch.promote_types, [asarray(x).dtype for x in samples])
+        samples = {(type(x), getattr(x, "dtype", None)): x for x in others}.values()
+        dtypes = [asarray(x).dtype for x in (*samples, *[cls() for cls in types])]
+        dtype = reduce(torch.promote_types, dtypes)
     if device is None:
-        device = next(x.device for x in items if isinstance(x, torch.Tensor))
-    return joined(adapter, rows, dtype, device)
+        device = next(x.device for x in others if isinstance(x, torch.Tensor))
+    return nested.joined(adapter, rows, dtype, device)
 
 
-def arange(
-    start: Any,
-    /,
-    stop: Any = None,
-    step: Any = 1,
-    *,
-    dtype: DType = None,
-    device: Device = None,
-    **kwargs: Any,
-) -> Array:
-    if ranges.are_large(start, stop, step):
-        count_to = partial(torch.arange, device=device)
-        return ranges.exact_arange(
-            compat, count_to, start, stop, step, dtype or torch.int64, device
-        )
-    if dtype in RANGES and dtype is not torch.int64:
-        first, end = (0, start) if stop is None else (start, stop)
-        if type(first) is type(end) is type(step) is int and (end - first) * step > 0:
-            check_fits((first, first + (abs(end - first) - 1) // abs(step) * step), dtype)
-    return compat.arange(start, stop, step, dtype=dtype, device=device, **kwargs)
+def _has_tensor(rows: Any) -> bool:
+    return any(isinstance(x, torch.Tensor) for x in nested.contents(rows)[2])
 
 
 def linspace(start: Any, stop: Any, /, num: int, *, dtype: DType = None, **kwargs: Any) -> Array:
@@ -135,7 +108,3 @@ def zeros(shape: Any, *, dtype: DType = None, device: Device = None, **kwargs: A
     if dtype is None and device is None and not kwargs:
         return torch.zeros(shape)
     return torch.zeros(shape, dtype=dtype, device=device, **kwargs)
-
-
-def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    return transfer_by_dlpack(x, adapter, device, copy)

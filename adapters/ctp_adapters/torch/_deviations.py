@@ -1,7 +1,7 @@
 """What is known to be lacking, and the tests that are known to fail."""
 
 from ctp._adapter_api import OPEN, OUT_OF_REACH, Deviation, Gap
-from ctp_adapters.common.deviations import (
+from ctp._portable.deviations import (
     FLOOR_DIVISION,
     HALF_FACTORISATIONS,
     HALF_TRANSFORMS,

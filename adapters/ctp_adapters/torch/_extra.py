@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from ctp._adapter_api import STEPS, Array
-from ctp_adapters.common import extra
-from ctp_adapters.torch._adapter import xp
+from ctp._portable import kernels
+from ctp_adapters.torch._adapter import kit, xp
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED
 from ctp_adapters.torch._reading import is_readable
 
@@ -22,7 +22,7 @@ def _is_plain(*arrays: Array) -> bool:
 
 def _replace_slices(x: Array, values: Array, *, slices: tuple[slice, ...]) -> Array:
     if _is_plain(x, values):
-        return extra.replace_slices(xp, x, values, slices=slices)
+        return kernels.replace_slices(xp, x, values, slices=slices)
     if x.is_complex():
         return NotImplemented  # `slice_scatter` would have no derivative.
     # Under `vmap`, a write to a copy would fail if only the values are mapped.
@@ -40,7 +40,7 @@ def _as_signed(step: str, x: Array, *others: Array, operation: str, **options: A
         return NotImplemented
     flip = torch.iinfo(signed).min if operation in ("minimum", "maximum") else 0
     arrays = [a.view(signed) ^ flip if a.dtype is x.dtype else a for a in (x, *others)]
-    return (STEPS[step](*arrays, operation=operation, **options) ^ flip).view(x.dtype)
+    return (STEPS[step](kit, *arrays, operation=operation, **options) ^ flip).view(x.dtype)
 
 
 def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
@@ -60,7 +60,7 @@ def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: boo
         return _update(x, rows, values, operation)  # On the CPU it goes in order.
     if operation == "multiply" and not _is_plain(x, rows, values):
         return NotImplemented  # Its derivative reads values, and a GPU has none for complex.
-    return extra.scatter(xp, _update, x, rows, values, operation=operation, drops=drops)
+    return kernels.scatter(xp, _update, x, rows, values, operation=operation, drops=drops)
 
 
 def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
@@ -82,7 +82,7 @@ def _top_k(x: Array, *, k: int, largest: bool) -> Any:
     if (signed := WIDE_UNSIGNED.get(x.dtype)) is None:
         return NotImplemented
     flip = torch.iinfo(signed).min
-    values, indices = STEPS["extra.top_k"](x.view(signed) ^ flip, k=k, largest=largest)
+    values, indices = STEPS["extra.top_k"](kit, x.view(signed) ^ flip, k=k, largest=largest)
     return (values ^ flip).view(x.dtype), indices
 
 
@@ -123,7 +123,7 @@ def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
     return torch.linalg.lstsq(a, b, rtol, driver="gelsd").solution
 
 
-ROWS = extra.kernels(
+ROWS = kernels.rows_for(
     {
         "extra.at.combine": partial(_as_signed, "extra.at.combine"),
         "extra.at.mask": partial(_as_signed, "extra.at.mask"),

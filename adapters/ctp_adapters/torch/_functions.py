@@ -7,8 +7,8 @@ import torch
 
 from ctp._adapter_api import Array, Axes, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common import elementwise, products
-from ctp_adapters.common.limits import check_fits
+from ctp._portable import elementwise, products
+from ctp._portable.nested import check_fits
 from ctp_adapters.torch._adapter import IS_OLDER, NAMES, xp
 from ctp_adapters.torch._indexing import rearrange
 from ctp_adapters.torch._private import has_dispatch_mode, have_dynamo_trace

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from ctp_adapters.common.reductions import LONGEST_RUN
+from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.torch import _private as private
 
 aten = torch.ops.aten

@@ -1,15 +1,16 @@
 """Functions that take indices, or search."""
 
+from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 
-from ctp._adapter_api import Array, DType, Function
-from ctp_adapters.common.arguments import axes_of, only_axis
-from ctp_adapters.common.limits import clamp_query
-from ctp_adapters.torch._precision import can_widen
-from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, is_beyond, result_type
+from ctp._adapter_api import Array, Function
+from ctp._portable import exact
+from ctp._portable.arguments import axes_of, only_axis
+from ctp._portable.toolkit import as_option
+from ctp_adapters.torch._adapter import kit
+from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, into
 
 
 def rearrange(native: Function, x: Array, /, *args: Any, **kwargs: Any) -> Array:
@@ -56,51 +57,43 @@ def repeat(x: Array, repeats: Any, /, *, axis: int | None = None) -> Array:
     return rearrange(torch.repeat_interleave, x, repeats, axis)
 
 
-def _exact_type(x1: Any, x2: Any) -> DType:
-    """Return a dtype to compare in. The promoted one would round integers beside floats."""
-    dtype = result_type(x1, x2)
-    tensors = [x for x in (x1, x2) if isinstance(x, torch.Tensor)]
-    if dtype.is_floating_point and any(x.dtype in RANGES for x in tensors):
-        return torch.float64 if can_widen(tensors[0]) else torch.float32
-    # PyTorch cannot search these, and int64 holds them.
-    return torch.int64 if dtype in (torch.bool, torch.uint16, torch.uint32) else dtype
-
-
-def _comparable(x1: Any, x2: Any) -> list[Any]:
-    """Return the operands in one dtype, and contiguous, without which PyTorch warns or fails."""
-    x1, x2 = (x.item() if isinstance(x, np.generic) else x for x in (x1, x2))
-    dtype = _exact_type(x1, x2)
-    return [x.to(dtype).contiguous() if isinstance(x, torch.Tensor) else x for x in (x1, x2)]
+def _searchable(x: Any) -> Any:
+    """PyTorch cannot search these dtypes, and int64 holds them."""
+    if not isinstance(x, torch.Tensor):
+        return as_option(x)
+    return x.to(torch.int64) if x.dtype in (torch.bool, torch.uint16, torch.uint32) else x
 
 
 def isin(x1: Array, x2: Array, /, *, invert: bool = False, **kwargs: Any) -> Array:
-    x1, x2 = _comparable(x1, x2)
-    # An integer that the other dtype cannot hold is as absent as if the table were empty.
-    if is_beyond(x2, x1):
-        x2 = float(x2) if x1.is_floating_point() else x1.new_empty(0)
-    elif is_beyond(x1, x2):
-        x1, x2 = (float(x1), x2) if x2.is_floating_point() else (0, x2.new_empty(0))
-    return torch.isin(x1, x2, invert=invert, **kwargs)
+    def find(x1: Array, x2: Array) -> Array:
+        return torch.isin(x1.contiguous(), x2.contiguous(), **kwargs)  # It fails on strides.
+
+    return exact.isin(kit, find, _searchable(x1), _searchable(x2), invert=invert)
 
 
 def searchsorted(
     x1: Array, x2: Array, /, *, side: Any = None, sorter: Array = None, **kwargs: Any
 ) -> Array:
-    if side is None and kwargs.get("right"):
-        side = "right"
-    if side == "right":
-        kwargs.pop("right", None)
-    x1, x2 = _comparable(x1, x2)
-    x2, side = clamp_query(x1, x2, side)
+    is_right, out = kwargs.pop("right", False), kwargs.pop("out", None)
+    if is_right and side == "left":
+        raise ValueError("side='left' contradicts right=True.")
     if sorter is not None:
         sorter = (_int64(sorter) if sorter.dtype in RANGES else sorter).contiguous()
-    if not x1.is_floating_point():
-        return torch.searchsorted(x1, x2, side=side, sorter=sorter, **kwargs)
+    search, side = (
+        partial(_search, sorter=sorter, **kwargs),
+        side or ("right" if is_right else "left"),
+    )
+    return into(out, exact.searchsorted(kit, search, _searchable(x1), _searchable(x2), side))
+
+
+def _search(table: Array, values: Array, side: str, **options: Any) -> Array:
+    table, values = table.contiguous(), values.contiguous()  # Or it warns.
+    if not table.is_floating_point():
+        return torch.searchsorted(table, values, side=side, **options)
     # A NaN at the end of the table leads its search astray, for any value.
-    nan, length = x1.isnan(), x1.shape[-1]
-    table = x1.masked_fill(nan, torch.inf)
-    found = torch.searchsorted(table, x2, side=side, sorter=sorter, **kwargs)
-    numbers = (length - nan.sum(-1, keepdim=x1.ndim > 1)).to(found.dtype)
-    is_nan = torch.as_tensor(x2 != x2, device=x1.device)
-    result = torch.where(is_nan, length if side == "right" else numbers, found.minimum(numbers))
-    return found.copy_(result) if kwargs.get("out") is not None else result
+    nan, length = table.isnan(), table.shape[-1]
+    found = torch.searchsorted(table.masked_fill(nan, torch.inf), values, side=side, **options)
+    numbers = (length - nan.sum(-1, keepdim=table.ndim > 1)).to(found.dtype)
+    return torch.where(
+        values.isnan(), length if side == "right" else numbers, found.minimum(numbers)
+    )

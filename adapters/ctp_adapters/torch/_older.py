@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from ctp._adapter_api import Array, Function
-from ctp_adapters.common.limits import check_fits
+from ctp._portable.nested import check_fits
 from ctp_adapters.torch._adapter import IS_OLDER, scalar
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED, result_type
 

@@ -13,7 +13,8 @@ from torch import Tensor
 
 from ctp._adapter_api import SCALARS, Array, DType, DTypeError, Function
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.common.limits import beyond_dtype, check_fits
+from ctp._portable.limits import beyond_dtype
+from ctp._portable.nested import check_fits
 from ctp_adapters.torch._adapter import NAMES, scalar
 
 #: The unsigned dtypes that PyTorch does not promote, and the signed ones of the same width.

@@ -1,6 +1,7 @@
 """Looking at a result, to redo the rare call that left the range of its dtype."""
 
 import cmath
+import math
 
 import torch
 
@@ -20,8 +21,15 @@ def is_readable(x: Array) -> bool:
     )
 
 
+def is_in_range(result: Array, least: float) -> bool:
+    """Tell whether the elements of a readable result are finite, and in size at least `least`."""
+    if result.layout is not torch.strided or result.is_nested or not result.numel():
+        return True
+    if not least:
+        return cmath.isfinite((result.sum() if result.ndim else result).item())
+    low, high = result.aminmax() if result.ndim else (result, result)
+    return least <= low.item() and high.item() < math.inf
+
+
 def seems_to_overflow(result: Array) -> bool:
-    """Tell whether the result is readable, and its sum not finite."""
-    if not is_readable(result) or result.layout is not torch.strided or result.is_nested:
-        return False
-    return not cmath.isfinite((result.sum() if result.ndim else result).item())
+    return is_readable(result) and not is_in_range(result, 0)

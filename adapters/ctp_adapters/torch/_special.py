@@ -5,7 +5,7 @@ from functools import partial
 import torch
 
 from ctp._adapter_api import Array, native
-from ctp_adapters.common.extra import OWN_KERNEL
+from ctp._portable.kernels import OWN_KERNEL
 from ctp_adapters.torch._precision import can_widen
 from ctp_adapters.torch._reading import is_readable, seems_to_overflow
 

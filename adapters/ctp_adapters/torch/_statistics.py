@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ctp._adapter_api import Array, Axes, DType, Function
-from ctp_adapters.common.reductions import blocked_cumulative_sum
+from ctp._portable.sums import blocked_cumulative_sum
 from ctp_adapters.torch._adapter import xp
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED, into
 

@@ -6,15 +6,16 @@ import array_api_compat.torch as compat
 import torch
 
 from ctp._adapter_api import Function, Row, build, composed, native, through_host
-from ctp_adapters.common import (
+from ctp._portable import (
     complex_limits,
     elementwise,
     limits,
     linalg,
-    manipulation,
-    reductions,
     sets,
+    sums,
 )
+from ctp._portable.arguments import broadcast
+from ctp._portable.creation import MISCOUNTS, arange, from_dlpack
 from ctp_adapters.torch import _creation as creation
 from ctp_adapters.torch import _extra as extra
 from ctp_adapters.torch import _fft as fft
@@ -26,7 +27,7 @@ from ctp_adapters.torch import _older as older
 from ctp_adapters.torch import _promotion as promotion
 from ctp_adapters.torch import _special as special
 from ctp_adapters.torch import _statistics as statistics
-from ctp_adapters.torch._adapter import adapter, xp
+from ctp_adapters.torch._adapter import adapter, kit, xp
 
 _TAKE_SCALARS = (
     *("add", "subtract", "multiply", "divide", "copysign"),
@@ -73,16 +74,14 @@ def _unique(function: Function, portable: Function) -> Row:
 _REMAINDER = _binary("remainder", older.dividing_safely(functions.remainder)).function
 
 TABLE = {
-    "arange": native(
-        creation.arange, "It miscounts large integers, and wraps those that do not fit."
-    ),
+    "arange": native(partial(arange, kit, compat.arange), MISCOUNTS),
     "asarray": native(
         creation.asarray,
         "It reads any buffer as float32, wraps negative integers, and drops the gradients of the "
         "tensors in a list.",
     ),
     "from_dlpack": native(
-        creation.from_dlpack, "It aborts on negative strides, and writes to read-only memory."
+        partial(from_dlpack, kit), "It aborts on negative strides, and writes to read-only memory."
     ),
     "full": native(creation.full, _FILLS),
     "full_like": native(creation.full_like, _FILLS),
@@ -128,9 +127,9 @@ TABLE = {
         promotion.promoting(functions.tensordot), f"{_UNSIGNED} On CUDA it refuses integers."
     ),
     "vecdot": composed(
-        partial(reductions.vecdot, xp), "array-api-compat's loses precision on a long axis."
+        partial(sums.vecdot, xp), "array-api-compat's loses precision on a long axis."
     ),
-    "broadcast_shapes": composed(manipulation.broadcast_shapes, "It raises RuntimeError."),
+    "broadcast_shapes": composed(broadcast, "It raises RuntimeError."),
     "concat": native(functions.concat, f"{_UNSIGNED} {_SLOW}"),
     "diff": native(functions.diff, _UNSIGNED),
     "stack": native(functions.stack, _UNSIGNED),
@@ -156,21 +155,21 @@ TABLE = {
     "unique_inverse": _unique(compat.unique_inverse, sets.unique_inverse),
     "unique_values": _unique(compat.unique_values, sets.unique_values),
     "cumulative_prod": native(
-        partial(reductions.cumulative, xp, statistics.cumprod, 1), f"{_TOTAL} {_COMPILER_WARNS}"
+        partial(sums.cumulative, xp, statistics.cumprod, 1), f"{_TOTAL} {_COMPILER_WARNS}"
     ),
     "cumulative_sum": native(
-        partial(reductions.cumulative, xp, statistics.cumsum, 0),
+        partial(sums.cumulative, xp, statistics.cumsum, 0),
         f"{_TOTAL} On a GPU it adds one by one. {_COMPILER_WARNS}",
     ),
-    "std": native(partial(moments.spread, torch.std, reductions.std), _SPREAD),
-    "var": native(partial(moments.spread, torch.var, reductions.var), _SPREAD),
+    "std": composed(partial(moments.variance, True), _SPREAD),
+    "var": composed(partial(moments.variance, False), _SPREAD),
     "count_nonzero": native(statistics.count_nonzero, "It takes `axis=()` for all axes."),
     "mean": native(moments.mean, "Its sum overflows where the mean does not."),
     "prod": native(statistics.prod, _TOTAL),
     "sum": native(statistics.sum, f"{_TOTAL} {_SLOW}"),
     "linalg.trace": composed(partial(linalg.trace, xp), _TOTAL),
-    "linalg.matrix_norm": native(moments.matrix_norm, _NORM),
-    "linalg.vector_norm": native(moments.vector_norm, _NORM),
+    "linalg.matrix_norm": composed(moments.matrix_norm, _NORM),
+    "linalg.vector_norm": composed(moments.vector_norm, _NORM),
     **{
         f"linalg.{name}": through_host(
             linalg.nan_unless_finite(xp, partial(metal.factorise, name)),

@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import torch
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, Flat
+from ctp._adapter_api import Array, Device, Flat, Function
 from ctp_adapters.torch import _private as private
 from ctp_adapters.torch._compiler import Compiled, is_recording, layout_of
 from ctp_adapters.torch._protection import TorchProtection
-from ctp_adapters.torch._reading import is_readable
+from ctp_adapters.torch._reading import is_in_range, is_readable
 from ctp_adapters.torch._values import KeepingGradients, ValueRead
 
 _READS_A_VALUE = (
@@ -103,6 +103,11 @@ class TorchTransforms(api.Transforms):
 
     def protection(self, words: api.Words) -> api.Protection:
         return TorchProtection(self.adapter, words)
+
+    def unless_doubtful(self, quick: Function, careful: Function, x: Array, least: float) -> Array:
+        if is_readable(x) and is_readable(result := quick(x)) and is_in_range(result, least):
+            return result
+        return careful(x)
 
     @contextmanager
     def eagerly(self) -> Iterator[None]:

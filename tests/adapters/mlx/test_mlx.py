@@ -27,7 +27,7 @@ def test_asarray(xp):
 
 @pytest.mark.parametrize("floating", ["float32", "float64"])
 def test_integer_matmul_is_exact_in_either_precision_and_needs_little_memory(xp, floating):
-    from ctp_adapters.common.products import integer_matmul
+    from ctp._portable.products import integer_matmul
 
     a, b = np.random.default_rng(0).integers(-(2**63), 2**63, (2, 300, 300))
     x, y = mx.array(a), mx.array(b)

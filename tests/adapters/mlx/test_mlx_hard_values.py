@@ -22,8 +22,10 @@ def either_device(request, monkeypatch):
     """Take the paths of a CPU, and those of a GPU."""
     xp = ctp.namespace("mlx:cpu")
     if request.param == "without float64":
-        for module in ("_elementwise", "_manipulation", "_moments"):
-            monkeypatch.setattr(f"ctp_adapters.mlx.{module}.has_float64", lambda: False)
+        monkeypatch.setattr("ctp_adapters.mlx._elementwise.has_float64", lambda: False)
+        dtypes = ctp.find_backend("mlx")._adapter.dtypes
+        holds = dtypes.holds
+        monkeypatch.setattr(dtypes, "holds", lambda n, d: n != "float64" and holds(n, d))
     return xp
 
 

@@ -271,11 +271,11 @@ def test_views_that_are_dropped_leave_nothing(xp):
 
 
 def test_a_write_leaves_alone_the_views_that_it_misses(xp, monkeypatch):
-    from ctp_adapters.mlx import _layouts
+    from ctp_adapters.mlx.patch import layouts
 
     x, reads = xp.zeros((50, 50)), []
-    read = _layouts.read
-    monkeypatch.setattr(_layouts, "read", lambda *args: reads.append(1) or read(*args))
+    read = layouts.read
+    monkeypatch.setattr(layouts, "read", lambda *args: reads.append(1) or read(*args))
     columns = list(x.T)
     for i, column in enumerate(columns):
         column += i

@@ -1,0 +1,105 @@
+"""Dask's `[]` and `[]=`, given only keys that they read rightly.
+
+They misread empty chunks, and a backward slice from before the start. `[]=` also matches the axes
+of a value to the wrong entries, unless the key has a forward slice or an index array for each axis.
+"""
+
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+import ctp
+from ctp._adapter_api import Array, BoundsError
+from ctp._portable import keys
+from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask._adapter import kit
+from ctp_adapters.dask._searching import checked
+
+_native_get, _native_set = da.Array.__getitem__, da.Array.__setitem__
+
+
+def _parsed(x: Array, key: Any) -> tuple[Array, list[keys.Entry] | None]:
+    """Return an equal array and the key's entries; `None` for a key such as the name of a field."""
+    try:
+        entries = keys.parse(kit, key, shape := kit.shape(x))
+    except ctp.Error as error:
+        if type(error) is BoundsError:
+            raise
+        return x, None
+    indexed: list[int] = []
+    for i, (kind, value, axes) in enumerate(entries):
+        if kind == "slice" and keys.is_whole(value, shape[axes[0]]):
+            entries[i] = entries[i]._replace(value=keys.WHOLE)
+        elif kind != "ellipsis":  # Whole axes keep their chunks, which other arrays may share.
+            indexed += axes
+        if isinstance(value, da.Array):
+            value = chunks.tidy(value if kind == "mask" else checked(value, x.shape[axes[0]]))
+            entries[i] = entries[i]._replace(value=value)
+            # Dask would broadcast such an axis to each of its chunks.
+            indexed += [a for a, length in enumerate(x.shape) if length <= 1]
+    return chunks.tidy(x, indexed), entries
+
+
+def _key(entries: list[keys.Entry]) -> Any:
+    return entries[0].value if len(entries) == 1 else tuple([entry.value for entry in entries])
+
+
+def get_item(x: Array, key: Any, /) -> Array:
+    x, entries = _parsed(x, key)
+    if entries is None:
+        return _native_get(x, key)
+    result = _native_get(x, _key(entries))
+    vectors = [i for i, entry in enumerate(entries) if getattr(entry.value, "ndim", 0) == 1]
+    if len(vectors) != 1 or not keys.stand_apart(entries):
+        return result
+    before = [len(axes) if kind != "new" else 1 for kind, _, axes in entries[: vectors[0]]]
+    integers = sum(np.ndim(e.value) == 0 and e.kind in keys.ADVANCED for e in entries[: vectors[0]])
+    return da.moveaxis(result, sum(before) - integers, 0)
+
+
+def set_item(x: Array, key: Any, value: Any, /) -> None:
+    target, entries = _parsed(x, key)
+    value = chunks.tidy(value) if isinstance(value, da.Array) else value
+    if entries is None:
+        _native_set(target, key, value)
+    elif _is_left_to_dask(target, entries):
+        _native_set(target, _key(entries), value)
+    else:
+        _assign(target, entries, value)
+    if target is not x:
+        da.core.handle_out(x, target)
+
+
+def _is_left_to_dask(x: Array, entries: list[keys.Entry]) -> bool:
+    arrays = [entry for entry in entries if entry.kind in ("array", "mask")]
+    if [entry.value.ndim for entry in arrays] not in ([], [1]) or not chunks.is_known(*x.shape):
+        return True
+    return x.ndim == len(entries) == len(arrays) == 1 and _is_lazy_mask(arrays[0].value)
+
+
+def _is_lazy_mask(value: Any) -> bool:
+    return isinstance(value, da.Array) and value.dtype == bool
+
+
+def _assign(x: Array, entries: list[keys.Entry], value: Any) -> None:
+    masks = [entry.value for entry in entries if entry.kind == "mask"]
+    entries = [
+        keys.Entry("array", np.flatnonzero(e.value), e.axes) if e.kind == "mask" else e
+        for e in entries
+    ]
+    selection = keys.Selection(entries, x.shape)
+    if isinstance(value, list | tuple) or np.ndim(value):
+        if not isinstance(value, da.Array | np.ndarray):
+            value = da.asanyarray(value, dtype=x.dtype)
+        keys.require_fit(kit.shape(value), selection.shape)
+    if 0 in selection.shape or 0 in x.shape:
+        return
+    key: list[Any] = list(selection.slices)
+    value = selection.laid_out(np, value) if np.ndim(value) else value
+    for axis, index in selection.indices.items():
+        value = np.moveaxis(value, 0, axis) if np.ndim(value) else value
+        # Dask repeats a value of size 1 along lazy integers, but not along a lazy mask.
+        is_repeated = np.ndim(value) and value.shape[axis] == 1
+        key[axis] = masks[0] if masks and _is_lazy_mask(masks[0]) and not is_repeated else index
+    _native_set(x, tuple(key), value)

@@ -1,0 +1,81 @@
+"""The operators that `ctp.patch` replaces. `+`, `-`, `*`, `/` and comparisons stay MLX's own."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ctp._adapter_api import Array, DTypeError, ShapeError
+from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._dtypes import NAMES
+from ctp_adapters.mlx._keys import native_set
+from ctp_adapters.mlx._streams import lock, routed
+from ctp_adapters.mlx.patch import aliases
+
+Method = Callable[[Any, Any], Any]
+
+_KINDS = ("bool", "unsigned integer", "signed integer", "real floating", "complex floating")
+#: As in NumPy, a result can be stored in a dtype of its own kind, or of a later one.
+_KIND = {dtype: i for dtype in NAMES for i, kind in enumerate(_KINDS) if mx.isdtype(dtype, kind)}
+
+
+class _CastingError(DTypeError, ValueError):
+    """NumPy refuses such a cast with a `TypeError`, and MLX with a `ValueError`."""
+
+
+def _operator(function: Method, *, reflected: bool = False) -> Method:
+    def method(x: Array, other: Any, /) -> Any:
+        if not isinstance(other, mx.array | int | float | complex):
+            if not (hasattr(other, "__array__") or isinstance(other, list | tuple)):
+                return NotImplemented
+            other = other.item() if isinstance(other, np.generic) else xp.asarray(other)
+        return function(other, x) if reflected else function(x, other)
+
+    return method
+
+
+def _update(function: Method, x: Array, other: Any) -> Array:
+    with lock:
+        aliases.check_writable(x)
+        result = function(x, other)
+        if result.shape != x.shape:
+            raise ShapeError(f"Cannot store a result of shape {result.shape} in shape {x.shape}.")
+        if _KIND[result.dtype] > _KIND[x.dtype]:
+            raise _CastingError(
+                f"Cannot store a result of {NAMES[result.dtype]} in {NAMES[x.dtype]}. "
+                "Convert the array first, or use the operator that is not in place."
+            )
+        native_set(x, ..., result.astype(x.dtype))
+        aliases.spread_write(x)
+    return x
+
+
+_REPLACED = {"floordiv": xp.floor_divide, "matmul": xp.matmul, "mod": xp.remainder}
+_NOT_REFLECTED = {
+    "and": xp.bitwise_and,
+    "lshift": xp.bitwise_left_shift,
+    "or": xp.bitwise_or,
+    "rshift": xp.bitwise_right_shift,
+    "xor": xp.bitwise_xor,
+}
+_NATIVE = {
+    "add": xp.add,
+    "mul": xp.multiply,
+    "pow": xp.pow,
+    "sub": xp.subtract,
+    "truediv": xp.divide,
+}
+
+MEMBERS = {
+    **{f"__{name}__": _operator(f) for name, f in _REPLACED.items()},
+    **{
+        f"__r{name}__": _operator(f, reflected=True)
+        for name, f in (_REPLACED | _NOT_REFLECTED).items()
+    },
+    **{
+        f"__i{name}__": _operator(routed(partial(_update, f)))
+        for name, f in (_REPLACED | _NOT_REFLECTED | _NATIVE).items()
+    },
+}

@@ -1,1 +1,0 @@
-"""What `ctp.extra` and `ctp.special` are built from."""

@@ -1,0 +1,88 @@
+"""Creation functions."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ctp._base import dtypes as _dtypes
+from ctp._base.types import XP, Array, Device, DType
+from ctp._portable.nested import check_fits
+from ctp._portable.toolkit import Toolkit, as_option
+from ctp._transfer.moves import transfer_by_dlpack
+
+MISCOUNTS = "It miscounts large integers, and wraps those that do not fit."
+
+
+def from_dlpack(
+    kit: Toolkit, x: Any, /, *, device: Device = None, copy: bool | None = None
+) -> Array:
+    return transfer_by_dlpack(x, kit.adapter, device, copy)
+
+
+def arange(
+    kit: Toolkit,
+    native: Callable[..., Array],
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    *,
+    dtype: DType = None,
+    device: Device = None,
+    **options: Any,
+) -> Array:
+    """Correct a function that finds the length in floating point, and wraps what does not fit."""
+    bounds = (0, start, step) if stop is None else (start, stop, step)
+    if dtype is None and type(start) is int and type(bounds[1]) is int and type(step) is int:
+        is_easy = max(abs(start), abs(bounds[1]), abs(step)) < 2**30
+    else:
+        bounds = tuple([as_option(n) if _is_number(n) else n for n in bounds])  # type: ignore[assignment]
+        is_easy = _is_easy(bounds, dtype)
+    if is_easy:
+        return native(start, stop, step, dtype=dtype, device=device, **options)
+    if dtype is None:
+        dtype = kit.adapter.dtypes.native(kit.adapter.dtypes.default("integral", device), device)
+    first, end, spacing = bounds
+    return exact_arange(kit.xp, partial(native, device=device), first, end, spacing, dtype, device)
+
+
+def _is_number(value: Any) -> bool:
+    return getattr(getattr(value, "dtype", None), "kind", "") in ("i", "u", "f")
+
+
+def _is_easy(bounds: tuple[Any, ...], dtype: DType) -> bool:
+    """Tell whether the library gets this right. Refuse floats that an integer dtype would wrap."""
+    name = "int32" if dtype is None else _dtypes.spelling(dtype)
+    low, high = _dtypes.INTEGER_RANGE.get(name, (-math.inf, math.inf))
+    if all(type(n) is int for n in bounds):
+        return max(low, -(2**51)) <= min(bounds) and max(bounds) <= min(high, 2**51)
+    start, stop, step = bounds
+    are_numbers = all(type(n) in (int, float) and math.isfinite(n) for n in bounds)
+    if are_numbers and step and (count := math.ceil((stop - start) / step)) > 0:
+        check_fits([int(start), int(start + (count - 1) * step)], dtype)
+    return True
+
+
+def exact_arange(
+    xp: XP,
+    count_to: Callable[[int], Array],
+    start: int,
+    stop: int,
+    step: int,
+    dtype: DType,
+    device: Device,
+) -> Array:
+    """Return `arange` for integers, given `count_to(n)`, which makes 0 to n - 1."""
+    values = range(start, stop, step)
+    steps = xp.astype(count_to(len(values)), dtype, copy=False)
+    if not xp.isdtype(dtype, "integral"):
+        return steps * float(step) + float(values.start)
+    if not values:
+        return steps
+    check_fits([values[0], values[-1]], dtype)
+    # Modulo the dtype's range, which the step alone may exceed.
+    info = xp.iinfo(dtype)
+    step = (step - info.min) % 2**info.bits + info.min
+    first, step = (xp.asarray(n, dtype=dtype, device=device) for n in (values[0], step))
+    return steps * step + first

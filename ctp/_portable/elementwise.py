@@ -1,0 +1,115 @@
+"""Elementwise functions."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ctp._base.types import XP, Array
+from ctp._portable.arrays import is_complex, promoted
+from ctp._portable.complex_limits import Join, with_signed_zeros
+from ctp._portable.moments import root, safe_scale
+
+ADDS_ONE = "For complex input it adds 1 first, and so loses a small real part."
+ZERO_REMAINDER = "It gives a zero the sign of the dividend."
+
+
+def copysign(xp: XP, x1: Array, x2: Array, /) -> Array:
+    """The magnitude of `x1` with the sign of `x2`."""
+    x1, x2 = promoted(xp, x1, x2)
+    return xp.where(xp.signbit(x1) == xp.signbit(x2), x1, -x1)
+
+
+def hypot(xp: XP, x1: Array, x2: Array, /) -> Array:
+    """The length of the vector (x1, x2), without needless overflow or underflow."""
+    x1, x2 = promoted(xp, x1, x2)
+    if x1.dtype != xp.float32 and x1.dtype != xp.float64:
+        result = hypot(xp, xp.astype(x1, xp.float32), xp.astype(x2, xp.float32))
+        return xp.astype(result, x1.dtype) if xp.isdtype(x1.dtype, "real floating") else result
+    # A constant scale, and no `abs` in the result, keep every derivative right.
+    scale = safe_scale(xp, xp.maximum(xp.abs(x1), xp.abs(x2)))
+    squares = xp.square(x1 * scale) + xp.square(x2 * scale)
+    return xp.where(xp.isinf(x1) | xp.isinf(x2), math.inf, root(xp, squares) / scale)
+
+
+def complex_expm1(xp: XP, join: Join, x: Array) -> Array:
+    """Return exp(x) - 1 for finite complex `x`, accurate near zero."""
+    a, b = xp.real(x), xp.imag(x)
+    half_sine = xp.sin(b / 2)
+    real = xp.expm1(a) * xp.cos(b) - 2 * half_sine * half_sine
+    # On the real axis, an overflow does not spread to the imaginary part.
+    size = xp.exp(a)
+    return join(real, xp.where((b == 0) & xp.isinf(size), 1, size) * xp.sin(b))
+
+
+def complex_log1p(xp: XP, join: Join, x: Array) -> Array:
+    """Return log(1 + x) for finite complex `x`, accurate near zero."""
+    near = xp.abs(x) < 0.5
+    # Neither branch sees the other's values, which would put NaNs into the gradient.
+    small, other = xp.where(near, x, 0), xp.where(near, 0, x)
+    a, b = xp.real(small), xp.imag(small)
+    precise = join(xp.log1p(a * (2 + a) + b * b) / 2, xp.atan2(b, 1 + a))
+    # Added to the real part alone, so that a negative zero stays on its side of the branch cut.
+    return xp.where(near, precise, xp.log(join(1 + xp.real(other), xp.imag(other))))
+
+
+def near_unit(xp: XP, join: Join, x: Array) -> Array:
+    """Scale complex numbers so that their magnitudes are in range. An infinity gives NaN."""
+    real, imag = xp.real(x), xp.imag(x)
+    largest = xp.maximum(xp.abs(real), xp.abs(imag))
+    unit = largest + (largest == 0)
+    return join(real / unit, imag / unit)
+
+
+def sign(xp: XP, native: Callable[[Array], Array], x: Array, /) -> Array:
+    """The sign of each element: NaN for NaN, and `x / abs(x)` for a complex number."""
+    if is_complex(xp, x):
+        size = xp.abs(x)
+        result = xp.where(size == 0, 0, x / xp.where(size == 0, 1, size))
+        return xp.where(xp.isnan(x), complex(math.nan, math.nan), result)
+    if xp.isdtype(x.dtype, "real floating"):
+        return xp.where(xp.isnan(x), math.nan, native(x))
+    return native(x)
+
+
+def remainder(
+    xp: XP, native: Callable[..., Array], x1: Array, x2: Array, /, **kwargs: Any
+) -> Array:
+    """The remainder of floor division, which has the sign of `x2` even if it is zero."""
+    result = native(x1, x2, **kwargs)
+    if kwargs or not xp.isdtype(result.dtype, "real floating"):
+        return result
+    return with_signed_zeros(result, xp.copysign(xp.ones_like(result), promoted(xp, result, x2)[1]))
+
+
+def clip(xp: XP, x: Array, /, min: Array = None, max: Array = None) -> Array:
+    """Limit each element to [min, max]. The result has the dtype of `x`."""
+    if min is None and max is None:
+        return xp.asarray(x, copy=True)
+    for bound, limit in ((min, xp.maximum), (max, xp.minimum)):
+        if bound is not None:
+            x = limit(x, _bound(xp, bound, x))
+    return x
+
+
+def _bound(xp: XP, bound: Array, x: Array) -> Array:
+    """Return a bound in the dtype of `x`, saturated rather than wrapped."""
+    if not xp.isdtype(x.dtype, "integral"):
+        return (
+            float(bound)
+            if isinstance(bound, (int, float))
+            else xp.astype(bound, x.dtype, copy=False)
+        )
+    info = xp.iinfo(x.dtype)
+    if isinstance(bound, (int, float)):
+        bound = int(min(max(bound, info.min), info.max))
+        return bound if bound < 2**31 else promoted(xp, x, bound)[1]
+    if bound.dtype == x.dtype:
+        return bound
+    if xp.isdtype(bound.dtype, "integral"):
+        own = xp.iinfo(bound.dtype)
+        return xp.astype(clip(xp, bound, max(info.min, own.min), min(info.max, own.max)), x.dtype)
+    # A float cannot hold the limits themselves, so they are put in after the conversion.
+    above, below = bound >= float(info.max), bound <= float(info.min)
+    inside = xp.astype(xp.where(above | below, xp.zeros_like(bound), bound), x.dtype)
+    high, low = (promoted(xp, x, limit)[1] for limit in (info.max, info.min))
+    return xp.where(above, high, xp.where(below, low, inside))

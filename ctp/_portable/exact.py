@@ -1,0 +1,143 @@
+"""Comparing, searching and subtracting operands of two dtypes, without changing either first.
+
+Libraries convert both to a common dtype, which may round or wrap one: in float32, 2**24 + 1 equals
+2**24, and a timestamp loses two minutes.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ctp._base import dtypes as _dtypes
+from ctp._base.types import Array
+from ctp._portable.toolkit import Toolkit, as_option
+
+ROUNDS = "It rounds or wraps operands of two dtypes."
+
+
+def common_dtype(kit: Toolkit, x1: Array, x2: Array) -> str | None:
+    """Return a dtype that holds every value of both arrays, if their device has one."""
+    first, second = kit.dtype(x1), kit.dtype(x2)
+    for dtype in _dtypes.holding(first, second):
+        if dtype in (first, second) or kit.holds(dtype, x1):
+            return dtype
+    return None
+
+
+def nearest_in(kit: Toolkit, x: Array, dtype: str) -> tuple[Array, Array, Array]:
+    """Return neighbours of real numbers in `dtype`; and which are above `x`, and which below.
+
+    One of the two dtypes is an integer. A NaN counts as larger than every integer.
+    """
+    xp, x, own = kit.xp, kit.widened(kit.stop_gradient(x)), kit.dtype(x)
+    if dtype not in _dtypes.INTEGER:
+        nearest = kit.cast(x, dtype)
+        back, too_low, too_high = nearest_in(kit, nearest, own)
+        return nearest, too_high | (back > x), too_low | (back < x)
+    low, high = _dtypes.INTEGER_RANGE[dtype]
+    if own in _dtypes.INTEGER:
+        ends = _dtypes.INTEGER_RANGE[own]
+        inside = xp.clip(x, max(low, ends[0]), min(high, ends[1]))
+        return kit.cast(inside, dtype), inside > x, inside < x
+    under, over = x < float(low), ~(x < float(high + 1))
+    whole = xp.trunc(xp.where(under | over, 0.0, x))
+    nearest = xp.where(under, kit.constant(low, dtype, x), kit.cast(whole, dtype))
+    return xp.where(over, kit.constant(high, dtype, x), nearest), whole > x, over | (whole < x)
+
+
+def _floor_in(value: float, dtype: str) -> Any:
+    """Return the largest value of a real dtype that is at most a Python number, or `None`."""
+    if dtype in _dtypes.INTEGER:
+        low, high = _dtypes.INTEGER_RANGE[dtype]
+        return None if value < low else math.floor(value) if value < high else high
+    largest = _dtypes.largest(dtype)
+    if not abs(value) <= largest:
+        is_held = value != value or abs(value) == math.inf
+        return value if is_held else largest if value > 0 else -math.inf
+    size = max(2.0 ** (math.frexp(value)[1] - 1), _dtypes.smallest_normal(dtype))
+    spacing = size * _dtypes.epsilon(dtype)
+    return float(value - value % (int(spacing) if spacing >= 1 else spacing))
+
+
+def searchsorted(
+    kit: Toolkit, search: Callable[[Array, Array, str], Array], table: Array, values: Any, side: str
+) -> Array:
+    """Place values in a table, given a `search(table, values, side)` for arrays of one dtype."""
+    if side not in ("left", "right"):
+        raise ValueError(f"side= is 'left' or 'right', not {side!r}.")
+    table = kit.cast(table, "uint8") if kit.dtype(table) == "bool" else table
+    dtype = kit.dtype(table)
+    if not hasattr(values, "dtype"):
+        if dtype in _dtypes.REAL and (floor := _floor_in(values, dtype)) != values:
+            lowest = _dtypes.INTEGER_RANGE.get(dtype, (None,))[0]
+            is_nan = floor != floor
+            values, side = (
+                (lowest, "left") if floor is None else (floor, side if is_nan else "right")
+            )
+        values = kit.constant(values, dtype, table)
+    if common := common_dtype(kit, table, values):
+        return search(kit.cast(table, common), kit.cast(values, common), side)
+    table = kit.widened(table)
+    nearest, raised, lowered = nearest_in(kit, values, kit.dtype(table))
+    left, right = search(table, nearest, "left"), search(table, nearest, "right")
+    return kit.xp.where(raised if side == "right" else ~lowered, left, right)
+
+
+def isin(
+    kit: Toolkit,
+    find: Callable[[Array, Array], Array],
+    x1: Any,
+    x2: Any,
+    /,
+    *,
+    invert: bool = False,
+) -> Array:
+    """Tell which elements of `x1` are in `x2`, given a `find` that does so within one dtype."""
+    x1, x2 = (x if getattr(x, "ndim", 0) else _number_or_own(kit, x) for x in (x1, x2))
+    xp, like = kit.xp, x1 if hasattr(x1, "dtype") else x2
+    x1, x2 = _beside(kit, x1, like), _beside(kit, x2, like)
+    if common := common_dtype(kit, x1, x2):
+        found = find(kit.cast(x1, common), kit.cast(x2, common))
+    else:
+        x1, x2 = (_real_or_nan(kit, kit.widened(x)) for x in (x1, x2))
+        x1, raised, lowered = nearest_in(kit, x1, kit.dtype(x2))
+        found = xp.logical_and(find(x1, x2), ~(raised | lowered))
+    return ~found if invert else found
+
+
+def _number_or_own(kit: Toolkit, x: Any) -> Any:
+    return x if kit.adapter.memory.is_numpy else as_option(x)
+
+
+def _beside(kit: Toolkit, value: Any, like: Array) -> Array:
+    """Return a Python scalar as an array. One that equals no element of `like` becomes NaN."""
+    if hasattr(value, "dtype"):
+        return value
+    dtype = "uint8" if kit.dtype(like) == "bool" else kit.dtype(like)
+    if dtype in _dtypes.REAL and isinstance(value, complex):
+        value = value.real if value.imag == 0 else math.nan
+    # As the standard says, a float takes the dtype of floats.
+    if dtype in _dtypes.INTEGER or isinstance(value, int):
+        if _floor_in(value, _dtypes.REAL_PART.get(dtype, dtype)) != value:
+            return kit.constant(math.nan, "float32", like)
+        return kit.constant(value, dtype, like)
+    return kit.xp.asarray(value, dtype=like.dtype, device=kit.device(like))
+
+
+def _real_or_nan(kit: Toolkit, x: Array) -> Array:
+    xp = kit.xp
+    return xp.where(xp.imag(x) == 0, xp.real(x), math.nan) if kit.dtype(x) in _dtypes.COMPLEX else x
+
+
+def difference(kit: Toolkit, x1: Array, x2: Array, dtype: str) -> Array:
+    """Return `x1 - x2` in float32 or float64, for integers of one dtype. Only it is rounded."""
+    # Cut into digits, each of which `dtype` holds exactly.
+    xp, width, total = kit.xp, _dtypes.BITS[dtype] // 2, None
+    for bits in reversed(range(0, _dtypes.BITS[kit.dtype(x1)], width)):
+        heads = x1, x2
+        if bits:
+            x1, x2 = (xp.bitwise_and(x, 2**bits - 1) for x in heads)
+            heads = heads[0] ^ x1, heads[1] ^ x2
+        digit = xp.subtract(kit.cast(heads[0], dtype), kit.cast(heads[1], dtype))
+        total = digit if total is None else total + digit
+    return total
