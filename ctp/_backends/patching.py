@@ -23,7 +23,7 @@ _active: dict[Adapter, tuple[set[Patch], ExitStack]] = {}
 def _apply(library: Library) -> ExitStack:
     with ExitStack() as undo:
         undo.enter_context(library.patching())
-        for cls, name, value in library.patches:
+        for cls, name, value in (*library.corrections, *library.patches):
             if name in vars(cls):
                 restore = partial(setattr, cls, name, vars(cls)[name])
             else:

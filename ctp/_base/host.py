@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ctp._base import dlpack as _dlpack
-from ctp._base.errors import DTypeError
+from ctp._base import dtypes as _dtypes
+from ctp._base.errors import DTypeError, RangeError, RefusedError
 
 #: JAX shares only buffers that start on such a boundary.
 ALIGNMENT = 64
@@ -54,6 +55,7 @@ def aligned_copy(array: Any, dtype: str) -> Any:
 
 def view(obj: Any) -> tuple[Any, bool]:
     """Read an object with `__dlpack__`, a buffer or `__array__`; also tell whether that copied."""
+    refuse_masked(obj)
     if not hasattr(obj, "__dlpack__"):
         try:
             return np.asarray(memoryview(obj)), False
@@ -62,7 +64,7 @@ def view(obj: Any) -> tuple[Any, bool]:
                 raise
         try:
             return np.asarray(obj, copy=False), False
-        except (TypeError, ValueError):
+        except (RuntimeError, TypeError, ValueError):  # Polars raises the first.
             # The owner may keep what it returns, so it is not ours to write to.
             array = np.asarray(obj).view()
             array.flags.writeable = False
@@ -78,3 +80,32 @@ def view(obj: Any) -> tuple[Any, bool]:
 def _read(exporter: _dlpack.ForNumPy) -> Any:
     array = np.from_dlpack(exporter)
     return array.view(numpy_dtype("bfloat16")) if exporter.is_bfloat16 else array
+
+
+def check_conversion(array: Any, dtype: str) -> None:
+    """Refuse a conversion that would wrap an integer, or make a finite number infinite."""
+    if not array.size or dtype == "bool" or _dtypes.holds(dtype, _dtypes.numpy_name(array.dtype)):
+        return
+    for part in (array.real, array.imag) if array.dtype.kind == "c" else (array,):
+        if dtype in _dtypes.INTEGER:
+            low, high = _dtypes.INTEGER_RANGE[dtype]
+            low, high, ends = low - 1, high + 1, (part.min().item(), part.max().item())
+        else:
+            high = _dtypes.overflow_threshold(dtype)
+            low, ends = (
+                -high,
+                (np.fmin.reduce(part, None).item(), np.fmax.reduce(part, None).item()),
+            )
+            if not all(map(math.isfinite, ends)):
+                finite = part[np.isfinite(part)]
+                ends = finite.min(initial=0).item(), finite.max(initial=0).item()
+        for end in ends:
+            if not low < end < high:
+                raise RangeError(f"{end} does not fit {dtype}. Use a wider dtype, or xp.astype.")
+
+
+def refuse_masked(obj: Any) -> None:
+    """An array of the package marray, for one, hands out the values behind its mask."""
+    mask = getattr(obj, "mask", None)
+    if mask is not None and hasattr(mask, "any") and mask.any():
+        raise RefusedError("This array has masked elements, and the mask would be lost. Fill them.")

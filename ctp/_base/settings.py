@@ -73,6 +73,10 @@ def jit_enabled() -> bool:
     return not _text("CTP_JIT") or _flag("CTP_JIT", "on")  # Each compiled call asks.
 
 
+def corrects_classes() -> bool:
+    return _flag("CTP_PATCH", "on")
+
+
 def cache_disabled() -> bool:
     return _flag("CTP_CACHE_DISABLE", "off")
 

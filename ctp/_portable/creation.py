@@ -52,16 +52,20 @@ def _is_number(value: Any) -> bool:
 
 
 def _is_easy(bounds: tuple[Any, ...], dtype: DType) -> bool:
-    """Tell whether the library gets this right. Refuse floats that an integer dtype would wrap."""
+    """Tell whether the library gets this right."""
     name = "int32" if dtype is None else _dtypes.spelling(dtype)
     low, high = _dtypes.INTEGER_RANGE.get(name, (-math.inf, math.inf))
     if all(type(n) is int for n in bounds):
         return max(low, -(2**51)) <= min(bounds) and max(bounds) <= min(high, 2**51)
-    start, stop, step = bounds
-    are_numbers = all(type(n) in (int, float) and math.isfinite(n) for n in bounds)
-    if are_numbers and step and (count := math.ceil((stop - start) / step)) > 0:
-        check_fits([int(start), int(start + (count - 1) * step)], dtype)
+    if all(type(n) in (int, float) for n in bounds):
+        check_ends(bounds[0], bounds[1], bounds[2], dtype)
     return True
+
+
+def check_ends(start: float, stop: float, step: float, dtype: DType) -> None:
+    """Refuse a range of floats whose values an integer dtype would wrap."""
+    if step and 0 < (stop - start) / step < math.inf:
+        check_fits([int(start), int(start + (math.ceil((stop - start) / step) - 1) * step)], dtype)
 
 
 def exact_arange(

@@ -8,8 +8,10 @@ from ctp._base.types import XP, Array
 from ctp._portable.arrays import is_complex, promoted
 from ctp._portable.complex_limits import Join, with_signed_zeros
 from ctp._portable.moments import root, safe_scale
+from ctp._portable.toolkit import Toolkit
 
 ADDS_ONE = "For complex input it adds 1 first, and so loses a small real part."
+TAKES_ROOT = "For an exponent of a half it takes a root, which is NaN for -infinity."
 ZERO_REMAINDER = "It gives a zero the sign of the dividend."
 
 
@@ -79,6 +81,16 @@ def remainder(
     if kwargs or not xp.isdtype(result.dtype, "real floating"):
         return result
     return with_signed_zeros(result, xp.copysign(xp.ones_like(result), promoted(xp, result, x2)[1]))
+
+
+def power_of_a_half(kit: Toolkit, native: Callable[..., Array], x1: Array, x2: Any) -> Array:
+    """Correct a power that takes a root if the exponent is a half, and so is NaN for -infinity."""
+
+    def careful(x1: Array) -> Array:
+        has_no_sign = ((x1 == -math.inf) | (x1 == 0)) & (abs(x2) == 0.5)
+        return native(kit.xp.where(has_no_sign, kit.xp.where(x1 == 0, x1 + 0.0, -x1), x1), x2)
+
+    return kit.adapter.transforms.unless_doubtful(lambda x1: native(x1, x2), careful, x1, 0)
 
 
 def clip(xp: XP, x: Array, /, min: Array = None, max: Array = None) -> Array:

@@ -1,4 +1,4 @@
-"""Comparing, searching and subtracting operands of two dtypes, without changing either first.
+"""Searching and subtracting operands of two dtypes, without changing either first.
 
 Libraries convert both to a common dtype, which may round or wrap one: in float32, 2**24 + 1 equals
 2**24, and a timestamp loses two minutes.
@@ -6,6 +6,7 @@ Libraries convert both to a common dtype, which may round or wrap one: in float3
 
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from ctp._base import dtypes as _dtypes
@@ -45,7 +46,7 @@ def nearest_in(kit: Toolkit, x: Array, dtype: str) -> tuple[Array, Array, Array]
     return xp.where(over, kit.constant(high, dtype, x), nearest), whole > x, over | (whole < x)
 
 
-def _floor_in(value: float, dtype: str) -> Any:
+def floor_in(value: float, dtype: str) -> Any:
     """Return the largest value of a real dtype that is at most a Python number, or `None`."""
     if dtype in _dtypes.INTEGER:
         low, high = _dtypes.INTEGER_RANGE[dtype]
@@ -59,6 +60,14 @@ def _floor_in(value: float, dtype: str) -> Any:
     return float(value - value % (int(spacing) if spacing >= 1 else spacing))
 
 
+def ceil_in(value: float, dtype: str) -> Any:
+    """Return the least value of a real dtype that is at least a Python number, or `None`."""
+    if dtype in _dtypes.INTEGER:
+        low, high = _dtypes.INTEGER_RANGE[dtype]
+        return None if value > high else math.ceil(value) if value > low else low
+    return -floor_in(-value, dtype)
+
+
 def searchsorted(
     kit: Toolkit, search: Callable[[Array, Array, str], Array], table: Array, values: Any, side: str
 ) -> Array:
@@ -68,7 +77,7 @@ def searchsorted(
     table = kit.cast(table, "uint8") if kit.dtype(table) == "bool" else table
     dtype = kit.dtype(table)
     if not hasattr(values, "dtype"):
-        if dtype in _dtypes.REAL and (floor := _floor_in(values, dtype)) != values:
+        if dtype in _dtypes.REAL and (floor := floor_in(values, dtype)) != values:
             lowest = _dtypes.INTEGER_RANGE.get(dtype, (None,))[0]
             is_nan = floor != floor
             values, side = (
@@ -99,7 +108,7 @@ def isin(
     if common := common_dtype(kit, x1, x2):
         found = find(kit.cast(x1, common), kit.cast(x2, common))
     else:
-        x1, x2 = (_real_or_nan(kit, kit.widened(x)) for x in (x1, x2))
+        x1, x2 = (real_or_nan(kit, kit.widened(x)) for x in (x1, x2))
         x1, raised, lowered = nearest_in(kit, x1, kit.dtype(x2))
         found = xp.logical_and(find(x1, x2), ~(raised | lowered))
     return ~found if invert else found
@@ -118,26 +127,50 @@ def _beside(kit: Toolkit, value: Any, like: Array) -> Array:
         value = value.real if value.imag == 0 else math.nan
     # As the standard says, a float takes the dtype of floats.
     if dtype in _dtypes.INTEGER or isinstance(value, int):
-        if _floor_in(value, _dtypes.REAL_PART.get(dtype, dtype)) != value:
+        if floor_in(value, _dtypes.REAL_PART.get(dtype, dtype)) != value:
             return kit.constant(math.nan, "float32", like)
         return kit.constant(value, dtype, like)
     return kit.xp.asarray(value, dtype=like.dtype, device=kit.device(like))
 
 
-def _real_or_nan(kit: Toolkit, x: Array) -> Array:
+def real_or_nan(kit: Toolkit, x: Array) -> Array:
     xp = kit.xp
     return xp.where(xp.imag(x) == 0, xp.real(x), math.nan) if kit.dtype(x) in _dtypes.COMPLEX else x
 
 
-def difference(kit: Toolkit, x1: Array, x2: Array, dtype: str) -> Array:
-    """Return `x1 - x2` in float32 or float64, for integers of one dtype. Only it is rounded."""
-    # Cut into digits, each of which `dtype` holds exactly.
-    xp, width, total = kit.xp, _dtypes.BITS[dtype] // 2, None
-    for bits in reversed(range(0, _dtypes.BITS[kit.dtype(x1)], width)):
-        heads = x1, x2
-        if bits:
-            x1, x2 = (xp.bitwise_and(x, 2**bits - 1) for x in heads)
-            heads = heads[0] ^ x1, heads[1] ^ x2
-        digit = xp.subtract(kit.cast(heads[0], dtype), kit.cast(heads[1], dtype))
-        total = digit if total is None else total + digit
-    return total
+def _digits(kit: Toolkit, x: Array, dtype: str) -> list[Array]:
+    """Cut integers into terms that float32 or float64 holds exactly, the largest first."""
+    terms = []
+    for bits in reversed(range(0, _dtypes.BITS[kit.dtype(x)], _dtypes.BITS[dtype] // 2)):
+        rest = kit.xp.bitwise_and(x, 2**bits - 1) if bits else None
+        terms.append(kit.cast(x if rest is None else x ^ rest, dtype))
+        x = rest
+    return terms
+
+
+def split(kit: Toolkit, x: Any, dtype: str) -> tuple[Any, Any]:
+    """Return real numbers rounded to float32 or float64, and what the rounding has taken away."""
+    if type(x) is float:
+        head = floor_in(x, dtype)
+        return (head, x - head) if math.isfinite(head) else (x, 0.0)
+    head = kit.cast(x, dtype)
+    if kit.dtype(x) in _dtypes.FLOATING or _dtypes.holds(dtype, kit.dtype(x)):
+        return head, 0.0
+    first, *others = _digits(kit, x, dtype)
+    return head, reduce(kit.xp.add, others, first - head)
+
+
+def difference(kit: Toolkit, x1: Any, x2: Any, dtype: str) -> Array:
+    """Return `x1 - x2` of real numbers in float32 or float64, with neither rounded before."""
+    xp, names = kit.xp, [kit.dtype(x) if hasattr(x, "dtype") else "float64" for x in (x1, x2)]
+    if all(hasattr(x, "dtype") for x in (x1, x2)) and (common := common_dtype(kit, x1, x2)):
+        if _dtypes.holds(dtype, common):
+            return xp.subtract(kit.cast(x1, dtype), kit.cast(x2, dtype))
+        x1, x2 = kit.cast(x1, common), kit.cast(x2, common)
+        if common in _dtypes.FLOATING:
+            return kit.cast(xp.subtract(x1, x2), dtype)
+        return reduce(xp.add, map(xp.subtract, _digits(kit, x1, dtype), _digits(kit, x2, dtype)))
+    if dtype == "float32" and "float64" in names and all(hasattr(x, "dtype") for x in (x1, x2)):
+        return kit.cast(difference(kit, x1, x2, "float64"), dtype)
+    (head1, tail1), (head2, tail2) = split(kit, x1, dtype), split(kit, x2, dtype)
+    return xp.subtract(head1, head2) + (tail1 - tail2)

@@ -1,6 +1,8 @@
 """Reading an index key, by NumPy's rules."""
 
+import math
 import operator
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -54,7 +56,7 @@ def parse(kit: Toolkit, key: Any, shape: Shape) -> list[Entry]:
             if shape[axis] == 0:
                 raise BoundsError(f"Axis {axis} is empty, so every index is out of range.")
             if isinstance(value, np.ndarray):
-                _check_ends((int(value.min()), int(value.max())), shape[axis], axis)
+                check_range(kit, value, shape[axis], axis)
         entries.append(Entry(kind, value, axes))
         axis = axes.stop
     return entries
@@ -112,11 +114,39 @@ def check_range(kit: Toolkit, index: Array, length: int, axis: int) -> bool | No
     """
     if 0 in index.shape:
         return False
-    if not kit.is_readable(index):
+    if (values := index if isinstance(index, np.ndarray) else kit.values_of(index)) is None:
         return None
-    ends = kit.extremes(signed_index(kit, index))
+    ends = int(values.min()), int(values.max())
     _check_ends(ends, length, axis)
     return ends[0] < 0
+
+
+def clamped(kit: Toolkit, index: Array, length: int) -> tuple[Array, Array]:
+    """Return an index that is in range, and where it is the given one."""
+    index = signed_index(kit, index)
+    safe = kit.xp.clip(index, -length, max(length - 1, 0))
+    return safe, safe == index
+
+
+def with_missing(kit: Toolkit, found: Array, valid: Array) -> Array:
+    """Mark what an index out of range has read: as NaN, or the integer furthest from zero."""
+    dtype = kit.dtype(found)
+    low, high = _dtypes.INTEGER_RANGE.get(dtype, (0, True if dtype == "bool" else math.nan))
+    return kit.xp.where(valid, found, kit.constant(low or high, dtype, found))
+
+
+def gathered(
+    kit: Toolkit, gather: Callable[[Array], Array], x: Array, index: Array, axis: int, after: int
+) -> Array:
+    """Call a `gather(index)` that trusts its index. Its result has `after` more axes at the end."""
+    if kit.dtype(index) not in _dtypes.INTEGER:
+        raise IndexTypeError(f"An index must be integral, not {kit.dtype(index)}.")
+    if x.shape[axis] == 0 and 0 not in index.shape:
+        raise BoundsError(f"Axis {axis} is empty, so every index is out of range.")
+    if check_range(kit, index, x.shape[axis], axis) is not None:
+        return gather(index)
+    index, valid = clamped(kit, index, x.shape[axis])
+    return with_missing(kit, gather(index), valid[(..., *[None] * after)])
 
 
 def signed_index(kit: Toolkit, index: Array) -> Array:
@@ -149,11 +179,11 @@ class Selection:
         # A key that leads from those axes to the ones of `slices`, and those that run backwards.
         self._view: list[Any] = []
         self._backwards: list[int] = []
-        # Where in `x[key]` the axes of the index arrays are.
-        self._start = 0
+        #: Where in `x[key]` the axes of the index arrays are.
+        self.start = 0
         for kind, value, axes in entries:
             if kind == "array":
-                self._start = 0 if stand_apart(entries) else len(sizes)
+                self.start = 0 if stand_apart(entries) else len(sizes)
                 self.indices[axes[0]] = value
             elif kind == "integer":
                 start = value if value >= 0 else value + known(shape, "A negative index")[axes[0]]
@@ -170,7 +200,7 @@ class Selection:
         shapes = [tuple([None if n != n else n for n in a.shape]) for a in self.indices.values()]
         #: The shape to which the index arrays broadcast, and that of `x[key]`.
         self.indexed: Shape = broadcast(*shapes) if shapes else ()
-        self.shape: Shape = (*sizes[: self._start], *self.indexed, *sizes[self._start :])
+        self.shape: Shape = (*sizes[: self.start], *self.indexed, *sizes[self.start :])
 
     def _add_slice(self, sizes: list[Any], axis: int, part: slice, length: int | None) -> None:
         if part != WHOLE:
@@ -187,7 +217,7 @@ class Selection:
 
     def laid_out(self, xp: Any, values: Array) -> Array:
         """Give values for `x[key]` the axes of the index arrays, and then the array's others."""
-        rank, start, count = len(self.shape), self._start, len(self.indexed)
+        rank, start, count = len(self.shape), self.start, len(self.indexed)
         if (extra := len(values.shape) - rank) != 0:
             values = values[(*[0] * extra, *[None] * -extra, ...)]
         if start and count:

@@ -61,9 +61,11 @@ def iinfo(xp: XP, native: Callable[[DType], Any], type: Any, /) -> Any:
 
 
 def checked_fill(native: Callable[..., Array], *args: Any, **kwargs: Any) -> Array:
-    """Call `full` or `full_like`, unless the value would wrap."""
+    """Call `full` or `full_like`, unless the value does not fit."""
+    value = args[1] if len(args) > 1 else kwargs.get("fill_value")
+    check_fits(value, kwargs.get("dtype"))  # Before NumPy warns.
     result = native(*args, **kwargs)
-    check_fits(args[1] if len(args) > 1 else kwargs.get("fill_value"), result.dtype)
+    check_fits(value, result.dtype)
     return result
 
 

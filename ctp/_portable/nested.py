@@ -124,13 +124,8 @@ def kind_of(types: set[type]) -> str:
     return "integral" if int in types else "bool"
 
 
-def convert(
-    values: Sequence[Any], types: set[type], dtype: str, allow_overflow: bool = False
-) -> Sequence[Any]:
-    """Return `values` as the Python type that matches `dtype`, or raise if one does not fit.
-
-    With `allow_overflow`, a float may round to infinity.
-    """
+def convert(values: Sequence[Any], types: set[type], dtype: str) -> Sequence[Any]:
+    """Return `values` as the Python type that matches `dtype`, or raise if one does not fit."""
     cls = PYTHON_TYPES[dtype]
     if len(types) > 1 or cls not in types:
         if complex in types and dtype in _dtypes.REAL:
@@ -144,7 +139,7 @@ def convert(
         for value in values:
             if value < low or value > high:
                 raise does_not_fit(value, dtype)
-    elif dtype in _LIMITS and not allow_overflow:
+    elif dtype in _LIMITS:
         limit = _LIMITS[dtype]
         for value in values if cls is float else [p for z in values for p in (z.real, z.imag)]:
             if limit <= abs(value) < math.inf:
@@ -157,9 +152,14 @@ def does_not_fit(value: float, dtype: str) -> DTypeError:
 
 
 def check_fits(data: Any, dtype: DType) -> None:
-    """Refuse Python integers, alone or in nested lists, that a library's `dtype` would wrap."""
-    if dtype is not None and (name := _dtypes.spelling(dtype)) in _dtypes.INTEGER_RANGE:
+    """Refuse Python numbers, alone or in lists, that `dtype` would wrap or make infinite."""
+    name = "" if dtype is None else _dtypes.spelling(dtype)
+    if name in _dtypes.INTEGER_RANGE:
         convert([x for x in contents(data)[0] if type(x) is int], {int}, name)
+    elif name in _LIMITS:
+        values, types, _ = contents(data)
+        if complex not in types or name in _dtypes.COMPLEX:
+            convert(values, types, name)
 
 
 def kind_of_data(obj: Any) -> str:
@@ -177,9 +177,7 @@ def _zeros_like(adapter: Adapter, x: Array) -> Any:
     return nest([zero] * math.prod(x.shape), list(x.shape))
 
 
-def tensor_from(
-    adapter: Adapter, obj: Any, dtype: DType, device: Device, allow_overflow: bool = False
-) -> Array:
+def tensor_from(adapter: Adapter, obj: Any, dtype: DType, device: Device) -> Array:
     """Make an array of Python data. The library's own arrays in it keep their gradients."""
     own: list[Array] = []
 
@@ -197,7 +195,7 @@ def tensor_from(
         name = default_dtype_of(adapter, name, device)
     if own and name not in _dtypes.FLOATING:
         values = flatten(obj)[0]  # Each must fit, and none has a gradient.
-    values = convert(values, types, name, allow_overflow)
+    values = convert(values, types, name)
     if own and name in _dtypes.FLOATING:
         return joined(adapter, obj, adapter.dtypes.native(name, device), device)
     return adapter.arrays.from_python(nest(values, shape), name, device)
@@ -209,7 +207,7 @@ def joined(adapter: Adapter, obj: Any, dtype: DType, device: Device) -> Array:
     if find_adapter(obj) is adapter:
         return xp.asarray(xp.astype(obj, dtype), **if_named(device))
     if type(obj) in SCALARS or (type(obj) in ROWS and not contents(obj)[2]):
-        return tensor_from(adapter, obj, dtype, device, allow_overflow=True)
+        return tensor_from(adapter, obj, dtype, device)
     if type(obj) not in ROWS:
         return joined(adapter, python_data(obj), dtype, device)
     return xp.stack([joined(adapter, item, dtype, device) for item in obj])

@@ -1,12 +1,16 @@
-"""Matrix products, for devices that multiply only floating-point matrices."""
+"""Matrix products."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ctp._base.types import XP, Array, Axes, DType
 from ctp._portable.arguments import axes_of
 
 _PRECISION = {32: 24, 64: 53}
+ONE_BY_ONE = "It adds the products of long vectors one by one."
+#: Beyond so many terms, `long_matmul` may be needed.
+LONG = 2**15
+_BLOCK = 2**12
 
 
 def integer_matmul(xp: XP, a: Array, b: Array, floating: DType) -> Array:
@@ -53,3 +57,22 @@ def tensordot(xp: XP, x1: Array, x2: Array, /, *, axes: int | Sequence[Axes] = 2
     a = xp.reshape(xp.permute_dims(x1, (*kept1, *summed1)), (math.prod(rows), math.prod(inner)))
     b = xp.reshape(xp.permute_dims(x2, (*summed2, *kept2)), (math.prod(inner), math.prod(columns)))
     return xp.reshape(xp.matmul(a, b), (*rows, *columns))
+
+
+def long_matmul(xp: XP, native: Callable[[Array, Array], Array], a: Array, b: Array) -> Array:
+    """Return `a @ b`, in blocks if few vectors are multiplied along a very long axis.
+
+    For those, kernels add one by one: 4 million products in float32 are up to 4% off.
+    """
+    n, rows = a.shape[-1], a.shape[-2] if a.ndim > 1 else 1
+    is_thin = b.ndim and min(rows, b.shape[-1] if b.ndim > 1 else 1) <= 4
+    is_single = a.dtype == b.dtype and (a.dtype == xp.float32 or a.dtype == xp.complex64)
+    if not (is_thin and is_single and n > LONG and n == b.shape[-min(2, b.ndim)]):
+        return native(a, b)
+    left, right = a if a.ndim > 1 else a[None, :], b if b.ndim > 1 else b[:, None]
+    count, whole = n // _BLOCK, n - n % _BLOCK
+    blocks = xp.reshape(left[..., :whole], (*left.shape[:-1], count, _BLOCK))
+    others = xp.reshape(right[..., :whole, :], (*right.shape[:-2], count, _BLOCK, right.shape[-1]))
+    total = xp.sum(native(xp.moveaxis(blocks, -2, -3), others), axis=-3)
+    total = total + native(left[..., whole:], right[..., whole:, :]) if whole < n else total
+    return total[..., slice(None) if a.ndim > 1 else 0, slice(None) if b.ndim > 1 else 0]

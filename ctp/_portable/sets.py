@@ -101,3 +101,15 @@ def find_by_sorting(xp: XP, x1: Array, x2: Array) -> Array:
     flat = xp.reshape(x1, (-1,))
     nearest = xp.take(table, xp.minimum(xp.searchsorted(table, flat), table.shape[0] - 1))
     return xp.reshape(nearest == flat, tuple(x1.shape))
+
+
+def find_by_parts(xp: XP, x1: Array, x2: Array) -> Array:
+    """`isin` for complex numbers. The places of their two parts in `x2` make one integer."""
+    table, found = xp.reshape(x2, (-1,)), xp.ones_like(x1, dtype=xp.bool)
+    keys, known = 0, 0
+    for part in (xp.real, xp.imag):
+        ranked = xp.sort(part(table))
+        found = found & xp.isin(part(x1), ranked)
+        keys = keys * (table.shape[0] + 1) + xp.searchsorted(ranked, part(x1))
+        known = known * (table.shape[0] + 1) + xp.searchsorted(ranked, part(table))
+    return found & xp.isin(keys, known)

@@ -26,6 +26,7 @@ from ctp._portable.arguments import Shape
 if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
 
+_NUMPY = (np.ndarray, np.generic)
 _KINDS = ("bool", "integral", "real floating", "complex floating")
 _CATEGORIES = (_dtypes.BOOL, _dtypes.INTEGER, _dtypes.REAL_FLOATING, _dtypes.COMPLEX)
 #: The place of each dtype's kind in `_KINDS`. A later kind holds the earlier ones.
@@ -43,8 +44,9 @@ def is_array(value: Any) -> bool:
 
 
 def as_option(value: Any) -> Any:
-    """Return NumPy's arrays as Python data, so that any backend takes them for an option."""
-    return value.tolist() if isinstance(value, (np.ndarray, np.generic)) else value
+    """Return NumPy's arrays, and the columns of data frames, as Python data, for any backend."""
+    is_column = hasattr(value, "__array__") and not is_array(value)
+    return np.asarray(value).tolist() if is_column or isinstance(value, _NUMPY) else value
 
 
 def require_dtype(dtype: str, within: Collection[str], what: str = "The input") -> None:
@@ -98,16 +100,30 @@ class Toolkit:
         is_ready = dtype in within and (dtype in _dtypes.FLOATING or not floating)
         if is_ready and names.count(dtype) == len(names):
             return operands
+        dtype, like = (
+            self.common_dtype(*operands, floating=floating),
+            next(filter(is_array, operands)),
+        )
+        require_dtype(dtype, within)
+        return [self.converted(x, dtype, like) for x in operands]
+
+    def common_dtype(self, *operands: Any, floating: bool = False) -> str:
+        names = [self.dtype(x) for x in operands if is_array(x)]
         like = next(filter(is_array, operands))
         level = max(_LEVELS["float32"] * floating, *map(self._level, operands))
         wanted = _dtypes.FLOATING if level >= _LEVELS["float32"] else _dtypes.INTEGER
         if deciding := [name for name in names if name in wanted]:
             dtype = reduce(_dtypes.promote, deciding)
             dtype = _dtypes.complex_of(dtype) if level == _LEVELS["complex64"] else dtype
+            # A number takes the dtype of the arrays. A list of integers counts as an array.
+            if dtype in _dtypes.INTEGER and not all(
+                is_array(x) or type(x) in nested.SCALARS for x in operands
+            ):
+                default = self.default_dtype("integral", like)
+                dtype = default if _dtypes.BITS[dtype] < _dtypes.BITS[default] else dtype
         else:
             dtype = self.default_dtype(_KINDS[level], like) if level else "bool"
-        require_dtype(dtype, within)
-        return [self.converted(x, dtype, like) for x in operands]
+        return dtype
 
     def assignable(self, value: Any, x: Array) -> Array:
         """Return `value` as an array with the dtype of `x`, unless its kind does not fit."""
@@ -192,14 +208,16 @@ class Toolkit:
     # Reading values.
 
     def is_readable(self, x: Array) -> bool:
-        """Tell whether a look at the values is cheap, as it must be for a mere check."""
+        """Tell whether a look at the values is so cheap that it may save work."""
         return self.adapter.transforms.is_readable(x)
 
+    def values_of(self, value: Any) -> Any:
+        """Return Python data or an array as NumPy's; but `None` in a trace, on a GPU or if lazy."""
+        return self.adapter.transforms.values_of(value) if is_array(value) else np.asarray(value)
+
     def fails(self, test: Callable[[Array], Array], value: Any) -> bool:
-        """Tell whether a test is false anywhere in Python data, or in an array that is readable."""
-        if not is_array(value):
-            return not np.all(test(np.asarray(value)))
-        return self.is_readable(value) and not self.xp.all(test(value))
+        """Tell whether a test is false anywhere in values that are at hand."""
+        return (values := self.values_of(value)) is not None and not np.all(test(values))
 
     def is_empty(self, x: Array) -> bool:
         """Tell whether there are no elements. If a size is unknown, this computes it."""

@@ -45,6 +45,13 @@ class DTypes(Part):
                 return name
         raise _dtypes.unknown(dtype)
 
+    def knows(self, dtype: DType) -> bool:
+        """Tell whether this is one of ctp's dtypes, and not one of text or dates."""
+        try:
+            return bool(self.name(dtype))
+        except DTypeError:
+            return False
+
     def default(self, kind: str, device: Device = None) -> str:
         """Name the default "integral", "real floating" or "complex floating" dtype."""
         sample = {"integral": 0, "real floating": 0.0, "complex floating": 0j}[kind]

@@ -27,6 +27,8 @@ class Library(Part):
     array_types: tuple[type, ...] = ()
     #: Those among them that also pass for numbers.
     scalar_types: tuple[type, ...] = ()
+    #: The members that are silently wrong, and are replaced on first use; in the form of `patches`.
+    corrections: Sequence[tuple[type, str, object]] = ()
     #: What `ctp.patch` sets: a class, a member's name and its new value.
     patches: Sequence[tuple[type, str, object]] = ()
     #: Gives a context that makes, and then undoes, the patch's other changes.

@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.sizes import check_memory
@@ -54,6 +54,12 @@ class Transforms(Part):
         adapter = self.adapter
         eager = adapter.built_in and self.tracer is None
         return eager and adapter.devices.is_host(adapter.devices.of(x))
+
+    def values_of(self, x: Array) -> Any:
+        """Return `x` as a NumPy array, in order to check it; in a trace or on a GPU, `None`."""
+        if not self.is_readable(x):
+            return None
+        return self.adapter.memory.to_host(self.tracer.stop_gradient(x) if self.tracer else x).array
 
     def unless_doubtful(self, quick: Unary, careful: Unary, x: Array, least: float) -> Array:
         """Return `careful(x)`; or `quick(x)`, where it is cheap to see that this is as good.

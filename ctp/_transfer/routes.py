@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base import log as _log
@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 
 def no_sharing(target: Adapter, reason: str) -> CopyError:
     return CopyError(f"copy=False, but {target.name} needs a copy: {reason}. Pass copy=None.")
+
+
+def _check_values(values: Any, dtype: str) -> None:
+    from ctp._base.host import check_conversion  # It imports NumPy.
+
+    if values is not None:
+        check_conversion(values, dtype)
 
 
 def within_library(
@@ -32,7 +39,9 @@ def within_library(
         native = adapter.dtypes.native(
             dtype or current, adapter.devices.of(x) if device is None else device
         )
-        if converts:
+        if dtype is not None and converts:
+            if not _dtypes.holds(dtype, current):
+                _check_values(adapter.transforms.values_of(x), dtype)
             # Convert on whichever of the two devices holds both dtypes.
             if moves and adapter.dtypes.holds(current, device):
                 x, moves = adapter.memory.move(x, device), False
@@ -54,6 +63,7 @@ def from_host(
         obstacle = target.memory.obstacle(array, device)
     else:
         _dtypes.check_cast(current, dtype)
+        _check_values(array, dtype)
         obstacle = "the dtype changes"
     target.dtypes.native(dtype, device)
     if copy is False:

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from ctp.extra._counting import bincount, histogram
     from ctp.extra._einsum import einsum
     from ctp.extra._interp import interp
-    from ctp.extra._linalg import lstsq, lu_factor, lu_solve, solve_triangular
+    from ctp.extra._linalg import lu_factor, lu_solve, solve_triangular
+    from ctp.extra._lstsq import lstsq
     from ctp.extra._moments import nanstd, nanvar
     from ctp.extra._quantiles import median, quantile
     from ctp.extra._top_k import top_k
@@ -41,7 +42,8 @@ else:
             "_counting": "bincount histogram",
             "_einsum": "einsum",
             "_interp": "interp",
-            "_linalg": "lstsq lu_factor lu_solve solve_triangular",
+            "_linalg": "lu_factor lu_solve solve_triangular",
+            "_lstsq": "lstsq",
             "_moments": "nanstd nanvar",
             "_quantiles": "median quantile",
             "_top_k": "top_k",

@@ -3,14 +3,12 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from ctp._backends.lookup import borrower_of, find_adapter
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import BoundsError
 from ctp._base.types import Array
 from ctp._portable import keys
-from ctp._portable.arguments import Shape, known
+from ctp._portable.arguments import known
 from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit, require_dtype
 from ctp._transfer.moves import transfer
@@ -41,8 +39,8 @@ def at(kit: Toolkit, x: Array, /) -> "_Selector":
     The key holds integers, slices, `...`, `None` and integer arrays, as in NumPy; or a mask,
     whose value is then a scalar. Repeated indices accumulate, and with `set` the last one wins.
 
-    An index that is out of range is a `ctp.ShapeError` and an `IndexError`. Where it cannot be read
-    cheaply (in a trace, on a GPU and on MLX), its update is dropped.
+    An index that is out of range is a `ctp.ShapeError` and an `IndexError`. In a trace and on a
+    GPU, where it cannot be read, its update is dropped.
 
     Examples
     --------
@@ -103,7 +101,8 @@ def _update(kit: Toolkit, x: Array, key: tuple[Any, ...], values: Any, operation
     if "mask" in [entry.kind for entry in entries]:
         return _update_by_mask(kit, x, entries, values, operation)
     selection = keys.Selection(entries, shape)
-    signs = tuple([_signs(kit, index, shape, axis) for axis, index in selection.indices.items()])
+    indices = selection.indices.items()
+    signs = tuple([keys.check_range(kit, index, shape[axis], axis) for axis, index in indices])
     if len(values.shape):
         keys.require_fit(kit.shape(values), selection.shape)
     if 0 in selection.shape:
@@ -117,14 +116,6 @@ def _update(kit: Toolkit, x: Array, key: tuple[Any, ...], values: Any, operation
         return _update_by_indices(kit, x, selection, signs, values, operation)
     part = _update_by_indices(kit, x[(*slices, ...)], selection, signs, values, operation)
     return assign(kit, x, part, slices=slices, operation="set")
-
-
-def _signs(kit: Toolkit, index: Array, shape: Shape, axis: int) -> bool | None:
-    """Tell whether an index array has negative elements, or return `None` if it is unchecked."""
-    length = known(shape, "at")[axis]
-    if isinstance(index, np.ndarray):
-        return bool(index.size and index.min() < 0)
-    return keys.check_range(kit, index, length, axis)
 
 
 def _own(kit: Toolkit, index: Array, dtype: str, x: Array) -> Array:

@@ -4,19 +4,25 @@ import itertools
 import math
 from functools import partial
 
+import numpy as np
+
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ShapeError
-from ctp._base.types import Array
+from ctp._base.types import XP, Array
 from ctp._portable import arguments
+from ctp._portable.arrays import along
 from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit
+
+#: For each axis, how many zeros go before and after it. A negative number cuts elements off.
+Margins = tuple[tuple[int, int], ...]
 
 
 @public
 def convolve(kit: Toolkit, x: Array, kernel: Array, /, *, mode: str = "full") -> Array:
     """Convolve two arrays of one rank, as `scipy.signal.convolve` does.
 
-    The sums are direct, so integers are exact, a NaN in the larger array stays local, and the time
+    The sums are direct, so integers are exact, a NaN stays local, and the time
     is the product of the sizes. If both are large, multiply their `xp.fft.rfftn` instead.
 
     Parameters
@@ -54,38 +60,47 @@ def convolve(kit: Toolkit, x: Array, kernel: Array, /, *, mode: str = "full") ->
     if math.prod(other) > math.prod(own):
         x, kernel = kernel, x
     margins = tuple(map(partial(_margins, mode), own, other, x.shape, kernel.shape))
-    return kit.cast(
-        _padded(kit, kit.widened(x), kit.widened(kernel), margins=margins), kit.dtype(x)
-    )
+    return kit.in_single_at_least(_padded, x, kernel, margins=margins)
 
 
 def _margins(mode: str, first: int, second: int, length: int, taps: int) -> tuple[int, int]:
-    """Return how many zeros go before and after an axis. A negative number cuts elements off."""
     if mode == "valid":
         return 0, 0
     start, size = ((second - 1) // 2, first) if mode == "same" else (0, first + second - 1)
     return taps - 1 - start, start + size - length
 
 
-@portable("extra.convolve.pad")
-def _padded(
-    kit: Toolkit, x: Array, kernel: Array, *, margins: tuple[tuple[int, int], ...]
-) -> Array:
+@portable("extra.convolve.pad", compiled=False)
+def _padded(kit: Toolkit, x: Array, kernel: Array, *, margins: Margins) -> Array:
+    if kit.fails(np.isfinite, kernel):
+        # The margins hold nothing, and not zeros, which a NaN or an infinity would make NaN.
+        inside = _with_margins(kit, kit.xp.ones_like(x, dtype=kit.xp.bool), margins=margins)
+        return _by_taps(kit.xp, _with_margins(kit, x, margins=margins), kernel, inside)
+    return _convolve(kit, _with_margins(kit, x, margins=margins), kernel)
+
+
+@portable("extra.convolve.margins")
+def _with_margins(kit: Toolkit, x: Array, *, margins: Margins) -> Array:
     for axis, (before, after) in enumerate(margins):
         if before or after:
-            kept = slice(max(-before, 0), x.shape[axis] + min(after, 0))
             ends = [(*x.shape[:axis], max(n, 0), *x.shape[axis + 1 :]) for n in (before, after)]
-            middle = x[(*[slice(None)] * axis, kept, ...)]
+            middle = along(x, axis, max(-before, 0), x.shape[axis] + min(after, 0))
             x = kit.xp.concat([kit.full(ends[0], 0, x), middle, kit.full(ends[1], 0, x)], axis=axis)
-    return _convolve(kit, x, kernel)
+    return x
 
 
 @portable("extra.convolve")
 def _convolve(kit: Toolkit, x: Array, kernel: Array) -> Array:
     """Return the complete overlaps. The kernel is no longer than `x` along any axis."""
+    return _by_taps(kit.xp, x, kernel, None)
+
+
+def _by_taps(xp: XP, x: Array, kernel: Array, inside: Array | None) -> Array:
     total = None
     for tap in itertools.product(*map(range, kernel.shape)):
         bounds = zip(tap, x.shape, kernel.shape, strict=True)
-        term = x[tuple(slice(k - 1 - i, n - i) for i, n, k in bounds)] * kernel[tap]
+        window = tuple(slice(k - 1 - i, n - i) for i, n, k in bounds)
+        term = x[window] * kernel[tap]
+        term = term if inside is None else xp.where(inside[window], term, 0)
         total = term if total is None else total + term
     return total

@@ -10,7 +10,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.sizes import check_memory
 from ctp._base.types import Array
-from ctp._portable import arguments
+from ctp._portable import arguments, exact, nested
 from ctp._portable.dispatch import portable, public
 from ctp._portable.keys import signed_index
 from ctp._portable.toolkit import Toolkit, as_option, is_array, require_dtype
@@ -159,29 +159,37 @@ def histogram(
     floating = kit.dtype(x) in _dtypes.FLOATING
     dtype = kit.dtype(x) if floating else kit.default_dtype("real floating", x)
     data, x = x, kit.stop_gradient(kit.cast(x, "int8") if kit.dtype(x) == "bool" else x)
-    if is_array(bins) or isinstance(bins, (list, tuple, builtins.range)):
-        edges = _checked_edges(kit, bins, dtype, x)
+    if is_array(bins):
+        places = edges = _checked_edges(kit, bins, bins)
+    elif isinstance(bins, (list, tuple, builtins.range)):
+        edges = _checked_edges(kit, kit.constant(bins, dtype, x), bins)
+        places = nested.flatten(bins)[0]
     else:
-        edges = _equal_edges(kit, x, _bin_count(bins, "bins=", 1), range, dtype)
+        places = _equal_edges(kit, x, _bin_count(bins, "bins=", 1), range)
+        edges = kit.constant(places, dtype, x)
+        places = edges if floating else places
         if range is None and floating and kit.adapter.transforms.tracer and not kit.is_empty(x):
             edges = _moving_with(kit, data, edges)
-    xp = kit.xp
     if len(x.shape) != 1:
-        x, weights = (a if a is None else xp.reshape(a, (-1,)) for a in (x, weights))
-    common = dtype if kit.dtype(x) == kit.dtype(edges) == dtype else _exact_dtype(kit, x, edges)
-    x, table = (kit.widened(kit.cast(a, common)) for a in (x, kit.stop_gradient(edges)))
-    return _sums(kit, _histogram(kit, x, table, weights), weights), edges
+        x, weights = (a if a is None else kit.xp.reshape(a, (-1,)) for a in (x, weights))
+    return _sums(kit, _counted(kit, kit.widened(x), places, weights), weights), edges
 
 
-def _exact_dtype(kit: Toolkit, x: Array, edges: Array) -> str:
-    names = kit.dtype(x), kit.dtype(edges)
-    if all(name in _dtypes.INTEGER for name in names):
-        return _dtypes.promote(*names)
-    return kit.widest("float32", x)
+def _counted(kit: Toolkit, x: Array, edges: Any, weights: Array | None) -> Array:
+    if is_array(edges):
+        return _histogram(kit, x, kit.widened(kit.stop_gradient(edges)), weights)
+    # Values of the dtype of `x` that divide it just as these Python numbers do.
+    dtype = kit.dtype(x)
+    last = exact.floor_in(edges[-1], dtype)
+    starts = [exact.ceil_in(edge, dtype) for edge in edges[:-1]]
+    starts = [start for start in starts if None not in (start, last) and start <= last]
+    table = kit.constant([*starts, last] if starts else [0, 0], dtype, x)
+    counts = _histogram(kit, x, table, weights)[: len(starts)]
+    empty = len(edges) - 1 - len(starts)
+    return kit.xp.concat([counts, kit.full((empty,), 0, counts)]) if empty else counts
 
 
-def _checked_edges(kit: Toolkit, given: Any, dtype: str, x: Array) -> Array:
-    edges = given if is_array(given) else kit.constant(given, dtype, x)
+def _checked_edges(kit: Toolkit, edges: Array, given: Any) -> Array:
     require_dtype(kit.dtype(edges), _dtypes.REAL, "The edges")
     if len(edges.shape) != 1 or arguments.known(kit.shape(edges), "histogram")[0] < 2:
         raise ShapeError(f"The edges are a vector of two or more, not shape {kit.shape(edges)}.")
@@ -190,12 +198,12 @@ def _checked_edges(kit: Toolkit, given: Any, dtype: str, x: Array) -> Array:
     return edges
 
 
-def _equal_edges(kit: Toolkit, x: Array, count: int, limits: Any, dtype: str) -> Array:
-    exact: type = float
+def _equal_edges(kit: Toolkit, x: Array, count: int, limits: Any) -> list[float]:
+    precision: type = float
     if limits is None:
         limits = (0, 1) if kit.is_empty(x) else kit.extremes(x)
         # NumPy spaces such edges in the precision of the data.
-        exact = np.float32 if kit.dtype(x) == "float32" else float
+        precision = np.float32 if kit.dtype(x) == "float32" else float
     elif not (isinstance(limits, (tuple, list)) and len(limits) == 2):
         raise ArgumentError(f"range= is a pair of numbers, not {limits!r}.")
     else:
@@ -205,8 +213,8 @@ def _equal_edges(kit: Toolkit, x: Array, count: int, limits: Any, dtype: str) ->
         raise ArgumentError(f"A histogram needs a finite, ascending range=, not {(low, high)}.")
     low, high = (low - 0.5, high + 0.5) if low == high else (low, high)
     if high - low > 1e38:
-        exact = float
-    return kit.constant(np.linspace(exact(low), exact(high), count + 1).tolist(), dtype, x)
+        precision = float
+    return np.linspace(precision(low), precision(high), count + 1).tolist()
 
 
 def _moving_with(kit: Toolkit, x: Array, edges: Array) -> Array:
@@ -222,4 +230,8 @@ def _histogram(kit: Toolkit, x: Array, edges: Array, weights: Array | None) -> A
     xp = kit.xp
     length = edges.shape[0] - 1
     places = xp.searchsorted(edges[:-1], x, side="right") - 1
-    return _bincount(kit, xp.where(x <= edges[-1], places, length), weights, length=length)
+    places = xp.where(xp.less_equal(x, edges[-1]), places, length)
+    totals = _bincount(kit, places, weights, length=length)
+    if kit.dtype(totals) not in _dtypes.FLOATING:
+        return totals
+    return xp.where(xp.all(edges[:-1] <= edges[1:]), totals, math.nan)

@@ -1,7 +1,6 @@
-"""Solving linear systems: triangular, factorised and overdetermined ones."""
+"""Solving linear systems: triangular and factorised ones."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 from ctp._base import dtypes as _dtypes
@@ -10,11 +9,10 @@ from ctp._base.types import XP, Array
 from ctp._portable import arguments
 from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit, require_dtype
+from ctp.extra._systems import matrix_shape, solved
 
 #: Up to this size, a triangular system is left to the general solver.
 _BLOCK = 64
-#: The usual tolerance grows with the rows, and in float32 would come to drop every singular value.
-_LARGEST_DEFAULT = 2.0**-13
 
 
 @public
@@ -47,33 +45,7 @@ def solve_triangular(
     array([1., 2.])
     """
     options = {"upper": bool(upper), "unit_diagonal": bool(unit_diagonal)}
-    return _solved(kit, lambda a, b: _solve_triangular(kit, a, b, **options), a, b, square=True)
-
-
-def _solved(
-    kit: Toolkit, solve: Callable[[Array, Array], Array], a: Array, b: Array, *, square: bool
-) -> Array:
-    """Check a system, and give `solve` two stacks of matrices, neither of them empty."""
-    a, b = kit.promoted(a, b, within=_dtypes.FLOATING, floating=True)
-    *batch, m, n = _matrix_shape(kit, a, square=square)
-    is_vector = len(b.shape) == 1
-    columns = b[:, None] if is_vector else b
-    other = kit.shape(columns)
-    if len(other) < 2 or arguments.differ(m, other[-2]):
-        raise ShapeError(f"Cannot solve systems of shape {kit.shape(a)} for shape {kit.shape(b)}.")
-    shape = (*arguments.broadcast(tuple(batch), other[:-2]), n, other[-1])
-    if m == 0 or 0 in shape:
-        result = kit.full(arguments.known(shape, "A solution"), 0, a)
-    else:
-        result = kit.cast(solve(kit.widened(a), kit.widened(columns)), kit.dtype(a))
-    return result[..., 0] if is_vector else result
-
-
-def _matrix_shape(kit: Toolkit, a: Array, *, square: bool) -> arguments.Shape:
-    shape = kit.shape(a)
-    if len(shape) < 2 or (square and arguments.differ(*shape[-2:])):
-        raise ShapeError(f"Expected {'square ' * square}matrices, not shape {shape}.")
-    return shape
+    return solved(kit, lambda a, b: _solve_triangular(kit, a, b, **options), a, b, square=True)
 
 
 @portable("extra.solve_triangular")
@@ -135,7 +107,7 @@ def lu_factor(kit: Toolkit, a: Array, /) -> tuple[Array, Array]:
     ([[2.0, 4.0], [0.5, 1.0]], [1, 1])
     """
     (a,) = kit.promoted(a, within=_dtypes.FLOATING, floating=True)
-    shape, integer = _matrix_shape(kit, a, square=True), kit.default_dtype("integral", a)
+    shape, integer = matrix_shape(kit, a, square=True), kit.default_dtype("integral", a)
     if 0 in shape:
         return kit.full(shape, 0, a), kit.full(shape[:-1], 0, a, integer)
     lu, pivots = _lu_factor(kit, kit.widened(a))
@@ -198,16 +170,15 @@ def lu_solve(kit: Toolkit, factors: tuple[Array, Array], b: Array, /) -> Array:
         raise ArgumentError("lu_solve needs the pair that lu_factor returns.")
     lu, pivots, b = kit.together(*kit.together(factors[0]), *kit.together(factors[1]), b)
     require_dtype(kit.dtype(pivots), _dtypes.INTEGER, "The pivots")
-    shape, own = _matrix_shape(kit, lu, square=True), kit.shape(pivots)
+    shape, own = matrix_shape(kit, lu, square=True), kit.shape(pivots)
     if len(own) != len(shape) - 1 or any(map(arguments.differ, own, shape)):
         raise ShapeError(f"Pivots of shape {own} do not fit factors of shape {shape}.")
     pivots = kit.cast(pivots, kit.default_dtype("integral", pivots))
-    if 0 not in own and kit.is_readable(pivots):
-        if not all(0 <= end < own[-1] for end in kit.extremes(pivots)):
-            raise BoundsError(f"The pivots of {own[-1]} rows are from 0 to {own[-1] - 1}.")
-    elif own[-1]:
+    if kit.fails(lambda pivots: (pivots >= 0) & (pivots < own[-1]), pivots):
+        raise BoundsError(f"The pivots of {own[-1]} rows are from 0 to {own[-1] - 1}.")
+    if own[-1] and not kit.is_readable(pivots):
         pivots = kit.xp.clip(pivots, 0, own[-1] - 1)  # LAPACK would write anywhere.
-    return _solved(kit, lambda lu, b: _lu_solve(kit, lu, pivots, b), lu, b, square=True)
+    return solved(kit, lambda lu, b: _lu_solve(kit, lu, pivots, b), lu, b, square=True)
 
 
 @portable("extra.lu_solve")
@@ -224,54 +195,3 @@ def _lu_solve(kit: Toolkit, lu: Array, pivots: Array, b: Array) -> Array:
         kit, lu, _take_rows(xp, b, steps[..., 0, :]), upper=False, unit_diagonal=True
     )
     return _solve_triangular(kit, lu, b, upper=True, unit_diagonal=False)
-
-
-@public
-def lstsq(kit: Toolkit, a: Array, b: Array, /, *, rtol: float | None = None) -> Array:
-    """Find the `x` of least norm among those that bring `a @ x` closest to `b`.
-
-    Parameters
-    ----------
-    a : array
-        Shape (..., m, n), of any rank.
-    b : array
-        Shape (m,) or (..., m, k). Batches broadcast.
-    rtol : float, optional
-        Singular values up to this times the largest count as zero. The default is `max(m, n)` times
-        the dtype's epsilon, as for `xp.linalg.pinv`, but at most 2**-13.
-
-    Returns
-    -------
-    array
-        Shape (n,) or (..., n, k). NaN where `a` is not finite.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> a, b = ctp.tensor("numpy", [[1, 1], [1, 1]]), ctp.tensor("numpy", [1, 3])
-    >>> ctp.extra.lstsq(a, b).round(6)
-    array([1., 1.])
-    """
-    given = None if rtol is None else arguments.number(rtol, "rtol=", least=0)
-
-    def solve(a: Array, b: Array) -> Array:
-        if given is not None:
-            return _lstsq(kit, a, b, rtol=given)
-        longest = max(arguments.known(kit.shape(a)[-2:], "lstsq without rtol="))
-        return _lstsq(
-            kit, a, b, rtol=min(longest * _dtypes.epsilon(kit.dtype(a)), _LARGEST_DEFAULT)
-        )
-
-    return _solved(kit, solve, a, b, square=False)
-
-
-@portable("extra.lstsq")
-def _lstsq(kit: Toolkit, a: Array, b: Array, *, rtol: float) -> Array:
-    xp = kit.xp
-    finite = xp.all(xp.isfinite(a), axis=(-2, -1), keepdims=True)
-    a = xp.where(finite, a, 0.0)
-    # Unlike `svd`, `pinv` has derivatives where singular values repeat.
-    inverse = xp.linalg.pinv(a, rtol=rtol)
-    x = xp.matmul(inverse, b)
-    # A product with an inverse leaves a larger residual than a solver does. This removes it.
-    return xp.where(finite, x + xp.matmul(inverse, b - xp.matmul(a, x)), math.nan)

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from ctp._base import dtypes as _dtypes
-from ctp._base.types import XP, Array, Axes
-from ctp._portable import arguments
+from ctp._base.types import Array, Axes
+from ctp._portable import arguments, exact
 from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit
 from ctp.special._elementwise import apply
@@ -88,8 +88,15 @@ def log_softmax(kit: Toolkit, x: Array, /, *, axis: Axes = None) -> Array:
 
 
 def _along(kit: Toolkit, function: Any, x: Array, axis: Axes, **options: bool) -> Array:
-    (x,) = kit.promoted(x, within=_dtypes.REAL, floating=True)
+    given, (x,) = x, kit.promoted(x, within=_dtypes.REAL, floating=True)
     axes = arguments.axes_of(axis, len(x.shape))
+    if function is not _logsumexp and given is not x and 0 not in x.shape:
+        # Only the differences matter, and floats may not hold the integers themselves.
+        (given,) = kit.together(given)
+        if kit.dtype(given) in _dtypes.INTEGER:
+            x = exact.difference(
+                kit, given, kit.xp.max(given, axis=axes, keepdims=True), kit.dtype(x)
+            )
     return kit.in_single_at_least(function, x, axes=axes, **options)
 
 
@@ -99,10 +106,14 @@ def _largest(kit: Toolkit, x: Array, axes: tuple[int, ...]) -> Array:
     return xp.where(xp.isfinite(largest), largest, 0.0)
 
 
-def _log_total(xp: XP, shifted: Array, axes: tuple[int, ...]) -> Array:
-    total = xp.sum(xp.exp(shifted), axis=axes, keepdims=True)
+def _log_total(kit: Toolkit, shifted: Array, axes: tuple[int, ...]) -> Array:
+    xp = kit.xp
+    # The sum less 1, in which small terms beside the largest keep their digits.
+    ones = kit.cast(shifted == 0, kit.dtype(shifted))
+    over: dict[str, Any] = {"axis": axes, "keepdims": True}
+    excess = xp.sum(xp.exp(shifted) - ones, **over) + (xp.sum(ones, **over) - 1)
     # A slice of minus infinities must not make the gradient of the others NaN.
-    return xp.where(total == 0, -math.inf, xp.log(xp.where(total == 0, 1.0, total)))
+    return xp.where(excess == -1, -math.inf, xp.log1p(xp.where(excess == -1, 0.0, excess)))
 
 
 @portable("special.logsumexp")
@@ -112,7 +123,7 @@ def _logsumexp(kit: Toolkit, x: Array, *, axes: tuple[int, ...], keepdims: bool)
     if 0 in x.shape:
         return kit.full(shape, -math.inf, x)
     largest = _largest(kit, x, axes)
-    return xp.reshape(largest + _log_total(xp, x - largest, axes), shape)
+    return xp.reshape(largest + _log_total(kit, x - largest, axes), shape)
 
 
 @portable("special.softmax")
@@ -130,7 +141,7 @@ def _log_softmax(kit: Toolkit, x: Array, *, axes: tuple[int, ...]) -> Array:
     if 0 in x.shape:
         return xp.exp(x)
     shifted = x - _largest(kit, x, axes)
-    return shifted - _log_total(xp, shifted, axes)
+    return shifted - _log_total(kit, shifted, axes)
 
 
 @public

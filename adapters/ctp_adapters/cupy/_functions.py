@@ -18,7 +18,7 @@ from ctp._adapter_api import (
     is_foreign,
     transfer,
 )
-from ctp._portable import elementwise, numpy_like
+from ctp._portable import elementwise, nested, numpy_like
 from ctp._portable.numpy_like import deliver
 from ctp_adapters.cupy._adapter import adapter, selected, xp
 
@@ -65,6 +65,7 @@ def asarray(
     **kwargs: Any,
 ) -> Array:
     check_python_data(obj)
+    nested.check_fits(obj, dtype)
     only_cuda = hasattr(obj, "__cuda_array_interface__") and not hasattr(obj, "__dlpack__")
     if is_foreign(obj, adapter) and not only_cuda:
         obj, copy = transfer(obj, adapter, device, dtype, copy), None

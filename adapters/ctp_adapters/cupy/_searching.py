@@ -8,7 +8,9 @@ import array_api_compat.cupy as compat
 import cupy as cp
 
 from ctp._adapter_api import SCALARS, Array, DType, Function
-from ctp._portable import exact
+from ctp._portable import exact, keys
+from ctp._portable.arguments import axes_of
+from ctp._portable.numpy_like import deliver
 from ctp_adapters.cupy._adapter import kit, xp
 
 
@@ -26,6 +28,20 @@ def _find(x1: Array, x2: Array) -> Array:
 
 def isin(x1: Any, x2: Any, /, *, invert: bool = False, assume_unique: bool = False) -> Array:
     return exact.isin(kit, _find, x1, x2, invert=invert)
+
+
+def take(a: Array, indices: Any, axis: int | None = None, out: Array = None) -> Array:
+    if isinstance(indices, cp.ndarray):
+        x, axis = (a.ravel(), 0) if axis is None else (a, axes_of(axis, a.ndim)[0])
+        result = keys.gathered(kit, partial(x.take, axis=axis), x, indices, axis, x.ndim - axis - 1)
+        return deliver(result, result.dtype, out)
+    keys.parse(kit, (indices,), (a.size if axis is None else a.shape[axis],))
+    return cp.take(a, indices, axis, out)
+
+
+def take_along_axis(x: Array, indices: Array, /, axis: int | None = -1) -> Array:
+    x, axis = (x.ravel(), 0) if axis is None else (x, axes_of(axis, x.ndim)[0])
+    return keys.gathered(kit, partial(cp.take_along_axis, x, axis=axis), x, indices, axis, 0)
 
 
 def arg_extreme(

@@ -13,6 +13,7 @@ from ctp._portable import (
     exact,
     limits,
     linalg,
+    mixed,
     moments,
     numpy_like,
 )
@@ -32,6 +33,7 @@ _ONE_BY_ONE = "Each thread adds its share of a column one by one, and loses prec
 _SUBTRACTS_ONE = "For complex input it subtracts 1 last, and so loses a small real part."
 _HUGE_DIVISOR = "It gives NaN for a complex divisor near the end of the range."
 _SHORT_COUNT = "A GPU reads only 32 bits of the count, so 1 << 2**32 is 1."
+_WRAPS_AROUND = "It wraps an index that is out of range around."
 _SQUARES = "Its squares overflow."
 _CREATION = ("empty", "empty_like", "eye", "ones", "ones_like", "zeros", "zeros_like")
 
@@ -102,6 +104,8 @@ TABLE = {
         )
         for name in ("argmax", "argmin")
     },
+    "take": native(searching.take, _WRAPS_AROUND),
+    "take_along_axis": native(searching.take_along_axis, _WRAPS_AROUND),
     "isin": native(searching.isin, f"{exact.ROUNDS} It takes no Python float."),
     "searchsorted": native(searching.searchsorted, exact.ROUNDS),
     "sort": native(searching.sort, "If it descends, it reverses the order of -0 and +0."),
@@ -140,4 +144,4 @@ TABLE = {
     **extra.ROWS,
 }
 
-build(adapter, TABLE)
+build(adapter, mixed.with_exact_operands(kit, TABLE))

@@ -21,6 +21,7 @@ from ctp._adapter_api import (
 from ctp._portable import creation, nested
 from ctp_adapters.dask._adapter import adapter
 from ctp_adapters.dask._chunks import automatic, blank, from_host, require_known, tidy
+from ctp_adapters.numpy._adapter import xp as numpy_xp
 
 
 def _check_device(device: Device) -> None:
@@ -48,7 +49,7 @@ def asarray(
     elif copy is False:
         raise CopyError("copy=False, but dask needs a copy of data in memory. Pass copy=None.")
     else:
-        host = np.array(obj, dtype)
+        host = numpy_xp.asarray(obj, dtype=dtype, copy=True)
         host = host if host.dtype.isnative else host.astype(host.dtype.newbyteorder())
         return from_host(host, "auto" if chunks is None else chunks)
     return x if chunks is None else x.rechunk(chunks)
@@ -134,6 +135,7 @@ def arange(
             )
         length = len(range(start, stop, step))
     else:
+        creation.check_ends(start, stop, step, dtype)
         length = max(0, math.ceil((stop - start) / step))
     values = _count_to(length, chunks) * float(step) + float(start)
     return values if dtype is None else values.astype(dtype)

@@ -25,6 +25,10 @@ def numpys_if_complex(name: str) -> Function:
     return function
 
 
+def pow(x1: Array, x2: Array, /) -> Array:
+    return da.core.elemwise(host.pow, x1, x2)
+
+
 def where(condition: Array, x1: Array, x2: Array, /) -> Array:
     for value, other in ((x1, x2), (x2, x1)):
         if type(value) is int:

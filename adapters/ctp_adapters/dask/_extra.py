@@ -103,7 +103,9 @@ def _solving(name: str, a: Array, *others: Array, **options: Any) -> Array:
     # With the columns as a batch of vectors, each operand gains an axis for them.
     operands = [(a[..., None, :, :], 2), *[(p[..., None, :], 1) for p in pivots]]
     function = partial(_solve_columns, step(f"extra.{name}", **options))
-    solutions = _gathering(name, function, a.shape[-1:], *operands, (xp.matrix_transpose(b), 1))
+    solutions = _gathering(
+        name.partition(".")[0], function, a.shape[-1:], *operands, (xp.matrix_transpose(b), 1)
+    )
     return xp.matrix_transpose(solutions)
 
 
@@ -123,7 +125,7 @@ def _factors_in_one(block: Any) -> Any:
     return np.concat([lu, pivots[..., None, :]], axis=-2)
 
 
-def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
+def _lstsq(name: str, a: Array, b: Array, *, rtol: float) -> Array:
     (m, n), width = a.shape[-2:], a.shape[-1] + b.shape[-1]
     if a.ndim == b.ndim == 2 and chunks.is_known(width) and not m <= 2 * width:
         # The triangular factor of [a, b] poses the same problem, in a few rows.
@@ -132,7 +134,7 @@ def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
             da.concatenate([a, b], 1, allow_unknown_chunksizes=True)
         )
         a, b = factor[:, :n], factor[:, n:]
-    return _solving("lstsq", a, b, rtol=rtol)
+    return _solving(name, a, b, rtol=rtol)
 
 
 def _convolve(x: Array, kernel: Array, *, margins: tuple[tuple[int, int], ...]) -> Array:
@@ -206,5 +208,10 @@ _GATHERING: dict[str, Function] = {
 ROWS = {
     **{name: composed(f, "It works chunk by chunk.") for name, f in _BY_CHUNKS.items()},
     **{name: composed(f, "It gathers what it needs whole.") for name, f in _GATHERING.items()},
-    "extra.lstsq": composed(_lstsq, "Its own is far off for a matrix that lacks full rank."),
+    **{
+        f"extra.{name}": composed(
+            partial(_lstsq, name), "Its own is far off for a matrix that lacks full rank."
+        )
+        for name in ("lstsq", "lstsq.balance")
+    },
 }

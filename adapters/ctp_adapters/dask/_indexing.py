@@ -14,6 +14,7 @@ from ctp._adapter_api import Array, BoundsError
 from ctp._portable import keys
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import kit
+from ctp_adapters.dask._fallbacks import is_unusual
 from ctp_adapters.dask._searching import checked
 
 _native_get, _native_set = da.Array.__getitem__, da.Array.__setitem__
@@ -33,7 +34,7 @@ def _parsed(x: Array, key: Any) -> tuple[Array, list[keys.Entry] | None]:
             entries[i] = entries[i]._replace(value=keys.WHOLE)
         elif kind != "ellipsis":  # Whole axes keep their chunks, which other arrays may share.
             indexed += axes
-        if isinstance(value, da.Array):
+        if isinstance(value, da.Array) and not is_unusual(value):
             value = chunks.tidy(value if kind == "mask" else checked(value, x.shape[axes[0]]))
             entries[i] = entries[i]._replace(value=value)
             # Dask would broadcast such an axis to each of its chunks.

@@ -1,24 +1,14 @@
-"""The standard's members that Dask's array class lacks, and its operators with ctp's care."""
+"""The standard's members that Dask's array class lacks, for `ctp.patch`."""
 
-from functools import wraps
 from typing import Any
 
 import dask.array as da
 
 import ctp
 from ctp._adapter_api import XP, Array, CopyError, Device
-from ctp_adapters.dask import _indexing as indexing
-from ctp_adapters.dask._calls import prepared
-from ctp_adapters.dask._fallbacks import is_unusual
 from ctp_adapters.dask._table import xp
 
 _DLPACK_CPU = 1
-_ARITHMETIC = "add sub mul truediv floordiv mod divmod pow and or xor lshift rshift"
-_OPERATORS = (
-    *(f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r")),
-    *(f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")),
-)
-_OWN = dict(vars(da.Array))
 
 
 def _array_namespace(x: Array, /, *, api_version: str | None = None) -> XP:
@@ -49,13 +39,6 @@ def _dlpack_device(x: Array, /) -> tuple[int, int]:
     return _DLPACK_CPU, 0
 
 
-@wraps(_OWN["__matmul__"])
-def _matmul(x: Array, other: Any, /) -> Array:
-    if isinstance(other, da.Array) and not (is_unusual(x) or is_unusual(other)):
-        return xp.matmul(x, other)
-    return _OWN["__matmul__"](x, other)
-
-
 MEMBERS: list[tuple[type, str, object]] = [
     (da.Array, "__array_namespace__", _array_namespace),
     (da.Array, "__dlpack__", _dlpack),
@@ -63,8 +46,4 @@ MEMBERS: list[tuple[type, str, object]] = [
     (da.Array, "device", property(ctp.device)),
     (da.Array, "mT", property(xp.matrix_transpose)),
     (da.Array, "to_device", _to_device),
-    (da.Array, "__getitem__", indexing.get_item),
-    (da.Array, "__setitem__", indexing.set_item),
-    (da.Array, "__matmul__", _matmul),
-    *((da.Array, name, prepared("add", _OWN[name])) for name in _OPERATORS),
 ]

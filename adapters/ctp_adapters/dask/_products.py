@@ -7,14 +7,17 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+import ctp
 from ctp._adapter_api import Array, DType
 from ctp._portable.arguments import axes_of
+from ctp._portable.products import LONG
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask import _statistics as statistics
 from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import bare, blockwise
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.dask._private import meta_of
+from ctp_adapters.numpy._adapter import xp as host
 
 
 def _operands(x1: Array, x2: Array) -> tuple[Array, Array, Any]:
@@ -39,12 +42,15 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         columns = [x1.ndim] * (x2.ndim - 1)
         operands = (x1, [*outer, inner]), (x2, [inner, *columns])
         return blockwise("matmul", partial(_product, dtype), outer + columns, dtype, *operands)
+    if x1.chunksize[-1] > LONG and dtype.char in "fF":  # Dask's leaves each chunk to NumPy's.
+        first, second = "...ij" if x1.ndim > 1 else "j", "...jk" if x2.ndim > 1 else "j"
+        return ctp.extra.einsum(f"{first},{second}", x1, x2).astype(dtype)
     x1, x2 = (x.map_blocks(_dense, meta=meta_of(x)) for x in (x1, x2))
     return da.matmul(x1, x2).astype(dtype)
 
 
 def _product(dtype: DType, a: Any, b: Any) -> Any:
-    return np.matmul(_dense(bare(a)), _dense(bare(b))).astype(dtype, copy=False)
+    return host.matmul(_dense(bare(a)), _dense(bare(b))).astype(dtype, copy=False)
 
 
 def _dense(block: Any) -> Any:

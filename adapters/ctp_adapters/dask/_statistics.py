@@ -65,7 +65,7 @@ def _last_step(step: Step, result_dtype: DType, block: Any, axis: Any, keepdims:
     return result if keepdims else np.squeeze(result, axis)[()]
 
 
-def _accumulated(x: Array, dtype: DType) -> tuple[Array, Any]:
+def accumulated(x: Array, dtype: DType) -> tuple[Array, Any]:
     """Return `x` as the standard has it cast before a sum or product, and the result's dtype."""
     if dtype is None:
         return x, np.zeros(1, x.dtype).sum().dtype
@@ -81,7 +81,7 @@ def sum(
     keepdims: bool = False,
     split_every: Any = None,
 ) -> Array:
-    x, dtype = _accumulated(lazy(x), dtype)
+    x, dtype = accumulated(lazy(x), dtype)
     add = partial(np.sum, dtype=wide(dtype), keepdims=True)
     return reduction("sum", x, axis, dtype, keepdims, split_every, add)
 
@@ -131,7 +131,7 @@ def cumulative_prod(
 
 
 def _running(step: Any, x: Array, axis: int | None, dtype: DType, include_initial: bool) -> Array:
-    x, dtype = _accumulated(flatten(x) if x.ndim == 0 else x, dtype)
+    x, dtype = accumulated(flatten(x) if x.ndim == 0 else x, dtype)
     axis = only_axis(axis, x.ndim)
     inner = wide(dtype) if step is np.add else dtype
     token = tokenize(step.__name__, x, axis, dtype, include_initial)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ctp._adapter_api import Function, Row, build, composed, native
-from ctp._portable import complex_limits, exact, limits
+from ctp._portable import complex_limits, exact, limits, mixed
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import fft as portable_fft
 from ctp._portable import linalg as portable_linalg
@@ -15,11 +15,12 @@ from ctp_adapters.dask import _fft as fft
 from ctp_adapters.dask import _linalg as linalg
 from ctp_adapters.dask import _manipulation as manipulation
 from ctp_adapters.dask import _moments as moments
+from ctp_adapters.dask import _multiplying as multiplying
 from ctp_adapters.dask import _products as products
 from ctp_adapters.dask import _searching as searching
 from ctp_adapters.dask import _sets as sets
 from ctp_adapters.dask import _statistics as statistics
-from ctp_adapters.dask._adapter import adapter, xp
+from ctp_adapters.dask._adapter import adapter, kit, xp
 from ctp_adapters.dask._calls import around
 from ctp_adapters.numpy import _functions as numpy_functions
 
@@ -79,6 +80,7 @@ TABLE = {
     ),
     **{name: native(elementwise.numpys_if_complex(name), complex_limits.REASON) for name in _STRAY},
     "log1p": native(elementwise.numpys_if_complex("log1p"), portable_elementwise.ADDS_ONE),
+    "pow": native(elementwise.pow, portable_elementwise.TAKES_ROOT),
     "where": native(elementwise.where, limits.WRAPS),
     "clip": composed(
         elementwise.clip, "array-api-compat's rounds large integers, and needs known sizes."
@@ -133,6 +135,9 @@ TABLE = {
     "cumulative_sum": composed(
         statistics.cumulative_sum, "It loses float32's precision, and fails after an empty chunk."
     ),
+    "prod": composed(
+        multiplying.prod, "The product of a chunk may leave the range, though the whole does not."
+    ),
     "max": composed(statistics.max, _EXTREME),
     "min": composed(statistics.min, _EXTREME),
     "mean": composed(moments.mean, f"{_PRECISION} Its sum may overflow."),
@@ -171,4 +176,4 @@ TABLE = {
     **extra.ROWS,
 }
 
-build(adapter, TABLE, around=around)
+build(adapter, mixed.with_exact_operands(kit, TABLE), around=around)

@@ -4,6 +4,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ctp._adapter_api import (
     Array,
@@ -12,6 +13,7 @@ from ctp._adapter_api import (
     Function,
     adapter_of,
     find_adapter,
+    host_memory,
     is_foreign,
     transfer,
 )
@@ -19,6 +21,8 @@ from ctp._portable import creation, nested
 from ctp_adapters.jax._adapter import adapter, kit
 from ctp_adapters.jax._operands import is_half
 from ctp_adapters.numpy import adapter as numpy_adapter
+
+_canonical = jax.dtypes.canonicalize_dtype
 
 
 def asarray(
@@ -32,13 +36,23 @@ def asarray(
 ) -> Array:
     if not hasattr(obj, "shape"):
         # After a list that holds itself, JAX would leave Python unable to make a call.
-        nested.contents(obj)
+        _, types, others = nested.contents(obj)
+        kind = "complex floating" if complex in types else "real floating"
+        if types & {float, complex}:
+            nested.check_fits(
+                obj, adapter.dtypes.default(kind) if dtype is None else _canonical(dtype)
+            )
+        for x in others:
+            if isinstance(x, np.ndarray | np.generic) and numpy_adapter.dtypes.knows(x.dtype):
+                wanted = _canonical(x.dtype if dtype is None else dtype)
+                host_memory.check_conversion(np.asarray(x), wanted.name)
     if is_foreign(obj, adapter) and not hasattr(obj, "__jax_array__"):
         if find_adapter(obj) is None:
             obj = transfer(obj, numpy_adapter, None, None, False if copy is False else None)
-        # Portable code relies on 64-bit input being narrowed while jax_enable_x64 is off.
+        # Portable code relies on 64-bit input being narrowed while jax_enable_x64 is off. The
+        # move refuses a value that does not fit.
         wanted = adapter_of(obj).dtypes.name(obj.dtype) if dtype is None else dtype
-        obj = transfer(obj, adapter, device, jax.dtypes.canonicalize_dtype(wanted), copy)
+        obj = transfer(obj, adapter, device, _canonical(wanted), copy)
         dtype = device = copy = None
     return jnp.asarray(obj, dtype=dtype, device=device, copy=copy, **kwargs)
 
@@ -48,7 +62,7 @@ def arange(
 ) -> Array:
     # JAX would drop the gradient of a bound. `float` refuses to.
     start, step = (float(x) if _is_traced_float(x) else x for x in (start, step))
-    dtype = dtype if dtype is None else jax.dtypes.canonicalize_dtype(dtype)
+    dtype = dtype if dtype is None else _canonical(dtype)
     return creation.arange(kit, _native_arange, start, stop, step, dtype=dtype, **kwargs)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ctp._adapter_api import Array
 from ctp._portable import elementwise, limits
-from ctp_adapters.jax._operands import has_kind, is_half, readable, widened
-from ctp_adapters.jax._tracing import with_derivatives_of
+from ctp_adapters.jax._operands import has_kind, is_half, of_two_dtypes, readable, widened
+from ctp_adapters.jax._tracing import if_any, with_derivatives_of
 
 _FLOATING = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
 _COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
@@ -25,30 +25,31 @@ def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
     return elementwise.clip(jnp, jnp.asarray(x), min, max)
 
 
-def _with_invertible_divisor(x1: Array, x2: Array) -> tuple[Array, Array]:
-    """XLA multiplies by the reciprocal of a broadcast divisor, and a subnormal one becomes 0."""
-    if not (has_kind(x1, jnp.floating) and has_kind(x2, jnp.floating)):
+def _unbroadcast(x1: Array, x2: Array) -> tuple[Array, Array]:
+    """XLA multiplies by the reciprocal of a broadcast divisor, so that 41 * 3 / 41 is less than 3.
+
+    Here the divisor depends on `x1`, and so no longer looks broadcast.
+    """
+    dtype = jax.eval_shape(jnp.divide, x1, x2).dtype
+    if jnp.shape(x2) == jnp.broadcast_shapes(jnp.shape(x1), jnp.shape(x2)):
         return x1, x2
-    if x2.shape == jnp.broadcast_shapes(x1.shape, x2.shape) or x2.dtype == jnp.float16:
-        return x1, x2
-    # Weakly typed, so that it leaves the result's dtype alone.
-    scale = jnp.where(jnp.abs(x2) > float(jnp.finfo(x2.dtype).max) / 8, 0.125, 1.0)
-    return x1 * scale, x2 * scale
+    x1, x2 = (x if has_kind(x, jnp.inexact) else jnp.astype(x, dtype) for x in (x1, x2))
+    return x1, jnp.where(jnp.isnan(x1), jax.lax.stop_gradient(x1), x2)
 
 
 @jax.jit  # type: ignore[untyped-decorator]
 def divide(x1: Array, x2: Array, /) -> Array:
-    return jnp.divide(*_with_invertible_divisor(x1, x2))
+    return jnp.divide(*_unbroadcast(x1, x2))
 
 
 @jax.jit  # type: ignore[untyped-decorator]
 def floor_divide(x1: Array, x2: Array, /) -> Array:
     if is_half(dtype := jnp.result_type(x1, x2)):
         return floor_divide(*(widened(x.astype(dtype)) for x in (x1, x2))).astype(dtype)
-    result = jnp.floor_divide(*_with_invertible_divisor(x1, x2))
-    if jnp.issubdtype(result.dtype, jnp.floating):
-        return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
-    return result
+    if not jnp.issubdtype(dtype, jnp.floating):
+        return jnp.floor_divide(x1, x2)
+    result = jnp.floor_divide(*_unbroadcast(x1, x2))
+    return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
 
 
 @jax.jit  # type: ignore[untyped-decorator]
@@ -62,7 +63,25 @@ def pow(x1: Array, x2: Array, /) -> Array:
     # A Python exponent needs no check: JAX multiplies as often as that takes.
     if type(x1) is int:
         limits.beyond_dtype(jnp, "pow", x1, x2)
-    return jnp.pow(readable(x1, x2), x2)
+    x1 = readable(x1, x2)
+    if has_kind(x2, jnp.integer) and jnp.issubdtype(jnp.result_type(x1, x2), jnp.integer):
+        return _integer_power(*of_two_dtypes("pow", x1, x2))
+    return jnp.pow(x1, x2)
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def _integer_power(base: Array, exponent: Array) -> Array:
+    """JAX reads only the lowest six bits of an exponent, so give it six at a time."""
+    result, base = jnp.pow(base, exponent & 63), jnp.astype(base, jnp.result_type(base, exponent))
+
+    def with_the_others() -> Array:
+        product, factor = result, base
+        for shift in range(6, 8 * exponent.dtype.itemsize, 6):
+            factor = factor**64
+            product *= jnp.pow(factor, (jnp.maximum(exponent, 0) >> shift) & 63)
+        return product
+
+    return if_any(exponent > 63, with_the_others, lambda: result)
 
 
 @jax.jit  # type: ignore[untyped-decorator]

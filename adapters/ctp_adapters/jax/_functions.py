@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ctp._adapter_api import SCALARS, Array, Device, DType
-from ctp._portable import exact, limits
+from ctp._adapter_api import SCALARS, Array, Device, DType, Function
+from ctp._portable import exact, keys, limits
+from ctp._portable.arguments import axes_of
 from ctp_adapters.jax._adapter import kit, xp
-from ctp_adapters.jax._operands import as_array, readable, wide_indices
+from ctp_adapters.jax._operands import as_array, has_kind, of_two_dtypes, readable, wide_indices
 
 #: Up to this length, comparing with every element is quicker than a search.
 _SHORT_TABLE = 64
@@ -29,6 +30,13 @@ def reshape(x: Array, /, shape: Any, *args: Any, copy: bool | None = None, **kwa
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
     return tuple(jnp.broadcast_arrays(*arrays))
+
+
+def join(native: Function, arrays: Any, /, *args: Any, **kwargs: Any) -> Array:
+    """`concat` or `stack`."""
+    if type(arrays) in (list, tuple) and len({getattr(x, "dtype", None) for x in arrays}) > 1:
+        of_two_dtypes("concat", *arrays)
+    return native(arrays, *args, **kwargs)
 
 
 def meshgrid(*arrays: Array, indexing: str = "xy", **kwargs: Any) -> tuple[Array, ...]:
@@ -49,8 +57,24 @@ def repeat(a: Array, repeats: Any, *args: Any, **kwargs: Any) -> Array:
     return jnp.repeat(a, wide_indices(repeats), *args, **kwargs)
 
 
-def take(a: Array, indices: Array, *args: Any, **kwargs: Any) -> Array:
-    return jnp.take(a, wide_indices(indices), *args, **kwargs)
+def take(a: Array, indices: Array, axis: int | None = None, *args: Any, **kwargs: Any) -> Array:
+    _check(a, indices, axis, args or kwargs)
+    return jnp.take(a, wide_indices(indices), axis, *args, **kwargs)
+
+
+def take_along_axis(
+    arr: Array, indices: Array, axis: int | None = -1, *args: Any, **kwargs: Any
+) -> Array:
+    _check(arr, indices, axis, args or kwargs)
+    return jnp.take_along_axis(arr, indices, axis, *args, **kwargs)
+
+
+def _check(x: Array, indices: Array, axis: int | None, options: Any) -> None:
+    """JAX's own options, such as `mode`, say what an index out of range is to give."""
+    if not options and has_kind(indices, jnp.integer):
+        length = x.size if axis is None else x.shape[axes_of(axis, x.ndim)[0]]
+        if type(length) is int:
+            keys.check_range(kit, indices, length, axis or 0)
 
 
 def diff(
@@ -65,6 +89,8 @@ def where(condition: Array, x1: Array = None, x2: Array = None, /, **kwargs: Any
     if type(x1) is int or type(x2) is int:
         limits.beyond_dtype(jnp, "where", x1, x2)
         x1, x2 = readable(x1, x2), readable(x2, x1)
+    elif hasattr(x1, "dtype") and hasattr(x2, "dtype") and x1.dtype is not x2.dtype:
+        x1, x2 = of_two_dtypes("where", x1, x2)
     return jnp.where(condition, x1, x2, **kwargs)
 
 

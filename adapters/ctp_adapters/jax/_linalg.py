@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import Array, EigResult
-from ctp._portable import linalg
+from ctp._portable import linalg, products
 from ctp._portable.moments import safe_scale
 from ctp_adapters.jax._adapter import xp
-from ctp_adapters.jax._operands import as_array, is_half, widened
+from ctp_adapters.jax._operands import as_array, is_half, of_two_dtypes, widened
+from ctp_adapters.jax._precision import with_precision
 from ctp_adapters.jax._tracing import if_any
 
 #: Up to this size, derivatives come from cofactors. Those cancel, but hold at a singular matrix.
@@ -121,3 +122,18 @@ def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Arr
 @partial(jax.jit, static_argnums=(1, 2))
 def _matrix_norm(x: Array, keepdims: bool, order: Any) -> Array:
     return linalg.matrix_norm(xp, x, keepdims=keepdims, ord=order)
+
+
+_matmul = with_precision(jnp.matmul)
+
+
+def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
+    dtype, shape = getattr(x1, "dtype", None), getattr(x1, "shape", ())
+    if getattr(x2, "dtype", dtype) is not dtype:
+        of_two_dtypes("matmul", x1, x2)
+    if shape and type(shape[-1]) is int and shape[-1] > products.LONG and not kwargs:
+        return _long_matmul(x1, x2)
+    return _matmul(x1, x2, **kwargs)
+
+
+_long_matmul = jax.jit(partial(products.long_matmul, xp, _matmul))

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from ctp._adapter_api import Array, composed, native
+from ctp._adapter_api import Array, composed
 from ctp._portable import sums
 from ctp_adapters.jax._adapter import xp
 from ctp_adapters.jax._operands import as_array
@@ -22,16 +22,6 @@ def _vecdot(x1: Array, x2: Array, /, *, axis: int = -1, **options: Any) -> Array
     return _summed_vecdot(as_array(x1), as_array(x2), axis=axis)
 
 
-def _take_along_axis(
-    arr: Array, indices: Array, axis: Any = -1, *args: Any, **kwargs: Any
-) -> Array:
-    return jnp.take_along_axis(arr, indices, axis, *args, **kwargs)
-
-
 _VECDOT = composed(_vecdot, "It adds one by one: 2% off at 20 million elements.")
-_ROWS = {
-    "take_along_axis": native(_take_along_axis, "It has no default axis."),
-    "vecdot": _VECDOT,
-    "linalg.vecdot": _VECDOT,
-}
+_ROWS = {"vecdot": _VECDOT, "linalg.vecdot": _VECDOT}
 ROWS = _ROWS if jax.__version_info__ < (0, 10, 2) else {}

@@ -1,6 +1,5 @@
 """Operands that JAX would wrap or round: Python integers, and small dtypes."""
 
-from functools import partial
 from typing import Any
 
 import jax
@@ -8,11 +7,21 @@ import jax.numpy as jnp
 import numpy as np
 
 from ctp._adapter_api import Array, DType, Function
-from ctp._portable import limits
+from ctp._portable import limits, mixed
+from ctp_adapters.jax._adapter import kit
 
 _HALF = frozenset({np.dtype(jnp.float16), np.dtype(jnp.bfloat16)})
 #: They convert integers to floats before anything can wrap.
 _IN_FLOATS = ("divide", "hypot", "logaddexp")
+_SEEING_ALL_BITS = (
+    "bitwise_left_shift",
+    "bitwise_right_shift",
+    "floor_divide",
+    "maximum",
+    "minimum",
+    "remainder",
+    "where",
+)
 
 
 def as_array(x: Any) -> Array:
@@ -65,40 +74,28 @@ def _with_integer(name: str, native: Function, x1: Any, x2: Any, **kwargs: Any) 
     return native(readable(x1, x2), readable(x2, x1), **kwargs)
 
 
+def of_two_dtypes(name: str, *arrays: Array) -> tuple[Array, ...]:
+    """Keep JAX from wrapping one integer array into the dtype of another."""
+    if name not in _IN_FLOATS and not name.startswith("logical"):
+        mixed.refuse_lossy_promotion(kit, *arrays)
+    # A traced Python integer is "weak", and would take the other dtype. A sum wraps anyway.
+    if name in _SEEING_ALL_BITS and all(has_kind(x, jnp.integer) for x in arrays):
+        is_narrow = any(x.dtype.itemsize < 4 for x in arrays)
+        return tuple(jax.lax.convert_element_type(x, x.dtype) if is_narrow else x for x in arrays)
+    return arrays
+
+
 def binary(name: str, native: Function) -> Function:
     """Make a function of two operands take any Python integer at its value, or refuse it."""
 
     def function(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
         if (type(x1) is int and not 0 <= x1 < 128) or (type(x2) is int and not 0 <= x2 < 128):
             return _with_integer(name, native, x1, x2, **kwargs)
+        dtype = getattr(x1, "dtype", None)
+        if dtype is not None and getattr(x2, "dtype", dtype) is not dtype:
+            x1, x2 = of_two_dtypes(name, x1, x2)
         return native(x1, x2, **kwargs)
 
     if isinstance(native, jnp.ufunc):
         vars(function).update({m: getattr(native, m) for m in dir(native) if m[0] != "_"})
     return function
-
-
-def comparison(native: Function) -> Function:
-    """Make a comparison look past a common dtype that would wrap or round an integer."""
-
-    def function(x1: Array, x2: Array, /) -> Array:
-        dtype = getattr(x1, "dtype", None)
-        if dtype is None or getattr(x2, "dtype", dtype) is dtype:
-            return native(x1, x2)
-        return _compare_mixed(native, x1, x2)
-
-    return function
-
-
-@partial(jax.jit, static_argnums=0)
-def _compare_mixed(native: Function, x1: Array, x2: Array) -> Array:
-    integers = [x for x in (x1, x2) if has_kind(x, jnp.integer)]
-    if len(integers) == 1:
-        return native(*(widened(x) if is_half(x.dtype) else x for x in (x1, x2)))
-    if not integers:
-        return native(x1, x2)
-    # In one dtype, two integers of the same sign keep their order.
-    dtype = f"uint{8 * max(x1.dtype.itemsize, x2.dtype.itemsize)}"
-    return jnp.where(
-        (x1 < 0) == (x2 < 0), native(x1.astype(dtype), x2.astype(dtype)), native(x1 >= 0, x2 >= 0)
-    )

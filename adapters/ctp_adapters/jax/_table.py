@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import Array, Function, Row, build, composed, native
-from ctp._portable import complex_limits, limits
+from ctp._portable import complex_limits, limits, mixed, products
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import linalg as portable_linalg
 from ctp._portable.creation import MISCOUNTS, from_dlpack
@@ -23,6 +23,7 @@ from ctp_adapters.jax import _statistics as statistics
 from ctp_adapters.jax._adapter import adapter, kit, xp
 from ctp_adapters.jax._devices import on_own_device
 
+_ANY_INDEX = "It gives a value for an index that is out of range."
 _LIST = "It returns a list."
 _IMAGINARY = "It overlooks an imaginary part."
 _MISSES_NAN = "On the CPU it overlooks a NaN in a long array."
@@ -37,16 +38,11 @@ _ARITHMETIC = (
     "add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign "
     "logical_and logical_or logical_xor maximum minimum multiply nextafter subtract"
 )
-_COMPARISONS = "equal greater greater_equal less less_equal not_equal"
+_LOSSY = "Without jax_enable_x64, it wraps uint32 beside a signed dtype."
 
 
 def _binary(name: str, function: Function, reason: str) -> Row:
     return native(operands.binary(name, function), reason)
-
-
-def _comparison(name: str) -> Row:
-    reason = "It wraps an integer that does not fit the dtype in which it compares."
-    return _binary(name, operands.comparison(getattr(jnp, name)), reason)
 
 
 def _with_complex_limits(name: str, for_complex: Function | None = None, fault: str = "") -> Row:
@@ -89,9 +85,15 @@ TABLE = {
     "cosh": _with_complex_limits("cosh", elementwise.complex_cosh, _CANCELS),
     "sinh": _with_complex_limits("sinh", elementwise.complex_sinh, _CANCELS),
     **{name: _binary(name, getattr(jnp, name), limits.WRAPS) for name in _ARITHMETIC.split()},
-    **{name: _comparison(name) for name in _COMPARISONS.split()},
+    **{name: _binary(name, getattr(jnp, name), limits.WRAPS) for name in mixed.COMPARISONS},
+    **{
+        name: native(partial(functions.join, getattr(jnp, name)), _LOSSY)
+        for name in ("concat", "stack")
+    },
     "clip": native(elementwise.clip, "It lets the bounds widen the result."),
-    "divide": _binary("divide", elementwise.divide, "It gives 0 for a huge, broadcast divisor."),
+    "divide": _binary(
+        "divide", elementwise.divide, "It multiplies by the reciprocal of a broadcast divisor."
+    ),
     "floor_divide": _binary(
         "floor_divide",
         elementwise.floor_divide,
@@ -101,7 +103,7 @@ TABLE = {
         "hypot", elementwise.hypot, "Its derivatives are wrong for equal or tiny operands."
     ),
     "logaddexp": _binary("logaddexp", jnp.logaddexp, _LARGE_INTEGER),
-    "pow": native(elementwise.pow, limits.WRAPS),
+    "pow": native(elementwise.pow, f"{limits.WRAPS} It reads six bits of an integer exponent."),
     "remainder": _binary(
         "remainder",
         jax.jit(partial(portable_elementwise.remainder, xp, jnp.remainder)),
@@ -113,15 +115,17 @@ TABLE = {
     ),
     **{
         name: native(precision.with_precision(attrgetter(name)(jnp)), precision.REASON)
-        for product in ("matmul", "tensordot", "vecdot")
+        for product in ("tensordot", "vecdot")
         for name in (product, f"linalg.{product}")
     },
+    "matmul": native(linalg.matmul, f"{precision.REASON} {products.ONE_BY_ONE}"),
     "broadcast_arrays": native(functions.broadcast_arrays, _LIST),
     "expand_dims": native(functions.expand_dims, "It raises ValueError for an IndexError."),
     "permute_dims": native(functions.permute_dims, "It takes no negative axes."),
     "repeat": native(functions.repeat, "It adds the counts up in their own dtype."),
     "reshape": native(functions.reshape, "It ignores copy=True."),
-    "take": native(functions.take, "It wraps a negative index of a small dtype."),
+    "take": native(functions.take, f"{_ANY_INDEX} It wraps a negative one of a small dtype."),
+    "take_along_axis": native(functions.take_along_axis, _ANY_INDEX),
     "isin": native(
         functions.isin, "It compares every pair of elements, and may keep all the answers."
     ),
@@ -177,4 +181,4 @@ def _around(name: str, function: Function) -> Function:
     return on_own_device(function) if name.startswith(_ALLOCATING) else function
 
 
-build(adapter, TABLE, around=_around)
+build(adapter, mixed.with_exact_operands(kit, TABLE), around=_around)

@@ -186,6 +186,11 @@ class JaxTransforms(api.Transforms):
     def copy(self, x: Array) -> Array:
         return x
 
+    def values_of(self, x: Array) -> Any:
+        devices = self.adapter.devices
+        is_at_hand = not isinstance(x, jax.core.Tracer) and devices.is_host(devices.of(x))
+        return np.asarray(x) if is_at_hand else None
+
     def unless_doubtful(self, quick: Function, careful: Function, x: Array, least: float) -> Array:
         result = quick(fixed := jax.lax.stop_gradient(x))
         doubts = ~(jnp.isfinite(result) & (jnp.abs(result) >= least))

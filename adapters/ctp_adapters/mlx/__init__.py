@@ -2,10 +2,11 @@
 
 from ctp_adapters.mlx._precision import default_to_full_precision
 from ctp_adapters.mlx._table import adapter
-from ctp_adapters.mlx.patch.members import MEMBERS, beyond_classes
+from ctp_adapters.mlx.patch.members import CORRECTIONS, MEMBERS, beyond_classes
 
 __all__ = ["adapter"]
 
 default_to_full_precision()
+adapter.library.corrections = CORRECTIONS
 adapter.library.patches = MEMBERS
 adapter.library.patching = beyond_classes

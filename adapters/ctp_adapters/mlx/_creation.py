@@ -19,7 +19,7 @@ from ctp._adapter_api import (
 from ctp._portable import creation, nested
 from ctp._portable.arguments import integers
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._dtypes import FLOATS, HALVES, INTEGERS, result_type
+from ctp_adapters.mlx._dtypes import FLOATS, HALVES, INTEGERS, native_dtype, result_type
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE, using
 from ctp_adapters.mlx.patch.aliases import loans, safe_from_numpy
 
@@ -33,12 +33,12 @@ def asarray(
     if type(obj) is _array and dtype is None and not copy:
         return obj
     if isinstance(obj, mx.array):
-        dtype = obj.dtype if dtype is None else _native(dtype)
+        dtype = obj.dtype if dtype is None else native_dtype(dtype)
         if copy is False and dtype != obj.dtype:
             raise CopyError("copy=False, but the dtype changes. Pass copy=None.")
         return astype(obj, dtype, copy=bool(copy), device=device)
     if is_foreign(obj, adapter):
-        return transfer(obj, adapter, device, _native(dtype), copy)
+        return transfer(obj, adapter, device, native_dtype(dtype), copy)
     if copy is False:
         raise CopyError("copy=False, but Python data is always copied. Pass copy=None.")
     if isinstance(obj, list | tuple) and (found := nested.contents(obj))[2]:
@@ -49,10 +49,10 @@ def asarray(
         if _array in map(type, samples):  # They may be tracers, which cannot be read.
             if dtype is None:
                 dtype = result_type(*(x if type(x) in SCALARS else asarray(x) for x in samples))
-            return nested.joined(adapter, obj, _native(dtype), device)
+            return nested.joined(adapter, obj, native_dtype(dtype), device)
         if dtype is None:
             dtype = _common_dtype(samples)
-    return nested.tensor_from(adapter, obj, _native(dtype), device, allow_overflow=True)
+    return nested.tensor_from(adapter, obj, native_dtype(dtype), device)
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
@@ -87,23 +87,15 @@ def fitting(x: Array) -> Array:
     return x
 
 
-_PYTHON_DTYPES = {bool: mx.bool_, int: mx.int32, float: mx.float32, complex: mx.complex64}
-
-
-def _native(dtype: Any) -> DType:
-    """Accept `bool`, `int` and `float`, as NumPy and PyTorch do and much code assumes."""
-    return _PYTHON_DTYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype
-
-
 def zeros(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
     if type(shape) is tuple and dtype is None and device is None:
         x = mx.zeros(shape)
         return x if x.size <= _SURELY_FITS else fitting(x)
-    return fitting(mx.zeros(integers(shape, "shape"), _native(dtype), stream=device))
+    return fitting(mx.zeros(integers(shape, "shape"), native_dtype(dtype), stream=device))
 
 
 def ones(shape: Any, *, dtype: DType = None, device: Device = None) -> Array:
-    return fitting(mx.ones(integers(shape, "shape"), _native(dtype), stream=device))
+    return fitting(mx.ones(integers(shape, "shape"), native_dtype(dtype), stream=device))
 
 
 def full(shape: Any, fill_value: Any, *, dtype: DType = None, device: Device = None) -> Array:
@@ -143,7 +135,9 @@ def eye(
         mx.arange(first, first + n_cols, stream=device),
     )
     diagonal = mx.equal(rows[:, None], columns, stream=device)
-    return fitting(diagonal.astype(mx.float32 if dtype is None else _native(dtype), stream=device))
+    return fitting(
+        diagonal.astype(mx.float32 if dtype is None else native_dtype(dtype), stream=device)
+    )
 
 
 def arange(
@@ -153,11 +147,13 @@ def arange(
     first, spacing = start, step
     start, stop, step = (n.item() if hasattr(n, "item") else n for n in (start, stop, step))
     whole = all(isinstance(n, int) for n in (start, stop, step))
-    dtype = (mx.int32 if whole else mx.float32) if dtype is None else _native(dtype)
+    dtype = (mx.int32 if whole else mx.float32) if dtype is None else native_dtype(dtype)
     if step == 0:
         raise ValueError("The step of a range cannot be zero.")
     if whole and dtype == mx.int32 and max(abs(start), abs(stop), abs(step)) < 2**30:
         return mx.arange(start, stop, step, stream=device)
+    if not whole:
+        creation.check_ends(start, stop, step, dtype)
     if whole and dtype in INTEGERS:
         count_to = partial(mx.arange, stream=device)
         return creation.exact_arange(xp, count_to, start, stop, step, dtype, device)
@@ -204,4 +200,4 @@ def linspace(
         values = (steps * half + start / 2) * 2
         if endpoint and num > 1:
             values = mx.where(steps == _double(num - 1), stop, values)
-        return values.astype(mx.float32 if dtype is None else _native(dtype))
+        return values.astype(mx.float32 if dtype is None else native_dtype(dtype))

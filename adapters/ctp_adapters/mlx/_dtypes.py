@@ -20,6 +20,14 @@ INTEGERS = frozenset(dtype for dtype, name in NAMES.items() if name in _dtypes.I
 HALVES = frozenset({mx.float16, mx.bfloat16})
 REAL_FLOATS = HALVES | {mx.float32, mx.float64}
 FLOATS = REAL_FLOATS | {mx.complex64}
+_PYTHON_TYPES = {bool: mx.bool_, int: mx.int64, float: mx.float64}
+
+
+def native_dtype(dtype: Any) -> DType:
+    """Accept `bool`, `int` and `float`, with the sizes that NumPy and PyTorch give them."""
+    if dtype is complex:
+        raise DTypeError("mlx cannot hold complex128. Use complex64.")
+    return _PYTHON_TYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:

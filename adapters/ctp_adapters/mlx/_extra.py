@@ -53,7 +53,8 @@ def _as_floats(factors: Any) -> list[Array]:
 
 _real_lu_factor = with_derivatives_of(
     lambda a: _as_floats(BODIES["extra.lu_factor"](kit, a)),
-    lambda a: _as_floats(mx.linalg.lu_factor(a, stream=mx.cpu)),
+    # MLX 0.32.5 misstates the size of the factors' memory, and the next operation writes past it.
+    lambda a: _as_floats([mx.contiguous(x) for x in mx.linalg.lu_factor(a, stream=mx.cpu)]),
 )
 
 

@@ -1,50 +1,85 @@
 """Keys that MLX reads rightly. Its own `[]` has no masks, and may read or write any address."""
 
+from functools import reduce
 from typing import Any
 
 import mlx.core as mx
 
 from ctp._adapter_api import Array
 from ctp._portable import keys
-from ctp._portable.arguments import slice_in_range
 from ctp_adapters.mlx._adapter import kit, xp
-from ctp_adapters.mlx._dtypes import INTEGERS
 from ctp_adapters.mlx._streams import for_scattering
 
 native_get = mx.array.__getitem__
 native_set = mx.array.__setitem__
 Key = tuple[Any, ...]
+_BOUNDS = frozenset({int, type(None)})
 
 
-def clamped(indices: Array, length: int) -> Array:
-    """Clamp indices: MLX reads any address that it is given."""
-    if indices.dtype not in INTEGERS:
-        raise TypeError(f"Indices must be integers, not {indices.dtype}.")
-    limits = mx.iinfo(indices.dtype)
-    return mx.clip(
-        mx.stop_gradient(indices), max(-length, limits.min), min(max(length - 1, 0), limits.max)
-    )
+def resolved(x: Array, key: Any) -> tuple[Array, Key, dict[int, Array]]:
+    """Return the array to index, and an equal key without masks, whose indices are in range.
 
-
-def resolved(x: Array, key: Any) -> tuple[Array, Key]:
-    """Return the array to index, and an equal key without masks, whose indices are in range."""
-    if type(key) is int and x.ndim and -x.shape[0] <= key < x.shape[0]:
-        return x, (key,)
-    if type(key) is slice and x.ndim:
-        return x, (slice_in_range(key, x.shape[0]),)
-    shape, entries = x.shape, list[Any]()
+    An index array that cannot be read is clamped. The last result has, by its place in the key,
+    where it was in range.
+    """
+    if is_safe(x, key):
+        return x, key if type(key) is tuple else (key,), {}
+    shape, entries, valid = x.shape, list[Any](), {}
     for kind, value, axes in keys.parse(kit, key, shape):
         if kind == "mask":
             mask = xp.asarray(value)
             if mask.ndim == 0:  # It picks none or all of a new axis.
                 x, mask = mx.expand_dims(x, axes.start + x.ndim - len(shape)), mask[None]
             entries += xp.nonzero(mask)
-        elif kind == "array":
-            is_own = isinstance(value, mx.array)
-            entries.append(clamped(value, shape[axes[0]]) if is_own else xp.asarray(value))
-        else:
-            entries.append(value)
-    return x, tuple(entries)
+            continue
+        if kind == "array":
+            if keys.check_range(kit, value, shape[axes[0]], axes[0]) is None:
+                value, valid[len(entries)] = keys.clamped(kit, value, shape[axes[0]])
+            value = mx.stop_gradient(xp.asarray(value))
+        entries.append(value)
+    return x, tuple(entries), valid
+
+
+def is_safe(x: Array, key: Any) -> bool:
+    """Tell quickly whether this is a usual key, which MLX can be given as it is."""
+    shape, axis = x.shape, 0
+    try:
+        for entry in key if type(key) is tuple else (key,):
+            if type(entry) is int:
+                if not -shape[axis] <= entry < shape[axis]:
+                    return False
+            elif type(entry) is slice:
+                if entry.step is not None or not _BOUNDS.issuperset(
+                    map(type, (entry.start, entry.stop))
+                ):
+                    return False
+            elif entry is None:
+                continue
+            elif (
+                entry is ...
+                and axis == 0
+                and type(key) is tuple
+                and len(key) == 2
+                and key[1] is not ...
+            ):
+                axis = -2  # The one entry that follows is for the last axis.
+            else:
+                return False
+            axis += 1
+    except IndexError:
+        return False
+    return axis <= len(shape)
+
+
+def read(x: Array, key: Key, valid: dict[int, Array]) -> Array:
+    """Return `x[key]`, given the results of `resolved`."""
+    result = native_get(x, key)
+    if not valid:
+        return result
+    selection = keys.Selection(keys.parse(kit, key, x.shape), x.shape)
+    after = result.ndim - selection.start - len(selection.indexed)
+    inside = reduce(mx.logical_and, valid.values())
+    return keys.with_missing(kit, result, mx.reshape(inside, (*inside.shape, *[1] * after)))
 
 
 def is_basic(key: Key) -> bool:
@@ -62,18 +97,20 @@ def assign(x: Array, key: Any, value: Any) -> Key | None:
         mask = mx.reshape(key, (*key.shape, *[1] * (x.ndim - key.ndim)))
         native_set(x, ..., mx.where(mask, mx.reshape(value, ()), x))
         return (...,)
-    target, entries = resolved(x, key)
+    target, entries, valid = resolved(x, key)
     if native_get(target, entries).size == 0:
         return None
     changed = (*entries, None) if is_basic(entries) else (...,)
-    if _is_scattered(entries):
-        # MLX lays the values out differently from how it reads them, so go by what it reads.
-        entries = (native_get(mx.reshape(mx.arange(target.size), target.shape), entries),)
-        target = mx.flatten(target)
+    if valid or _is_scattered(entries):
+        # MLX lays the values out differently from how it reads them, so go by what it reads. A
+        # spare element at the end takes what is out of range, whose place reads as negative.
+        places = read(mx.reshape(mx.arange(target.size), target.shape), entries, valid)
+        entries = (mx.where(places < 0, target.size, places),)
+        target = mx.concatenate([mx.flatten(target), mx.zeros(1, x.dtype)])
     with for_scattering(x.dtype):
         native_set(target, entries, value)
     if target is not x:
-        native_set(x, ..., mx.reshape(target, x.shape))
+        native_set(x, ..., mx.reshape(native_get(mx.flatten(target), slice(x.size)), x.shape))
     return changed
 
 

@@ -1,18 +1,17 @@
 """Manipulation, indexing, searching and sorting."""
 
-import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
 
 from ctp._adapter_api import Array, Axes
-from ctp._portable import exact, manipulation, sets
+from ctp._portable import exact, keys, manipulation, sets
 from ctp._portable.arguments import axes_of, only_axis
 from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._creation import fitting
-from ctp_adapters.mlx._dtypes import INDEX_DTYPE, INTEGERS
-from ctp_adapters.mlx._keys import clamped
+from ctp_adapters.mlx._dtypes import INDEX_DTYPE
 
 
 def repeat(x: Array, repeats: Array, /, *, axis: int | None = None) -> Array:
@@ -31,30 +30,19 @@ def triangle(native: Callable[..., Array], x: Array, /, k: int = 0, **options: A
     return native(x, k, **options)
 
 
-def _gather(
-    gather: Callable[..., Array], x: Array, indices: Array, axis: int, spread: int
-) -> Array:
-    """Gather; as in JAX, an index out of range gives NaN, or the integer furthest from zero."""
-    if x.shape[axis] == 0 and indices.size:
-        raise IndexError(f"Axis {axis} is empty, so every index is out of range.")
-    safe = clamped(indices, x.shape[axis])
-    if x.dtype in INTEGERS:
-        limits = mx.iinfo(x.dtype)
-        # All ones, since MLX cannot read the largest uint64 from Python.
-        fill = mx.array(limits.min, x.dtype) if limits.min else ~mx.array(0, x.dtype)
-    else:
-        fill = True if x.dtype == mx.bool_ else math.nan
-    valid = (safe == indices).reshape((*indices.shape, *[1] * spread))
-    return xp.where(valid, gather(x, safe, axis), fill)
-
-
 def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
     axis = only_axis(axis, x.ndim)
-    return _gather(mx.take, x, mx.array(indices), axis, x.ndim - axis - 1)
+    gather = partial(_gather, mx.take, x, axis)
+    return keys.gathered(kit, gather, x, mx.array(indices), axis, x.ndim - axis - 1)
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
-    return _gather(mx.take_along_axis, x, indices, axes_of(axis, x.ndim)[0], 0)
+    (axis,) = axes_of(axis, x.ndim)
+    return keys.gathered(kit, partial(_gather, mx.take_along_axis, x, axis), x, indices, axis, 0)
+
+
+def _gather(native: Callable[..., Array], x: Array, axis: int, indices: Array) -> Array:
+    return native(x, mx.stop_gradient(indices), axis)
 
 
 # Indices have no gradient, and MLX fails if it is asked for one.

@@ -6,9 +6,10 @@ import mlx.core as mx
 
 import ctp
 from ctp._adapter_api import Array
+from ctp._portable import keys
+from ctp_adapters.mlx._adapter import kit
 from ctp_adapters.mlx._creation import asarray
 from ctp_adapters.mlx._dtypes import HALVES, result_type
-from ctp_adapters.mlx._keys import clamped
 from ctp_adapters.mlx._streams import for_scattering
 from ctp_adapters.mlx.patch import aliases
 
@@ -19,7 +20,9 @@ def put_along_axis(
     """Return `x` with values put at indices. Under `ctp.patch`, also write them to `x`."""
     if not aliases.tracking:
         return mx.put_along_axis(x, indices, values, axis, **options)
-    indices = clamped(asarray(indices), x.size if axis is None else x.shape[axis])
+    indices, length = asarray(indices), x.size if axis is None else x.shape[axis]
+    if keys.check_range(kit, indices, length, axis or 0) is None:
+        indices = keys.clamped(kit, indices, length)[0]
     with for_scattering(x.dtype):
         result = mx.put_along_axis(x, indices, asarray(values, dtype=x.dtype), axis, **options)
     x[...] = result

@@ -7,7 +7,7 @@ import mlx.core as mx
 from ctp._adapter_api import Array, Axes, DType, Function
 from ctp._portable import sums
 from ctp._portable.arguments import axes_of
-from ctp._portable.products import integer_matmul
+from ctp._portable.products import LONG, integer_matmul, long_matmul
 from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._derivatives import with_derivatives_of
@@ -97,4 +97,4 @@ def matmul(x1: Array, x2: Array, /) -> Array:
             raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
         floating = mx.float64 if has_float64() else mx.float32
         return integer_matmul(mx, x1.astype(dtype), x2.astype(dtype), floating)
-    return mx.matmul(x1, x2)
+    return long_matmul(xp, mx.matmul, x1, x2) if x1.size > LONG else mx.matmul(x1, x2)

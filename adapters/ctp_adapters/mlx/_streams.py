@@ -91,7 +91,7 @@ def _any_float64(values: Any) -> bool:
         elif isinstance(value, mx.Dtype):
             if value == mx.float64:
                 return True
-        elif isinstance(value, np.ndarray) and value.dtype.name == "float64":
+        elif value is float or (isinstance(value, np.ndarray) and value.dtype.name == "float64"):
             return True
     return False
 

@@ -5,7 +5,7 @@ from functools import partial
 import mlx.core as mx
 
 from ctp._adapter_api import FUNCTIONS, Function, Row, build, composed, native, through_host
-from ctp._portable import complex_limits, exact, moments, products, sets, sums
+from ctp._portable import complex_limits, exact, mixed, moments, products, sets, sums
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import fft as portable_fft
 from ctp._portable import linalg as portable_linalg
@@ -139,7 +139,9 @@ TABLE = {
     "sign": native(
         elementwise.sign, "It gives 0 for NaN, and for complex input a derivative of 0."
     ),
-    "matmul": native(with_numpy_operands(statistics.matmul), "It refuses integers."),
+    "matmul": native(
+        with_numpy_operands(statistics.matmul), f"It refuses integers. {products.ONE_BY_ONE}"
+    ),
     "tensordot": _portable(products.tensordot, _ARGUMENTS),
     "vecdot": _portable(sums.vecdot, _ONE_BY_ONE),
     "broadcast_arrays": native(views.broadcast_arrays, f"It returns a list. {_NO_VIEW}"),
@@ -230,7 +232,7 @@ def _around(name: str, function: Function) -> Function:
     return streams.routed(fusion.unfused(function) if name in fusion.WRAPPING else function)
 
 
-build(adapter, TABLE, around=_around)
+build(adapter, mixed.with_exact_operands(kit, TABLE), around=_around)
 
 #: What ctp replaces of the functions that MLX has beyond the standard.
 _BEYOND_THE_STANDARD: dict[str, Function] = {

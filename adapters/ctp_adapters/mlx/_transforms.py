@@ -7,6 +7,7 @@ import sys
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
+from typing import Any
 
 import mlx.core as mx
 
@@ -159,6 +160,10 @@ class MlxTransforms(api.Transforms):
 
     def protection(self, words: api.Words) -> api.Protection:
         return MlxProtection(self.adapter, words)
+
+    def values_of(self, x: Array) -> Any:
+        is_at_hand = has_float64() and evaluate(x := mx.stop_gradient(x))
+        return self.adapter.memory.to_host(x).array if is_at_hand else None
 
     def unless_doubtful(self, quick: Function, careful: Function, x: Array, least: float) -> Array:
         # For a small array, to be careful takes less time than to evaluate.

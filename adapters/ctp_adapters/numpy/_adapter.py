@@ -103,7 +103,7 @@ class _Transforms(api.Transforms):
                 return careful(x)
 
 
-@np.errstate(over="raise", under="raise")
+@np.errstate(over="raise", under="raise", invalid="raise")
 def _strictly(function: Function, x: Array) -> Array:
     return function(x)
 

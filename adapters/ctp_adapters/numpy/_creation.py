@@ -14,7 +14,7 @@ from ctp._adapter_api import (
     transfer,
     transfer_by_dlpack,
 )
-from ctp._portable import creation
+from ctp._portable import creation, nested
 from ctp_adapters.numpy._adapter import adapter, kit
 
 _ndarray = np.ndarray  # Looking it up in NumPy takes as long as `np.asarray` does.
@@ -34,6 +34,8 @@ def asarray(
         return obj
     if type(obj) is not _ndarray:
         check_python_data(obj)
+        if dtype is not None and type(obj) in _OWN and np.dtype(dtype).char in "eEfF":
+            nested.check_fits(obj, np.dtype(dtype))
     # NumPy reads some libraries' memory unsafely, and others' not at all.
     if type(obj) not in _OWN and _is_foreign(obj):
         obj = transfer(obj, adapter, None, None, False if copy is False else None)

@@ -12,7 +12,7 @@ from ctp._portable import kernels
 from ctp_adapters.numpy._adapter import xp
 from ctp_adapters.numpy._special import FROM_SCIPY, scipy_module
 
-#: From so many elements of a kernel, SciPy may well choose the FFT.
+#: From so many elements of a kernel, the FFT is quicker.
 _LARGE_KERNEL = 256
 #: Smaller matrices in a batch are quicker together than one by one.
 _LARGE_MATRIX = 32
@@ -49,10 +49,19 @@ def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
 
 def _histogram(x: Array, edges: Array, weights: Array | None) -> Array:
     # With weights, it subtracts running sums, and so loses a small bin beside a large one.
-    return np.histogram(x, edges)[0] if weights is None else NotImplemented
+    return (
+        np.histogram(x, edges)[0] if weights is None and x.dtype == edges.dtype else NotImplemented
+    )
 
 
 def _interp(x: Array, points: Array, values: Array, left: Array, right: Array) -> Array:
+    for places in (x, points):
+        if (
+            places.dtype.kind in "iu"
+            and places.size
+            and max(-int(places.min()), int(places.max())) > 2**53
+        ):
+            return NotImplemented  # It converts them to float64.
     result = np.interp(x, points, values, *[e if e is None else e.item() for e in (left, right)])
     return np.where(np.isnan(x), np.nan, result) if points.size == 1 else result
 
@@ -62,10 +71,17 @@ def _convolve(x: Array, kernel: Array) -> Array:
         return np.convolve(x, kernel, "valid")
     if kernel.size < _LARGE_KERNEL or x.dtype.kind not in "fc" or not scipy_module("signal"):
         return NotImplemented
-    # The FFT would spread a NaN, and in single precision lose the small results.
-    wide = [a.astype(np.result_type(a, np.float64)) for a in (x, kernel)]
-    method = "auto" if all(np.isfinite(a).all() for a in wide) else "direct"
-    return scipy_module("signal").convolve(*wide, "valid", method)
+    digits = 1e-11 if np.finfo(x.dtype).bits == 64 else 1e-6
+    dtype, (x, kernel) = x.dtype, [a.astype(np.result_type(a, np.float64)) for a in (x, kernel)]
+    result = scipy_module("signal").fftconvolve(x, kernel, "valid")
+    # The FFT spreads its rounding, and any NaN, over all results. The small ones are redone.
+    noise = 1e-15 * np.abs(x).max() * xp.linalg.vector_norm(kernel)
+    doubtful = np.nonzero(~(np.abs(result) * digits > noise) | ~np.isfinite(result))
+    if doubtful[0].size * kernel.size > 4 * x.size:
+        return NotImplemented
+    windows = np.lib.stride_tricks.sliding_window_view(x, kernel.shape)[doubtful]
+    result[doubtful] = np.tensordot(windows, np.flip(kernel), x.ndim)
+    return result.astype(dtype)
 
 
 def _each_matrix(function: Callable[..., Any], *operands: tuple[Array, int]) -> Any:

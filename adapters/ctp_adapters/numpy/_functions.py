@@ -63,6 +63,18 @@ def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Ar
     return deliver(result, result.dtype, **kwargs) if kwargs else result[()]
 
 
+def pow(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
+    is_float = type(x1) is _ndarray and x1.dtype.kind == "f" and not (args or kwargs)
+    # NumPy takes the root only for an exponent that is broadcast.
+    if isinstance(x2, np.ndarray):
+        is_half = is_float and x2.size < max(x1.size, 2) and bool((x2 == 0.5).any())
+    else:
+        is_half = is_float and isinstance(x2, float | np.floating) and x2 == 0.5
+    if is_half:
+        return elementwise.power_of_a_half(kit, np.pow, x1, x2)
+    return np.pow(x1, x2, *args, **kwargs)
+
+
 def where(condition: Array, /, *operands: Any) -> Array:
     if operands and (type(operands[0]) is int or type(operands[-1]) is int):
         limits.beyond_dtype(xp, "where", *operands)

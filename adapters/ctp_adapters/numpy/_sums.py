@@ -14,11 +14,13 @@ from ctp._adapter_api import Array, Axes, DType
 from ctp._portable import sums
 from ctp._portable.arguments import axes_of
 from ctp._portable.numpy_like import WIDER, deliver, in_double
+from ctp._portable.products import LONG, long_matmul
 from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.numpy._adapter import xp
 
 _add: Any = np.add.reduce
 _vecdot: Any = np.vecdot
+_matmul, _ndarray = np.matmul, np.ndarray
 #: Up to this size, adding in double precision is quicker than adding in blocks.
 _SMALL = 2**15
 #: In rows up to this long, NumPy spends its time between the rows.
@@ -110,6 +112,14 @@ def cumulative_sum(x: Array, /, *, axis: int | None = None, **kwargs: Any) -> Ar
     if is_short and x.itemsize != 2 and kwargs.get("dtype") is None:
         return compat.cumulative_sum(x, axis=axis, **kwargs)
     return in_double(np, compat.cumulative_sum, x, axis=axis, **kwargs)
+
+
+def matmul(x1: Array, x2: Array, /, *args: Any, **kwargs: Any) -> Array:
+    if args or kwargs:
+        return np.matmul(x1, x2, *args, **kwargs)
+    if type(x1) is _ndarray is type(x2) and x1.size > LONG:
+        return long_matmul(xp, _matmul, x1, x2)[()]
+    return _matmul(x1, x2)
 
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1, out: Array = None, **kwargs: Any) -> Array:

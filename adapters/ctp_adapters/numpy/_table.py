@@ -6,7 +6,7 @@ import array_api_compat.numpy as compat
 import numpy as np
 
 from ctp._adapter_api import Function, build, composed, native
-from ctp._portable import complex_limits, elementwise, exact, limits, linalg
+from ctp._portable import complex_limits, elementwise, exact, limits, linalg, mixed, products
 from ctp._portable.creation import MISCOUNTS
 from ctp_adapters.numpy import _creation as creation
 from ctp_adapters.numpy import _extra as extra
@@ -14,7 +14,7 @@ from ctp_adapters.numpy import _functions as functions
 from ctp_adapters.numpy import _moments as moments
 from ctp_adapters.numpy import _special as special
 from ctp_adapters.numpy import _sums as sums
-from ctp_adapters.numpy._adapter import adapter
+from ctp_adapters.numpy._adapter import adapter, kit
 
 _SLOW = "array-api-compat's wrapper is slow, and only NumPy 1 needs it."
 _ONE_BY_ONE = "It adds pairwise only along contiguous memory, and elsewhere loses precision."
@@ -33,7 +33,14 @@ TABLE = {
         name: native(creation.of_shape(getattr(np, name)), _SLOW)
         for name in ("empty", "ones", "zeros")
     },
-    "matmul": native(np.matmul, _SLOW),
+    **{
+        name: native(
+            partial(limits.checked_fill, getattr(compat, name)), "It makes a large float infinite."
+        )
+        for name in ("full", "full_like")
+    },
+    "matmul": native(sums.matmul, products.ONE_BY_ONE),
+    "pow": native(functions.pow, elementwise.TAKES_ROOT),
     "astype": native(functions.astype, _SLOW),
     "reshape": native(functions.reshape, "The method takes a third of the function's time."),
     "clip": native(functions.clip, "array-api-compat's is slow, and writes to integer bounds."),
@@ -85,4 +92,4 @@ def _is_numpys_own(function: Function) -> bool:
     return isinstance(function, np.ufunc) or module in ("numpy", "numpy.linalg")
 
 
-build(adapter, TABLE, keep=_is_numpys_own)
+build(adapter, mixed.with_exact_operands(kit, TABLE), keep=_is_numpys_own)

@@ -20,7 +20,8 @@ from ctp._portable import nested
 from ctp._portable.limits import checked_fill
 from ctp._portable.nested import check_fits
 from ctp_adapters.torch._adapter import adapter, scalar
-from ctp_adapters.torch._promotion import RANGES
+
+_KINDS = ("real floating", "complex floating")
 
 
 def asarray(
@@ -47,9 +48,10 @@ def asarray(
             return obj
     elif isinstance(obj, (list, tuple)) and not kwargs and copy is not False and _has_tensor(obj):
         return _from_tensors(obj, dtype, device)
-    elif dtype in RANGES and not dtype.is_signed:
-        # `torch.asarray` wraps negative integers.
-        check_fits(obj, dtype)
+    elif dtype is None or dtype.is_floating_point or dtype.is_complex or not dtype.is_signed:
+        # `torch.asarray` wraps negative integers, and makes large floats infinite.
+        is_complex = dtype is None and complex in nested.contents(obj)[1]
+        check_fits(obj, dtype or adapter.dtypes.default(_KINDS[is_complex]))
     else:
         check_python_data(obj)
     if type(obj) in SCALARS and copy is not False and not kwargs:

@@ -73,7 +73,7 @@ def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
 def _histogram(x: Array, edges: Array, weights: Array | None) -> Array:
     # It counts in the dtype of `x`, and only on the CPU.
     countable = x.dtype is torch.float64 or (x.dtype is torch.float32 and x.numel() <= 2**24)
-    if weights is not None or not (countable and _is_plain(x, edges)):
+    if weights is not None or x.dtype is not edges.dtype or not (countable and _is_plain(x, edges)):
         return NotImplemented
     return torch.histogram(x, edges).hist.long()
 
@@ -96,7 +96,13 @@ def _convolve(x: Array, kernel: Array) -> Array:
     if x.is_cuda:  # cuDNN would compute float32 with three digits.
         x, kernel = (a.to(torch.promote_types(a.dtype, torch.float64)) for a in (x, kernel))
     flipped = kernel.flip(tuple(range(x.ndim)))
-    return _CONVOLUTIONS[x.ndim](x[None, None], flipped[None, None])[0, 0]
+    convolve, overlap = _CONVOLUTIONS[x.ndim], kernel.shape[0] - 1
+    # In double precision a CPU copies the input for each element of the kernel, so go by parts.
+    is_copied = x.is_cpu and x.dtype in (torch.float64, torch.complex128)
+    step = max(1, max(x.numel(), 2**20) // (x[0].numel() * kernel.numel())) if is_copied else len(x)
+    parts = [x[i : i + step + overlap] for i in range(0, len(x) - overlap, step)]
+    results = [convolve(part[None, None], flipped[None, None])[0, 0] for part in parts]
+    return torch.cat(results) if len(results) > 1 else results[0]
 
 
 def _solve_triangular(a: Array, b: Array, *, upper: bool, unit_diagonal: bool) -> Array:

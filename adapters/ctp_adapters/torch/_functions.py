@@ -1,5 +1,6 @@
 """What PyTorch gets wrong, and array-api-compat gets wrong or makes slow."""
 
+from functools import partial
 from typing import Any
 
 import array_api_compat.torch as compat
@@ -9,8 +10,9 @@ from ctp._adapter_api import Array, Axes, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp._portable import elementwise, products
 from ctp._portable.nested import check_fits
-from ctp_adapters.torch._adapter import IS_OLDER, NAMES, xp
+from ctp_adapters.torch._adapter import IS_OLDER, NAMES, kit, xp
 from ctp_adapters.torch._indexing import rearrange
+from ctp_adapters.torch._precision import can_widen
 from ctp_adapters.torch._private import has_dispatch_mode, have_dynamo_trace
 from ctp_adapters.torch._promotion import (
     RANGES,
@@ -20,7 +22,7 @@ from ctp_adapters.torch._promotion import (
     promoted,
     result_type,
 )
-from ctp_adapters.torch._reading import seems_to_overflow
+from ctp_adapters.torch._reading import is_in_range, is_readable
 
 _IS_OF_KIND = {dtype: _dtypes.kinds_of(name) for dtype, name in NAMES.items()}
 _HALF = (torch.float16, torch.bfloat16)
@@ -57,16 +59,63 @@ def pow(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
     if isinstance(x2, torch.Tensor) and (x2.is_complex() or x1.is_complex()):
         # It computes exp(x2 * log(x1)), which is NaN for 0 ** 0.
         x1 = torch.where((x1 == 0) & (x2 == 0), 1, x1)
+    elif type(x2) is float and abs(x2) == 0.5 and x1.is_floating_point():
+        return with_out(elementwise.power_of_a_half, kit, torch.pow, x1, x2, **kwargs)
     return torch.pow(x1, x2, **kwargs) if kwargs else torch.pow(x1, x2)
 
 
 def remainder(x1: Array, x2: Array, /) -> Array:
-    result = torch.remainder(x1, x2)
-    if result.is_floating_point() and seems_to_overflow(result):
-        # The vectorised kernel gives NaN if the quotient overflows. Gaps between the elements
-        # select the scalar one.
-        result = torch.remainder(result.new_empty((*result.shape, 2))[..., 0].copy_(x1), x2)
-    return result
+    def in_steps(x1: Array) -> Array:
+        """The kernel gives NaN if the quotient overflows. Multiples of `x2` lessen it first."""
+        divisor = torch.as_tensor(x2, dtype=dtype, device=x1.device)
+        factor = 2.0 ** (800 if dtype is torch.float64 else 100)
+        for multiple in (divisor * factor * factor, divisor * factor):
+            x1 = torch.fmod(x1, multiple.detach())
+        return torch.remainder(x1, x2)
+
+    dtype = result_type(x1, x2)
+    is_safe = not isinstance(x2, torch.Tensor) and abs(x2) >= 1
+    if is_safe or not dtype.is_floating_point or dtype is torch.float16:
+        return torch.remainder(x1, x2)
+    quick = partial(torch.remainder, other=x2)
+    return kit.adapter.transforms.unless_doubtful(quick, in_steps, x1.to(dtype), 0)
+
+
+def hyperbolic(native: Function, x: Array, /) -> Array:
+    """`sinh` or `cosh`. In 2.13 they overflow as soon as `exp` does, though they are half that."""
+
+    def careful(x: Array) -> Array:
+        is_large = x.abs() > 40
+        root = torch.exp(torch.where(is_large, x, 0).abs() / 2)
+        large = root * (root / 2) * (x.sign() if native is torch.sinh else 1)
+        return torch.where(is_large, large, native(torch.where(is_large, 0, x)))
+
+    if x.dtype is not torch.float32 and x.dtype is not torch.float64:
+        return native(x)
+    return kit.adapter.transforms.unless_doubtful(native, careful, x, 0)
+
+
+def det(x: Array, /) -> Array:
+    """The product of the pivots may leave the range on the way, and their logarithms do not."""
+    result = torch.linalg.det(x)
+    if is_readable(result) and is_in_range(result.abs(), 1e-37):
+        return result
+    lu, swaps, _ = torch.linalg.lu_factor_ex(x.detach())
+    pivots = lu.diagonal(0, -2, -1)
+    flips = (swaps != torch.arange(1, x.shape[-1] + 1, device=x.device)).sum(-1) % 2
+    sizes = pivots.abs().double() if can_widen(x) else pivots.abs()
+    redone = (1 - 2 * flips) * pivots.sgn().prod(-1) * sizes.log().sum(-1).exp().to(x.dtype)
+    is_lost = (~result.isfinite() | (result == 0)) & redone.isfinite() & (redone != 0)
+    return torch.where(is_lost, redone, result)
+
+
+def sign(x: Array, /) -> Array:
+    if not x.is_complex():
+        return elementwise.sign(xp, torch.sign, x)
+    # A constant scale keeps the magnitude in range, and the derivative right.
+    largest = torch.maximum(x.detach().real.abs(), x.detach().imag.abs())
+    unit = largest + (largest == 0)
+    return torch.sgn(torch.complex(x.real / unit, x.imag / unit))
 
 
 def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
@@ -75,6 +124,8 @@ def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
     # CUDA multiplies only floating-point matrices.
     if x1.is_cuda and x1.dtype in RANGES:
         return with_out(products.integer_matmul, compat, x1, x2, torch.float64, **kwargs)
+    if x1.numel() > products.LONG and x1.is_cpu:
+        return with_out(products.long_matmul, xp, torch.matmul, x1, x2, **kwargs)
     return torch.matmul(x1, x2, **kwargs) if kwargs else torch.matmul(x1, x2)
 
 

@@ -6,11 +6,12 @@ from typing import Any
 import torch
 
 from ctp._adapter_api import Array, Function
-from ctp._portable import exact
+from ctp._portable import exact, keys, sets
 from ctp._portable.arguments import axes_of, only_axis
 from ctp._portable.toolkit import as_option
-from ctp_adapters.torch._adapter import kit
+from ctp_adapters.torch._adapter import kit, xp
 from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, into
+from ctp_adapters.torch._reading import is_traced
 
 
 def rearrange(native: Function, x: Array, /, *args: Any, **kwargs: Any) -> Array:
@@ -32,23 +33,34 @@ def _from_start(indices: Array, length: int) -> Array:
     return torch.where(indices < 0, indices + length, indices)
 
 
-def take(x: Array, indices: Array, /, *, axis: int | None = None, **kwargs: Any) -> Array:
-    if axis is None:
-        axis = only_axis(axis, x.ndim)
+def take(x: Array, indices: Array, /, *, axis: int | None = None, out: Array = None) -> Array:
+    axis = only_axis(axis, x.ndim)
     if indices.dtype in RANGES and (indices.dtype is not torch.int32 or x.shape[axis] >= 2**31):
         indices = _int64(indices)
-    indices = _from_start(indices, x.shape[axis])
-    if kwargs:
-        return torch.index_select(x, axis, indices, **kwargs)
-    return rearrange(torch.index_select, x, axis, indices)
+
+    def gather(indices: Array) -> Array:
+        return rearrange(torch.index_select, x, axis, _from_start(indices, x.shape[axis]))
+
+    return into(out, _gathered(gather, x, indices, axis, x.ndim - axis - 1))
 
 
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     (axis,) = axes_of(axis, x.ndim)
     pairs = enumerate(zip(x.shape, indices.shape, strict=True))
     sizes = [-1 if a == axis else n if m == 1 else m for a, (m, n) in pairs]
-    indices = _from_start(_int64(indices), x.shape[axis])
-    return rearrange(torch.gather, x.expand(sizes), axis, indices.expand(sizes))
+
+    def gather(indices: Array) -> Array:
+        indices = _from_start(indices, x.shape[axis]).expand(sizes)
+        return rearrange(torch.gather, x.expand(sizes), axis, indices)
+
+    return _gathered(gather, x, _int64(indices), axis, 0)
+
+
+def _gathered(gather: Function, x: Array, indices: Array, axis: int, after: int) -> Array:
+    """On a CPU PyTorch checks the indices itself. A GPU would be unusable after a bad one."""
+    if indices.is_cpu and not (torch.compiler.is_compiling() or is_traced(indices)):
+        return gather(indices)
+    return keys.gathered(kit, gather, x, indices, axis, after)
 
 
 def repeat(x: Array, repeats: Any, /, *, axis: int | None = None) -> Array:
@@ -66,6 +78,8 @@ def _searchable(x: Any) -> Any:
 
 def isin(x1: Array, x2: Array, /, *, invert: bool = False, **kwargs: Any) -> Array:
     def find(x1: Array, x2: Array) -> Array:
+        if x1.is_complex():
+            return sets.find_by_parts(xp, x1, x2)
         return torch.isin(x1.contiguous(), x2.contiguous(), **kwargs)  # It fails on strides.
 
     return exact.isin(kit, find, _searchable(x1), _searchable(x2), invert=invert)

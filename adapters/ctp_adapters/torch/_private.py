@@ -28,6 +28,9 @@ has_dispatch_mode = _find("torch", "_C._len_torch_dispatch_stack", _answering(Tr
 has_transformation = _find("torch", "_C._are_functorch_transforms_active", _answering(True))
 may_be_wrapped = _find("torch", "_C._functorch.is_functorch_wrapped_tensor", _answering(True))
 
+# Without this, an index out of range is an error under `vmap`, and does not give NaN.
+is_batched = _find("torch", "_C._functorch.is_batchedtensor", _answering(False))
+
 # Without these, moving a tracer gives PyTorch's error instead of ctp's.
 is_wrapped = _find("torch", "_C._functorch.is_functorch_wrapped_tensor", _answering(False))
 is_fake = _find("torch._subclasses.fake_tensor", "is_fake", _answering(False))

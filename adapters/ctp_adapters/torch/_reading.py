@@ -6,7 +6,7 @@ import math
 import torch
 
 from ctp._adapter_api import Array
-from ctp_adapters.torch._private import has_dispatch_mode, may_be_wrapped
+from ctp_adapters.torch._private import has_dispatch_mode, is_batched, may_be_wrapped, wrappers
 
 
 def is_readable(x: Array) -> bool:
@@ -31,5 +31,6 @@ def is_in_range(result: Array, least: float) -> bool:
     return least <= low.item() and high.item() < math.inf
 
 
-def seems_to_overflow(result: Array) -> bool:
-    return is_readable(result) and not is_in_range(result, 0)
+def is_traced(x: Array) -> bool:
+    """Tell whether `x` is being compiled or mapped. Under a mere gradient it has its values."""
+    return bool(has_dispatch_mode()) or any(map(is_batched, wrappers(x)))

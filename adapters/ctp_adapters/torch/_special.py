@@ -7,7 +7,7 @@ import torch
 from ctp._adapter_api import Array, native
 from ctp._portable.kernels import OWN_KERNEL
 from ctp_adapters.torch._precision import can_widen
-from ctp_adapters.torch._reading import is_readable, seems_to_overflow
+from ctp_adapters.torch._reading import is_readable
 
 #: Its softmax adds one by one, which along a longer axis is further off than 1e-5.
 _LONGEST_AXIS = 1024
@@ -45,12 +45,10 @@ def _ndtri(x: Array) -> Array:
     return NotImplemented if x.is_mps else torch.special.ndtri(x)
 
 
-def _normalised(name: str, x: Array, *, axes: tuple[int, ...]) -> Array:
+def _softmax(x: Array, *, axes: tuple[int, ...]) -> Array:
     if len(axes) != 1 or x.shape[axes[0]] > _LONGEST_AXIS or not is_readable(x):
         return NotImplemented
-    result = getattr(torch, name)(x, axes[0])
-    # Beside an infinity it gives NaN, where SciPy's `log_softmax` gives minus infinity.
-    return NotImplemented if name == "log_softmax" and seems_to_overflow(result) else result
+    return torch.softmax(x, axes[0])
 
 
 ROWS = {
@@ -60,10 +58,8 @@ ROWS = {
     },
     "special.ndtri": native(_ndtri, OWN_KERNEL),
     "special.gammaln": native(_gammaln, OWN_KERNEL),
-    **{
-        f"special.{name}": native(partial(_normalised, name), OWN_KERNEL)
-        for name in ("log_softmax", "softmax")
-    },
+    # Its `log_softmax` and `logsumexp` lose small terms beside a dominant one.
+    "special.softmax": native(_softmax, OWN_KERNEL),
     "special.log_ndtr": native(_log_ndtr, _IN_DOUBLE),
     "special.logit": native(partial(_in_double, "logit"), _IN_DOUBLE),
     **{

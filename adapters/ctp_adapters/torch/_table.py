@@ -11,6 +11,8 @@ from ctp._portable import (
     elementwise,
     limits,
     linalg,
+    mixed,
+    products,
     sets,
     sums,
 )
@@ -105,7 +107,7 @@ TABLE = {
     "equal": _binary("equal", torch.eq),
     "pow": native(
         promotion.binary("pow", functions.pow, takes_scalar=True),
-        f"{_PROMOTION} Its complex 0 ** 0 is NaN.",
+        f"{_PROMOTION} Its complex 0 ** 0 is NaN. {elementwise.TAKES_ROOT}",
     ),
     "floor_divide": _binary("floor_divide", older.dividing_safely(functions.floor_divide)),
     "remainder": native(
@@ -120,9 +122,22 @@ TABLE = {
         "array-api-compat's lets an infinite imaginary part make the real part NaN.",
     ),
     "sign": native(
-        partial(elementwise.sign, xp, torch.sign), "array-api-compat's breaks `torch.vmap`."
+        functions.sign, "array-api-compat's breaks `torch.vmap`. A complex magnitude may overflow."
     ),
-    "matmul": native(functions.matmul, "It does not promote, and on CUDA refuses integers."),
+    **{
+        name: native(
+            partial(functions.with_out, functions.hyperbolic, getattr(torch, name)),
+            "It overflows early.",
+        )
+        for name in ("cosh", "sinh")
+    },
+    "matmul": native(
+        functions.matmul,
+        f"It does not promote, and on CUDA refuses integers. {products.ONE_BY_ONE}",
+    ),
+    "linalg.det": native(
+        partial(functions.with_out, functions.det), "Its product of pivots may overflow."
+    ),
     "tensordot": native(
         promotion.promoting(functions.tensordot), f"{_UNSIGNED} On CUDA it refuses integers."
     ),
@@ -195,4 +210,4 @@ TABLE = {
     **special.ROWS,
 }
 
-build(adapter, TABLE)
+build(adapter, mixed.with_exact_operands(kit, TABLE))

@@ -7,6 +7,7 @@ function makes the calls of all its variations again, under `ctp.jit`.
 
 import zlib
 from collections.abc import Iterator
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -14,7 +15,7 @@ import ctp
 from ctp._evidence import manifest
 from ctp_conformance._checks import describe
 from ctp_conformance._claims import claims
-from ctp_conformance._hard import compiled, derivatives, extensions, oracle, scalars
+from ctp_conformance._hard import compiled, derivatives, extensions, oracle, pitfalls, scalars
 from ctp_conformance._hard.arrays import operands, perform, read
 from ctp_conformance._hard.calls import CALLS
 from ctp_conformance._hard.variations import REFUSALS, VARIATIONS, Call, Data
@@ -27,6 +28,12 @@ _OWN_CALLS = {
     "Python scalars": scalars.SCALAR_CALLS,
     "index dtypes": scalars.INDEX_CALLS,
     "mixed dtypes": scalars.MIXED_CALLS,
+    "large integers beside floats": pitfalls.LARGE_INTEGERS,
+    "one dominant term": pitfalls.DOMINANT_TERM,
+    "ill-scaled columns": pitfalls.ILL_SCALED,
+    "exact zeros": pitfalls.EXACT_ZEROS,
+    "pandas frames": pitfalls.DATA_FRAMES,
+    "polars frames": pitfalls.DATA_FRAMES,
 }
 
 
@@ -43,7 +50,10 @@ def _titles(backend: ctp.Backend, name: str) -> Iterator[str]:
     """Yield the variations that apply to a function."""
     adapter, is_own = backend._adapter, name in manifest.EXTENSIONS
     for title, variation in VARIATIONS.items():
-        if is_own and not (title in extensions.VARIATIONS and extensions.has_oracle()):
+        applies = title in extensions.VARIATIONS or title in _OWN_CALLS
+        if is_own and not (applies and extensions.has_oracle()):
+            continue
+        if variation.frames and not find_spec(variation.frames):
             continue
         is_ours = is_own or name in adapter.table
         if variation.derivatives and not (adapter.transforms.tracer and is_ours):
@@ -58,7 +68,7 @@ def _titles(backend: ctp.Backend, name: str) -> Iterator[str]:
 def run(backend: ctp.Backend, name: str, title: str, seed: int) -> int:
     """Return how many calls were checked. Raise `AssertionError` at the first that is wrong."""
     if title == COMPILED:
-        titles = [title for title in _titles(backend, name) if not VARIATIONS[title].derivatives]
+        titles = [title for title in _titles(backend, name) if VARIATIONS[title].can_be_compiled()]
         calls = [pair for title in titles for pair in _calls(backend, name, title, seed)]
         return compiled.check(backend, name, calls)
     checked = 0

@@ -1,5 +1,8 @@
 """Putting a call's operands on the backend, as views or in odd chunks, and reading its results."""
 
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -28,7 +31,15 @@ def operands(backend: ctp.Backend, call: Call, data: Data) -> Call:
             return _in_chunks(backend, value, data.variation.chunks, data.random)
         return _as_view(backend, value) if data.variation.views else on_backend(backend, value)
 
+    if library := data.variation.frames:
+        frames = call.map(partial(_as_frame, import_module(library)))
+        own = [make(x) for x in call.args[:1] if len(call.args) > 1]
+        return replace(frames, args=(*own, *frames.args[len(own) :]))
     return call.map(make)
+
+
+def _as_frame(library: Any, values: Any) -> Any:
+    return library.Series(values) if values.ndim == 1 else library.DataFrame(values)
 
 
 def perform(backend: ctp.Backend, name: str, call: Call) -> Any:

@@ -140,6 +140,12 @@ def _scipy(module: str, name: str, *args: Any, **options: Any) -> Any:
     return getattr(import_module(f"scipy.{module}"), name)(*args, **options)
 
 
+def _log_softmax(x: Any, axis: Any = None) -> Any:
+    """SciPy's loses small terms beside a dominant one."""
+    shifted = x - x.max(axis, keepdims=True, initial=-math.inf)
+    return shifted - np.logaddexp.reduce(shifted, axis, keepdims=True)
+
+
 def _updated(x: Any, key: Any, values: Any, method: str = "add") -> Any:
     x = x.copy()
     if method == "set":
@@ -193,6 +199,7 @@ def _from_factors(lu: Any, pivots: Any, b: Any) -> Any:
 ORACLES: dict[str, Callable[..., Any]] = {
     **{name: partial(_scipy, *name.split(".")) for name in CALLS if name.startswith("special.")},
     "special.logsumexp": np.logaddexp.reduce,  # SciPy's fails for some empty input.
+    "special.log_softmax": _log_softmax,
     "extra.at": _updated,
     "extra.bincount": _counted,
     "extra.histogram": np.histogram,
@@ -207,5 +214,5 @@ ORACLES: dict[str, Callable[..., Any]] = {
     "extra.solve_triangular": lambda a, b: np.linalg.solve(np.tril(a), b),
     "extra.lu_factor": _lu_factor,
     "extra.lu_solve": _from_factors,
-    "extra.lstsq": lambda a, b: np.linalg.pinv(a) @ b,
+    "extra.lstsq": lambda a, b: np.linalg.pinv(a, rtol=1e-14) @ b,
 }

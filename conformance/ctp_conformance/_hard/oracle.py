@@ -188,7 +188,9 @@ def _differ(name: str, call: Call, dtype: str, got: Any, wanted: Any) -> Any:
     # A transform of half precision has a single-precision dtype, but need not be more precise.
     half = next((d for d in (dtype, *call.dtypes()) if d in _dtypes.HALF), None)
     epsilon = _dtypes.epsilon(half or dtype)
-    if is_elementwise(name):
+    if call.bound is not None:
+        slack = call.bound * abs(wanted)
+    elif is_elementwise(name):
         slack = (2 if half else 16) * epsilon * abs(wanted)
         if name in _EXACT:
             slack = epsilon * abs(wanted) * (name in ("remainder", "floor_divide"))

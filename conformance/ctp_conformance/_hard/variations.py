@@ -1,7 +1,7 @@
 """The kinds of hard input, as NumPy arrays."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -62,6 +62,8 @@ class Call:
     result: str | None = None
     #: The standard leaves this call open, so an error will do. A wrong value will not.
     may_refuse: bool = False
+    #: If given, each element's error must be within this share of its own size.
+    bound: float | None = None
 
     def map(self, function: Callable[[Any], Any]) -> "Call":
         """Replace each array and each dtype."""
@@ -72,7 +74,7 @@ class Call:
             return function(value) if isinstance(value, np.ndarray | np.dtype) else value
 
         kwargs = {key: convert(value) for key, value in self.kwargs.items()}
-        return Call(convert(self.args), kwargs, self.result, self.may_refuse)
+        return replace(self, args=convert(self.args), kwargs=kwargs)
 
     def arrays(self) -> list[Any]:
         found: list[Any] = []
@@ -106,9 +108,14 @@ class Variation:
     )
     concerns: Callable[[str], bool] = lambda name: True
     views: bool = False
+    #: The library whose data frames stand in for arrays.
+    frames: str | None = None
     chunks: Literal["irregular", "empty", "unknown"] | None = None
     #: The highest order of derivative to check.
     derivatives: int = 0
+
+    def can_be_compiled(self) -> bool:
+        return not (self.derivatives or self.frames)
 
 
 def _shapes(*shapes: Shape, elementwise: list[Shape] | None = None) -> Callable[[str], list[Shape]]:
@@ -151,6 +158,14 @@ VARIATIONS = {
     ),
     "index dtypes": Variation(_shapes((300, 2)), ("float32",), values="smooth"),
     "mixed dtypes": Variation(_shapes((5,)), ("float32", "int32"), values="ends"),
+    "large integers beside floats": Variation(_shapes((67,)), ("int32", "int64")),
+    "one dominant term": Variation(_shapes((3, 5)), _REAL),
+    "ill-scaled columns": Variation(_shapes((30, 3)), _REAL),
+    "exact zeros": Variation(_shapes((20, 21)), ("float32",)),
+    **{
+        f"{name} frames": Variation(_shapes((5, 3)), ("float32",), frames=name)
+        for name in ("pandas", "polars")
+    },
     **{
         f"{kind} chunks": Variation(
             _shapes((1, 3), (7,), (7, 4), elementwise=[(7, 4)]), sampled=True, chunks=kind

@@ -21,35 +21,6 @@ def test_an_operator_with_a_python_integer(jx):
 
 
 @known_difference(
-    "`maximum(int8([100]), n)`, where `n` is 300 and traced", "100", "300, or an error"
-)
-def test_a_traced_python_integer(jx):
-    assert jax.jit(jx.maximum)(jx.asarray([100], dtype=jx.int8), 300).tolist() == [300]
-
-
-@known_difference(
-    "`add(uint32([4e9]), int32([1]))` without `jax_enable_x64`", "-294967295", "4000000001"
-)
-def test_promotion_to_a_missing_dtype(jx):
-    x1, x2 = jx.asarray(np.uint32([4e9])), jx.asarray(np.int32([1]))
-    assert jx.add(x1, x2).tolist() == [4_000_000_001]
-
-
-@known_difference("`equal(int32([2**24 + 1]), float32([2**24]))`", "True", "False")
-def test_a_large_integer_beside_a_float(jx):
-    assert not jx.equal(jx.asarray([2**24 + 1]), jx.asarray([2.0**24])).any()
-
-
-@known_difference(
-    "`pow(int32([3]), int32([70]))`: an array of exponents from 64 on",
-    "729",
-    "-102221863, the power modulo 2³²",
-)
-def test_a_large_integer_exponent(jx):
-    assert jx.pow(jx.asarray([3]), jx.asarray([70])).item() % 2**32 == pow(3, 70, 2**32)
-
-
-@known_difference(
     "The operator in `float32([2e38, 2e38]) / 2e38`",
     "0",
     "1, as from `xp.divide`",

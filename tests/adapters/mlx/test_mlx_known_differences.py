@@ -32,29 +32,6 @@ def test_the_sine_of_a_negative_zero(xp):
     assert np.signbit(xp.sin(xp.full(67, -0.0))).all()
 
 
-@known_difference("`matmul` of two vectors of 4 million, of 0.1 and of 1", "384,525", "400,000")
-def test_a_long_matrix_product(xp):
-    assert_near(xp.matmul(xp.full(4_000_000, 0.1), xp.ones(4_000_000)), 400_000)
-
-
-@known_difference(
-    "`mean(full((1000, 100), 1e36), axis=0)`; likewise large complex and float64 arrays",
-    "inf",
-    "1e36",
-)
-def test_the_means_of_large_columns(xp):
-    assert_near(xp.mean(xp.full((1000, 100), 1e36), axis=0), 1e36)
-
-
-@known_difference(
-    "`equal(int32([8193]), float16([8192]))`; likewise other comparisons, and uint64 with int64",
-    "True",
-    "False",
-)
-def test_a_comparison_of_an_integer_with_a_float(xp):
-    assert not xp.equal(xp.asarray(8193), xp.asarray(8192, dtype=xp.float16))
-
-
 @known_difference("The gradient of `cholesky`, `eig*`, `qr` and `svd*`", "an error", "the gradient")
 def test_the_gradient_of_a_factorisation(xp):
     assert_near(mx.grad(lambda a: xp.sum(xp.linalg.cholesky(a)))(xp.eye(1)), [[0.5]])

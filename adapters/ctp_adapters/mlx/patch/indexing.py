@@ -12,9 +12,9 @@ from ctp_adapters.mlx.patch import aliases
 
 
 def get(x: Array, key: Any, /) -> Array:
-    source, entries = keys.resolved(x, key)
+    source, entries, valid = keys.resolved(x, key)
     with lock:
-        result = keys.native_get(source, entries)
+        result = keys.read(source, entries, valid)
         # Where every axis gets an integer, NumPy gives a scalar, which is a copy.
         if result.size and keys.is_basic(entries) and (result.ndim or ... in entries):
             aliases.add_view(result, x, aliases.layout_of(x)[entries])

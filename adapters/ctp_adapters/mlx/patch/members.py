@@ -9,6 +9,7 @@ import mlx.core as mx
 import ctp
 from ctp._adapter_api import XP, Array, Device, DType
 from ctp_adapters.mlx import _buffer_slot as buffer_slot
+from ctp_adapters.mlx import _corrections as corrections
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx._adapter import adapter, xp
 from ctp_adapters.mlx._streams import lock
@@ -158,7 +159,7 @@ _ARRAY = {
     **views.MEMBERS,
     "view": views.view,
 }
-_ARRAY |= streams.routed_members(vars(mx.array) | _ARRAY)
+_ARRAY |= streams.routed_members(vars(mx.array) | corrections.MEMBERS | _ARRAY)
 
 
 @contextmanager
@@ -180,6 +181,7 @@ def beyond_classes() -> Iterator[None]:
             changes.close()
 
 
+CORRECTIONS = [(mx.array, name, member) for name, member in corrections.MEMBERS.items()]
 MEMBERS: list[tuple[type, str, object]] = [
     *((mx.array, name, member) for name, member in _ARRAY.items()),
     *_equality(mx.Dtype),

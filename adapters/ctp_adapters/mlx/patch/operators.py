@@ -1,20 +1,17 @@
-"""The operators that `ctp.patch` replaces. `+`, `-`, `*`, `/` and comparisons stay MLX's own."""
+"""The operators that `ctp.patch` replaces. They follow the standard and write through views."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import mlx.core as mx
-import numpy as np
 
 from ctp._adapter_api import Array, DTypeError, ShapeError
 from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._corrections import Method, operator
 from ctp_adapters.mlx._dtypes import NAMES
 from ctp_adapters.mlx._keys import native_set
 from ctp_adapters.mlx._streams import lock, routed
 from ctp_adapters.mlx.patch import aliases
-
-Method = Callable[[Any, Any], Any]
 
 _KINDS = ("bool", "unsigned integer", "signed integer", "real floating", "complex floating")
 #: As in NumPy, a result can be stored in a dtype of its own kind, or of a later one.
@@ -23,17 +20,6 @@ _KIND = {dtype: i for dtype in NAMES for i, kind in enumerate(_KINDS) if mx.isdt
 
 class _CastingError(DTypeError, ValueError):
     """NumPy refuses such a cast with a `TypeError`, and MLX with a `ValueError`."""
-
-
-def _operator(function: Method, *, reflected: bool = False) -> Method:
-    def method(x: Array, other: Any, /) -> Any:
-        if not isinstance(other, mx.array | int | float | complex):
-            if not (hasattr(other, "__array__") or isinstance(other, list | tuple)):
-                return NotImplemented
-            other = other.item() if isinstance(other, np.generic) else xp.asarray(other)
-        return function(other, x) if reflected else function(x, other)
-
-    return method
 
 
 def _update(function: Method, x: Array, other: Any) -> Array:
@@ -69,13 +55,13 @@ _NATIVE = {
 }
 
 MEMBERS = {
-    **{f"__{name}__": _operator(f) for name, f in _REPLACED.items()},
+    **{f"__{name}__": operator(f) for name, f in _REPLACED.items()},
     **{
-        f"__r{name}__": _operator(f, reflected=True)
+        f"__r{name}__": operator(f, reflected=True)
         for name, f in (_REPLACED | _NOT_REFLECTED).items()
     },
     **{
-        f"__i{name}__": _operator(routed(partial(_update, f)))
+        f"__i{name}__": operator(routed(partial(_update, f)))
         for name, f in (_REPLACED | _NOT_REFLECTED | _NATIVE).items()
     },
 }

@@ -10,8 +10,9 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ctp._adapter_api import Array, Axes, CopyError, DType, DTypeError, Function
+from ctp._adapter_api import Array, Axes, CopyError, DType, Function
 from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._dtypes import native_dtype
 from ctp_adapters.mlx._streams import lock
 from ctp_adapters.mlx.patch import aliases
 from ctp_adapters.mlx.patch.layouts import Layout, element
@@ -154,16 +155,11 @@ MEMBERS: dict[str, Any] = {
     if name in vars(mx.array)
 }
 _view = MEMBERS["view"]
-_PYTHON_TYPES = {bool: mx.bool_, int: mx.int64, float: mx.float64}
 
 
 def view(x: Array, /, dtype: Any, **options: Any) -> Array:
     """Read the bits of `x` as another dtype. Python's types have NumPy's sizes."""
-    if dtype is complex:
-        raise DTypeError("mlx cannot hold complex128. View the array as complex64.")
-    return _view(
-        x, _PYTHON_TYPES.get(dtype, dtype) if isinstance(dtype, type) else dtype, **options
-    )
+    return _view(x, native_dtype(dtype), **options)
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:

@@ -1,0 +1,129 @@
+"""The members of MLX's array class that are silently wrong or end the process, corrected.
+
+Each gives the usual operands straight to MLX's own member, and so costs under a microsecond.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from ctp._adapter_api import Array
+from ctp._portable.products import LONG
+from ctp_adapters.mlx import _keys as keys
+from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._dtypes import FLOATS
+from ctp_adapters.mlx._keys import is_safe, native_get, native_set
+
+Method = Callable[[Any, Any], Any]
+_array = mx.array
+
+
+def _get_item(x: Array, key: Any, /, *_: Any) -> Array:
+    # With a star: CPython 3.13.0 caches a plain `__getitem__`, and may go on calling it under the
+    # patch.
+    if is_safe(x, key) or _has_mask(key):
+        return native_get(x, key)
+    return keys.read(*keys.resolved(x, key))
+
+
+def _set_item(x: Array, key: Any, value: Any, /) -> None:
+    if is_safe(x, key) or _has_mask(key):
+        native_set(x, key, value)
+    else:
+        keys.assign(x, key, value)
+
+
+def _has_mask(key: Any) -> bool:
+    """MLX checks those masks that it takes. The others wait for `ctp.patch`."""
+    entries = key if type(key) is tuple else (key,)
+    return any(type(e) is bool or "bool" in str(getattr(e, "dtype", "")) for e in entries)
+
+
+def operator(function: Method, *, reflected: bool = False) -> Method:
+    """Make an operator of a function of the namespace."""
+
+    def method(x: Array, other: Any, /) -> Any:
+        if not isinstance(other, mx.array | int | float | complex):
+            if not (hasattr(other, "__array__") or isinstance(other, list | tuple)):
+                return NotImplemented
+            other = other.item() if isinstance(other, np.generic) else xp.asarray(other)
+        return function(other, x) if reflected else function(x, other)
+
+    return method
+
+
+def _corrected(name: str, function: Method, is_usual: Method) -> dict[str, Method]:
+    """Return an operator's forms. They use `function`, unless the operands are usual."""
+
+    def form(native: Method, careful: Method) -> Method:
+        def method(x: Array, other: Any, /) -> Any:
+            return native(x, other) if is_usual(x, other) else careful(x, other)
+
+        return method
+
+    def update(x: Array, other: Any) -> Array:
+        result = function(x, other)
+        if result.shape != x.shape or result.dtype != x.dtype:
+            return result
+        native_set(x, ..., result)
+        return x
+
+    forms = {
+        f"__{name}__": operator(function),
+        f"__r{name}__": operator(function, reflected=True),
+        f"__i{name}__": operator(update),
+    }
+    return {k: form(vars(_array)[k], f) for k, f in forms.items() if k in vars(_array)}
+
+
+def _is_read_rightly(x: Array, other: Any) -> bool:
+    """MLX casts what comes from NumPy to the dtype of `x`, and wraps a large integer."""
+    cls = type(other)
+    return cls is _array or cls is float or (cls is int and -(2**31) <= other < 2**31)
+
+
+def _has_one_kind(x: Array, other: Any) -> bool:
+    """MLX rounds integers beside floats."""
+    cls = type(other)
+    if cls is _array:
+        return x.dtype == other.dtype
+    return (cls is int and 0 <= other < 128) or (cls is float and x.dtype in FLOATS)
+
+
+def _is_safe_remainder(x: Array, other: Any) -> bool:
+    return x.dtype in FLOATS and _has_one_kind(x, other)
+
+
+def _is_short(x: Array, other: Any) -> bool:
+    return type(other) is _array and (x.size <= LONG or x.dtype not in FLOATS)
+
+
+#: For each operator: the namespace's function, and the test of operands that do not need it.
+_OPERATORS: dict[str, tuple[Method, Method]] = {
+    "add": (xp.add, _is_read_rightly),
+    "mul": (xp.multiply, _is_read_rightly),
+    "truediv": (xp.divide, _is_read_rightly),
+    "pow": (xp.pow, _is_read_rightly),
+    "and": (xp.bitwise_and, _is_read_rightly),
+    "or": (xp.bitwise_or, _is_read_rightly),
+    "xor": (xp.bitwise_xor, _is_read_rightly),
+    "lshift": (xp.bitwise_left_shift, _is_read_rightly),
+    "rshift": (xp.bitwise_right_shift, _is_read_rightly),
+    "sub": (xp.subtract, _has_one_kind),
+    "eq": (xp.equal, _has_one_kind),
+    "ne": (xp.not_equal, _has_one_kind),
+    "lt": (xp.less, _has_one_kind),
+    "le": (xp.less_equal, _has_one_kind),
+    "gt": (xp.greater, _has_one_kind),
+    "ge": (xp.greater_equal, _has_one_kind),
+    "mod": (xp.remainder, _is_safe_remainder),
+    "floordiv": (xp.floor_divide, lambda x, other: False),
+    "matmul": (xp.matmul, _is_short),
+}
+MEMBERS: dict[str, Any] = {
+    "__getitem__": _get_item,
+    "__setitem__": _set_item,
+    **{k: f for name, row in _OPERATORS.items() for k, f in _corrected(name, *row).items()},
+}

@@ -1,0 +1,129 @@
+"""Corrections of the elementwise functions, for operands of two dtypes. See `exact` for why."""
+
+import math
+from typing import Any
+
+from ctp._backends.lookup import find_adapter
+from ctp._base import dtypes as _dtypes
+from ctp._base.errors import DTypeError
+from ctp._base.types import Array
+from ctp._portable import exact
+from ctp._portable.toolkit import Toolkit
+from ctp._seam.table import Function, Row
+
+COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal")
+#: A rounded integer would give them a result that is far off, and not merely rounded.
+ARITHMETIC = ("subtract", "remainder", "floor_divide")
+
+_MIXED = {
+    pair
+    for kind in ("integer", "real", "complex", "float")
+    for pair in [("integer", kind), (kind, "integer")]
+}
+
+
+def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
+    """Return an adapter's table, with those functions corrected on top of their own rows."""
+    rows = {}
+    for name in (*COMPARISONS, *ARITHMETIC):
+        row = table.get(name) or Row(getattr(kit.xp, name), "native", "")
+        reason = f"{row.reason} {exact.ROUNDS}".strip()
+        rows[name] = Row(_corrected(kit, name, row.function), row.route, reason)
+    return table | rows
+
+
+def _corrected(kit: Toolkit, name: str, native: Function) -> Function:
+    mixed = _compared if name in COMPARISONS else _computed
+
+    def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
+        is_usual = type(x1) is type(x2) and (not hasattr(x1, "dtype") or x1.dtype == x2.dtype)
+        if not (is_usual or type(x1) is int or type(x2) is int):
+            x1, x2 = _plain(kit, x1), _plain(kit, x2)
+            if (kinds := (_kind(kit, x1), _kind(kit, x2))) in _MIXED:
+                x1, x2 = (x if type(x) is float else kit.xp.asarray(x) for x in (x1, x2))
+                x1, x2 = mixed(kit, name, x1, x2, kinds)
+        return native(x1, x2, *args, **kwargs)
+
+    return function
+
+
+def _plain(kit: Toolkit, x: Any) -> Any:
+    """Beside another library's arrays, one of NumPy's scalars counts as Python's."""
+    owner = find_adapter(x)
+    is_scalar = owner is not None and isinstance(x, owner.library.scalar_types)
+    return x.item() if is_scalar and owner is not kit.adapter else x
+
+
+def _kind(kit: Toolkit, x: Any) -> str | None:
+    if type(x) is float:
+        return "float" if math.isfinite(x) else None
+    if (owner := find_adapter(x)) is None or not owner.dtypes.knows(x.dtype):
+        return None
+    dtype = owner.dtypes.name(x.dtype)
+    if dtype in _dtypes.FLOATING:
+        return "complex" if dtype in _dtypes.COMPLEX else "real"
+    return "integer" if dtype in _dtypes.INTEGER else None
+
+
+def _compared(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
+    """Return operands that compare as these do, and that the library compares exactly."""
+    xp = kit.xp
+    if kinds[0] != "integer":
+        x2, x1 = _compared(kit, name, x2, x1, kinds[::-1])
+        return x1, x2
+    if type(x2) is float:
+        if abs(x2) < 2**22:  # Float32 holds the half, and rounds no integer near it.
+            return x1, x2 if x2.is_integer() else math.floor(x2) + 0.5
+        floor = exact.floor_in(x2, kit.dtype(x1))
+        if floor == x2:
+            return x1, kit.constant(floor, kit.dtype(x1), x1)
+        above = xp.ones_like(x1, dtype=xp.bool) if floor is None else xp.greater(x1, floor)
+        return kit.cast(above, "float32"), 0.5
+    if common := exact.common_dtype(kit, x1, x2):
+        return kit.cast(x1, common), kit.cast(x2, common)
+    x2 = exact.real_or_nan(kit, x2)
+    nearest, raised, lowered = exact.nearest_in(kit, x2, kit.dtype(x1))
+    is_tie = xp.equal(x1, nearest)
+    above, below = (
+        xp.greater(x1, nearest) | (is_tie & raised),
+        xp.less(x1, nearest) | (is_tie & lowered),
+    )
+    order = kit.cast(above, "float32") - kit.cast(below, "float32")
+    return xp.where(xp.isnan(x2), math.nan, order), 0.0
+
+
+def _computed(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
+    """Return operands for which the library's function gives what it should for these."""
+    xp, (whole, other) = kit.xp, (x1, x2) if kinds[0] == "integer" else (x2, x1)
+    if not {"real", "float"} & set(kinds) or (name != "subtract" and whole is x2):
+        return x1, x2
+    dtype = kit.adapter.dtypes.name(xp.result_type(x1, x2))
+    working = _dtypes.promote(dtype, "float32")
+    is_held = _dtypes.holds(dtype, kit.dtype(whole)) or (
+        kit.is_readable(whole)
+        and not kit.is_empty(whole)
+        and max(map(abs, kit.extremes(whole))) * _dtypes.epsilon(dtype) <= 2
+    )
+    if is_held and not (type(other) is float and abs(other) * _dtypes.epsilon(dtype) > 2**-8):
+        return x1, x2
+    if name == "subtract":
+        return kit.cast(exact.difference(kit, x1, x2, working), dtype), 0.0
+    head, tail = exact.split(kit, x1, working)
+    x2 = x2 if type(x2) is float else kit.cast(x2, working)
+    rest = xp.remainder(head, x2) + tail
+    if name == "remainder":
+        return kit.cast(xp.remainder(rest, x2), dtype), x2 if type(x2) is float else kit.cast(
+            x2, dtype
+        )
+    return kit.cast(xp.floor_divide(head, x2) + xp.floor_divide(rest, x2), dtype), 1.0
+
+
+def refuse_lossy_promotion(kit: Toolkit, *operands: Any) -> None:
+    """Refuse integers of two dtypes, unless the library has a dtype that holds both."""
+    arrays = [x for x in operands if _kind(kit, x) == "integer" and not getattr(x, "weak_type", 0)]
+    for x in arrays[1:]:
+        if x.dtype != arrays[0].dtype and not exact.common_dtype(kit, arrays[0], x):
+            raise DTypeError(
+                f"{kit.adapter.name} has no dtype that holds both {kit.dtype(arrays[0])} and "
+                f"{kit.dtype(x)}. Convert one with ctp.as_dtype."
+            )

@@ -1,0 +1,96 @@
+"""`lstsq`."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ctp._base import dtypes as _dtypes
+from ctp._base.types import Array
+from ctp._portable import arguments
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit
+from ctp.extra._systems import solved
+
+
+@public
+def lstsq(kit: Toolkit, a: Array, b: Array, /, *, rtol: float | None = None) -> Array:
+    """Find the `x` of least norm among those that bring `a @ x` closest to `b`.
+
+    Parameters
+    ----------
+    a : array
+        Shape (..., m, n), of any rank.
+    b : array
+        Shape (m,) or (..., m, k). Batches broadcast.
+    rtol : float, optional
+        Singular values up to this times the largest count as zero. By default the columns are
+        scaled alike first, and only what is at the level of their rounding counts as zero.
+
+    Returns
+    -------
+    array
+        Shape (n,) or (..., n, k). NaN where `a` is not finite.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> a, b = ctp.tensor("numpy", [[1, 1], [1, 1]]), ctp.tensor("numpy", [1, 3])
+    >>> ctp.extra.lstsq(a, b).round(6)
+    array([1., 1.])
+    """
+    if rtol is None:
+        return solved(kit, partial(_by_default, kit), a, b, square=False)
+    given = arguments.number(rtol, "rtol=", least=0)
+    return solved(kit, partial(_lstsq, kit, rtol=given), a, b, square=False)
+
+
+def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
+    m, n = arguments.known(kit.shape(a)[-2:], "lstsq without rtol=")
+    dtype, wide = kit.dtype(a), kit.widest(kit.dtype(a), a)
+    rounding = _dtypes.epsilon(dtype)
+    if m >= n and (values := kit.values_of(a)) is not None and _is_well_conditioned(values):
+        return _lstsq(kit, a, b, rtol=rounding)
+    # What the factorisation adds to the rounding of the data grows with the size.
+    rtol = max(rounding, _dtypes.epsilon(wide) * max(4, math.sqrt(max(m, n))))
+    return _balanced(kit, kit.cast(a, wide), kit.cast(b, wide), rtol=rtol)
+
+
+@np.errstate(all="ignore")
+def _is_well_conditioned(a: Any) -> bool:
+    gram = a.mT.conj() @ a
+    if not np.isfinite(gram).all():
+        return False
+    squares = np.linalg.eigvalsh(gram)
+    return bool(np.all(squares[..., 0] > 1e-4 * squares[..., -1] + 1e-30))
+
+
+@portable("extra.lstsq.balance")
+def _balanced(kit: Toolkit, a: Array, b: Array, *, rtol: float) -> Array:
+    """Solve with columns of about length 1, so that none is dropped merely for being small."""
+    xp, fixed = kit.xp, kit.stop_gradient(a)
+    if a.shape[-2] < a.shape[-1]:  # The columns all depend on one another.
+        return _lstsq(kit, a, b, rtol=rtol)
+    lengths = xp.linalg.vector_norm(fixed, axis=-2, keepdims=True)
+    lengths = xp.where(xp.isfinite(lengths) & (lengths > 0), lengths, 1.0)
+    # Columns that depend on one another need one scale, or the solution's norm would not be least.
+    unit = xp.divide(fixed, lengths)
+    is_linked = xp.abs(_lstsq(kit, unit, unit, rtol=rtol)) > math.sqrt(
+        _dtypes.epsilon(kit.dtype(a))
+    )
+    shared = xp.max(xp.where(is_linked, lengths, 0.0), axis=-1)[..., None, :]
+    scales = 2.0 ** -xp.round(xp.log2(xp.maximum(shared, lengths)))
+    return _lstsq(kit, a * scales, b, rtol=rtol) * xp.matrix_transpose(scales)
+
+
+@portable("extra.lstsq")
+def _lstsq(kit: Toolkit, a: Array, b: Array, *, rtol: float) -> Array:
+    xp = kit.xp
+    finite = xp.all(xp.isfinite(a), axis=(-2, -1), keepdims=True)
+    a = xp.where(finite, a, 0.0)
+    # Unlike `svd`, `pinv` has derivatives where singular values repeat.
+    inverse = xp.linalg.pinv(a, rtol=rtol)
+    x = xp.matmul(inverse, b)
+    # A product with an inverse leaves a larger residual than a solver does. This removes it.
+    return xp.where(finite, x + xp.matmul(inverse, b - xp.matmul(a, x)), math.nan)

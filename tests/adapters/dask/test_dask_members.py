@@ -1,0 +1,81 @@
+"""Where Dask's own members and functions are wrong. None of these needs `ctp.patch`."""
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+
+import ctp
+
+xp = ctp.namespace("dask")
+
+
+@pytest.fixture(autouse=True)
+def synchronous():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def read(x):
+    return x.compute().tolist()
+
+
+def test_a_backward_slice_from_before_the_start():
+    assert read(xp.arange(7)[-9::-1]) == []
+
+
+def test_a_backward_slice_across_an_empty_chunk():
+    assert read(da.from_array(np.arange(3), chunks=((2, 0, 1),))[::-1]) == [2, 1, 0]
+
+
+def test_a_write_to_a_backward_slice_after_an_integer():
+    x = xp.zeros((1, 2, 2))
+    x[0, ::-1] = [[1, 2], [3, 4]]
+    assert read(x) == [[[3, 4], [1, 2]]]
+
+
+def test_an_integer_and_an_index_array_on_each_side_of_a_slice():
+    assert xp.zeros((1, 3, 2))[0, :, [0, 1]].shape == (2, 3)
+
+
+def test_an_operator_on_one_row_among_empty_chunks():
+    assert read(da.from_array(np.ones((1, 2)), chunks=((0, 1, 0), 2)) + 1) == [[2, 2]]
+
+
+def test_an_operator_on_unknown_sizes():
+    x = xp.arange(6, chunks=3)
+    try:
+        values = read(x[x < 4] + x[x > 1])
+    except ValueError:
+        return
+    assert values == [2, 4, 6, 8]
+
+
+def test_the_matmul_operator_with_an_inner_size_of_one():
+    with pytest.raises(ValueError):
+        read(xp.ones((2, 1)) @ xp.ones((3, 2), chunks=1))
+
+
+def test_a_lazy_index_out_of_bounds():
+    with pytest.raises(IndexError):
+        read(xp.arange(6, chunks=2)[xp.asarray([0, 6])])
+
+
+def test_the_methods_of_the_array():
+    x = da.from_array(np.full((400_000, 2), 0.1, np.float32), name=False)
+    assert read(x.mean(0)) == pytest.approx([0.1, 0.1], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "size"), [("float32", 1e30), ("float64", 1e300), (complex, 1e300j)]
+)
+def test_the_product_of_a_chunk_overflows(dtype, size):
+    x = xp.asarray([1 / size, size, -size, 1 / size], dtype=dtype, chunks=((1, 2, 1),))
+    assert read(xp.prod(x)) == read(x.prod()) == pytest.approx(-1)
+
+
+def test_a_power_that_is_taken_for_a_square_root():
+    x = xp.asarray([-np.inf, -0.0], dtype=xp.float32)
+    with np.errstate(invalid="ignore"):
+        for result in (x**0.5, xp.pow(x, 0.5)):
+            assert result.compute().tobytes() == np.float32([np.inf, 0]).tobytes()
