@@ -141,10 +141,6 @@ PORTING = {
         "assert type(np.float32(2) * x) is type(x)",
         "assert type(float(np.float32(2)) * x) is type(x)",
     ),
-    "integers * np.float32(2.5)": (
-        "assert (integers * np.float32(2.5))[0] == 2.5",
-        "assert ctp.mul(integers, 2.5)[0] == 2.5",
-    ),
     "x[x > 1]": ("x[x > 1]", "assert xp.sum(xp.where(x > 1, x, 0.0)) == 9"),
     "xp.unique_values(x).shape": (
         "assert xp.unique_values(x).shape == (4,)",

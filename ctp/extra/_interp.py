@@ -47,13 +47,14 @@ def interp(
         kit.common_dtype(x, points, values, floating=True),
         next(filter(is_array, (x, points, values))),
     )
-    if kit.fails(lambda points: points.ndim != 1 or points[:-1] <= points[1:], points):
-        raise ArgumentError("The points of interp must ascend. Order them with xp.argsort.")
     values = kit.widened(kit.converted(values, dtype, like))
+    given = points
     x, points = (_places(kit, a, _dtypes.REAL_PART[kit.dtype(values)], like) for a in (x, points))
     own, other = kit.shape(points), kit.shape(values)
     if len(own) != 1 or len(other) != 1 or own == (0,) or arguments.differ(own[0], other[0]):
         raise ShapeError(f"interp needs two vectors of one length, not shapes {own} and {other}.")
+    if kit.fails(lambda points: points[:-1] <= points[1:], given):
+        raise ArgumentError("The points of interp must ascend. Order them with xp.argsort.")
     ends = _end(kit, left, values), _end(kit, right, values)
     return kit.cast(_interp(kit, x, points, values, *ends), dtype)
 

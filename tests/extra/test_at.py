@@ -102,7 +102,7 @@ def test_masks(xp):
 def test_an_index_out_of_range_is_an_error_or_is_dropped(xp, index):
     x = np.zeros((4, 4), "float32")
     for key in (index, (np.array([1, 1]), index)):
-        if name_of(xp) in ("mlx", "cupy"):
+        if name_of(xp) == "cupy":
             inside = (1, 1) if isinstance(key, tuple) else 1
             assert_gives(xp, update(xp, x, key, "set", 5), expected(x, inside, "set", 5))
         else:

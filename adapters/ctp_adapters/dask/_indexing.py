@@ -102,5 +102,19 @@ def _assign(x: Array, entries: list[keys.Entry], value: Any) -> None:
         value = np.moveaxis(value, 0, axis) if np.ndim(value) else value
         # Dask repeats a value of size 1 along lazy integers, but not along a lazy mask.
         is_repeated = np.ndim(value) and value.shape[axis] == 1
-        key[axis] = masks[0] if masks and _is_lazy_mask(masks[0]) and not is_repeated else index
+        if masks and _is_lazy_mask(masks[0]) and not is_repeated:
+            index = _selecting(value.shape[axis], masks[0]) if np.ndim(value) else masks[0]
+        key[axis] = index
     _native_set(x, tuple(key), value)
+
+
+def _selecting(count: float, mask: Array) -> Array:
+    """Return a mask that fails unless it selects so many. Dask would ignore spare values."""
+    if not chunks.is_known(count):
+        return mask
+    return mask.map_blocks(_if_equal, mask.sum(), count, meta=chunks.blank(1, bool))
+
+
+def _if_equal(block: Any, selected: int, count: int) -> Any:
+    keys.require_fit((count,), (int(selected),))
+    return block

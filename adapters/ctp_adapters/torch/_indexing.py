@@ -101,6 +101,8 @@ def searchsorted(
 
 
 def _search(table: Array, values: Array, side: str, **options: Any) -> Array:
+    if not torch.compiler.is_compiling() and is_traced(table):
+        values = values + table.new_zeros(())  # Or `vmap` repeats them with a stride of 0.
     table, values = table.contiguous(), values.contiguous()  # Or it warns.
     if not table.is_floating_point():
         return torch.searchsorted(table, values, side=side, **options)

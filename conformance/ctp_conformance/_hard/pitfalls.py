@@ -83,5 +83,7 @@ DATA_FRAMES: Calls = {
     "asarray": lambda d: [Call((d(),)), Call((d((5,)),))],
     "extra.convolve": lambda d: [Call((d((9,)), d((3,))))],
     "extra.interp": lambda d: [Call((d(), d.cast([-2, 0, 1]), d((3,))))],
-    "extra.lstsq": lambda d: [Call((d.cast(d() + 9 * np.eye(d.shape[0], d.shape[1])), d(d.shape[:1])))],
+    "extra.lstsq": lambda d: [
+        Call((d.cast(d() + 9 * np.eye(d.shape[0], d.shape[1])), d(d.shape[:1])))
+    ],
 }

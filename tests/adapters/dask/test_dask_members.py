@@ -79,3 +79,10 @@ def test_a_power_that_is_taken_for_a_square_root():
     with np.errstate(invalid="ignore"):
         for result in (x**0.5, xp.pow(x, 0.5)):
             assert result.compute().tobytes() == np.float32([np.inf, 0]).tobytes()
+
+
+def test_values_that_a_lazy_mask_leaves_over():
+    x = xp.zeros((4, 2), chunks=2)
+    x[xp.arange(4, chunks=2) > 1, :] = np.ones((3, 2))
+    with pytest.raises(ValueError, match="do not fit"):
+        read(x)

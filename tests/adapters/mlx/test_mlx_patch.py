@@ -176,7 +176,8 @@ def test_the_process_lives():
         x, smallest = mx.arange(3), mx.array([-(2**31)])
         with pytest.raises(ValueError):
             x[::0]
-        assert x[mx.array([2**30])].tolist() == [2]
+        with pytest.raises(IndexError):
+            x[mx.array([2**30])]
         assert ((smallest // -1).item(), (smallest % mx.array(-1)).item()) == (-(2**31), 0)
     """)
 
