@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ctp._backends.backend import Backend, backend_on
 from ctp._base import settings
 from ctp._base.errors import BackendError, RefusedError, summary
-from ctp._base.hooks import is_immutable
 from ctp._base.log import warn
 from ctp._seam.library import release_of
 
@@ -114,9 +113,8 @@ def built_in_adapter(name: str) -> Adapter:
         if too_old is None:
             raise
         raise RefusedError(refusal) from error
-    for cls, member, value in adapter.library.corrections:
-        if settings.corrects_classes() and not is_immutable(cls):
-            setattr(cls, member, value)
+    if settings.corrects_classes():
+        adapter.library.correct_classes()
     if too_old and name not in _known_as_old:
         _known_as_old.add(name)
         warn(f"{too_old} Results may be wrong.")

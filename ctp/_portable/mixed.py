@@ -33,16 +33,21 @@ def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
 
 
 def _corrected(kit: Toolkit, name: str, native: Function) -> Function:
-    mixed = _compared if name in COMPARISONS else _computed
-
     def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
         is_usual = type(x1) is type(x2) and (not hasattr(x1, "dtype") or x1.dtype == x2.dtype)
-        if not (is_usual or type(x1) is int or type(x2) is int):
-            x1, x2 = _plain(kit, x1), _plain(kit, x2)
-            if (kinds := (_kind(kit, x1), _kind(kit, x2))) in _MIXED:
-                x1, x2 = (x if type(x) is float else kit.xp.asarray(x) for x in (x1, x2))
-                x1, x2 = mixed(kit, name, x1, x2, kinds)
-        return native(x1, x2, *args, **kwargs)
+        if is_usual or type(x1) is int or type(x2) is int:
+            return native(x1, x2, *args, **kwargs)
+        x1, x2 = _plain(kit, x1), _plain(kit, x2)
+        if (kinds := (_kind(kit, x1), _kind(kit, x2))) not in _MIXED:
+            return native(x1, x2, *args, **kwargs)
+        x1, x2 = (x if type(x) is float else kit.xp.asarray(x) for x in (x1, x2))
+        if name in COMPARISONS:
+            return native(*_comparable(kit, x1, x2, kinds), *args, **kwargs)
+        if (dtype := _rounding_dtype(kit, name, x1, x2, kinds)) is None:
+            return native(x1, x2, *args, **kwargs)
+        result = kit.cast(_computed(kit, name, x1, x2, _dtypes.promote(dtype, "float32")), dtype)
+        # The library's own function honours `out=` and the like.
+        return kit.xp.multiply(result, 1, *args, **kwargs) if args or kwargs else result
 
     return function
 
@@ -65,11 +70,11 @@ def _kind(kit: Toolkit, x: Any) -> str | None:
     return "integer" if dtype in _dtypes.INTEGER else None
 
 
-def _compared(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
+def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
     """Return operands that compare as these do, and that the library compares exactly."""
     xp = kit.xp
     if kinds[0] != "integer":
-        x2, x1 = _compared(kit, name, x2, x1, kinds[::-1])
+        x2, x1 = _comparable(kit, x2, x1, kinds[::-1])
         return x1, x2
     if type(x2) is float:
         if abs(x2) < 2**22:  # Float32 holds the half, and rounds no integer near it.
@@ -92,30 +97,37 @@ def _compared(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> tuple[An
     return xp.where(xp.isnan(x2), math.nan, order), 0.0
 
 
-def _computed(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
-    """Return operands for which the library's function gives what it should for these."""
-    xp, (whole, other) = kit.xp, (x1, x2) if kinds[0] == "integer" else (x2, x1)
-    if not {"real", "float"} & set(kinds) or (name != "subtract" and whole is x2):
-        return x1, x2
-    dtype = kit.adapter.dtypes.name(xp.result_type(x1, x2))
-    working = _dtypes.promote(dtype, "float32")
-    is_held = _dtypes.holds(dtype, kit.dtype(whole)) or (
-        kit.is_readable(whole)
-        and not kit.is_empty(whole)
-        and max(map(abs, kit.extremes(whole))) * _dtypes.epsilon(dtype) <= 2
-    )
-    if is_held and not (type(other) is float and abs(other) * _dtypes.epsilon(dtype) > 2**-8):
-        return x1, x2
+def _rounding_dtype(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> str | None:
+    """Return the dtype of the result, if to convert the operands to that may change one."""
+    is_divided = kinds[0] == "integer" and kinds[1] != "integer"
+    if "complex" in kinds or not (name == "subtract" or is_divided):
+        return None
+    if (dtype := kit.adapter.dtypes.name(kit.xp.result_type(x1, x2))) not in _dtypes.FLOATING:
+        return None
+    exact_up_to = 2 / _dtypes.epsilon(dtype)
+    for x, kind in zip((x1, x2), kinds, strict=True):
+        # Of a large Python float, the rounding shows beside integers.
+        if kind == "float" and abs(x) > exact_up_to / 512:
+            return dtype
+        if kind == "integer" and not _dtypes.holds(dtype, kit.dtype(x)):
+            if not kit.is_readable(x):
+                return dtype
+            if not kit.is_empty(x) and max(map(abs, kit.extremes(x))) > exact_up_to:
+                return dtype
+    return None
+
+
+def _computed(kit: Toolkit, name: str, x1: Any, x2: Any, dtype: str) -> Array:
     if name == "subtract":
-        return kit.cast(exact.difference(kit, x1, x2, working), dtype), 0.0
-    head, tail = exact.split(kit, x1, working)
-    x2 = x2 if type(x2) is float else kit.cast(x2, working)
-    rest = xp.remainder(head, x2) + tail
+        return exact.difference(kit, x1, x2, dtype)
+    xp, (head, tail) = kit.xp, exact.split(kit, x1, dtype)
+    x2 = x2 if type(x2) is float else kit.cast(x2, dtype)
+    rest = xp.remainder(head, x2)
+    # The divisor may be 0 or infinite. The tail then makes no difference.
+    is_regular = xp.isfinite(rest)
     if name == "remainder":
-        return kit.cast(xp.remainder(rest, x2), dtype), x2 if type(x2) is float else kit.cast(
-            x2, dtype
-        )
-    return kit.cast(xp.floor_divide(head, x2) + xp.floor_divide(rest, x2), dtype), 1.0
+        return xp.where(is_regular, xp.remainder(rest + tail, x2), rest)
+    return xp.floor_divide(head, x2) + xp.where(is_regular, xp.floor_divide(rest + tail, x2), 0.0)
 
 
 def refuse_lossy_promotion(kit: Toolkit, *operands: Any) -> None:

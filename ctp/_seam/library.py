@@ -29,6 +29,8 @@ class Library(Part):
     scalar_types: tuple[type, ...] = ()
     #: The members that are silently wrong, and are replaced on first use; in the form of `patches`.
     corrections: Sequence[tuple[type, str, object]] = ()
+    #: Makes the corrections that are no member of a class.
+    correcting: Callable[[], object] = nullcontext
     #: What `ctp.patch` sets: a class, a member's name and its new value.
     patches: Sequence[tuple[type, str, object]] = ()
     #: Gives a context that makes, and then undoes, the patch's other changes.
@@ -47,6 +49,13 @@ class Library(Part):
     def refusal(self, cls: type) -> str | None:
         """Say why instances of `cls` are refused, though they look like arrays."""
         return None
+
+    def correct_classes(self) -> None:
+        """Make the corrections for good, unless the classes are immutable."""
+        if not any(is_immutable(cls) for cls, _, _ in self.corrections):
+            for cls, name, member in self.corrections:
+                setattr(cls, name, member)
+            self.correcting()
 
     def why_unpatchable(self) -> str | None:
         """Say why `patches` cannot be applied here, if they cannot."""

@@ -78,6 +78,11 @@ class TestLargeIntegersBesideFloats:
         assert read(xp.subtract(t, start)) == [30, -1.25]
         assert read(xp.subtract(start, t)) == [-30, 1.25]
 
+    def test_subtracting_integers_that_no_dtype_holds(self, xp):
+        if name_of(xp) != "torch" and held(xp, ["uint64"]):
+            x, y = moved(xp, np.uint64([2**62 + 5]), np.int64([2**62]))
+            assert read(xp.subtract(x, y)) == [5]
+
     def test_interp(self, xp):
         points = [T, T + 60, T + 10**8, T + 10**8 + 60]
         x, values = [T + 30, T + 10**8 + 45], np.float32([0, 6, 10, 14])

@@ -86,6 +86,14 @@ class TestMlx:
         x *= np.float32(2.5)
         assert x.tolist() == [2.5, 5]
 
+    def test_numpy_keeps_the_memory_that_it_was_given(self, xp):
+        x = xp.ones(10_000) * 1
+        seen = np.asarray(x)
+        for _ in range(3):
+            x += 1
+            ctp.evaluate([x, xp.zeros(10_000) * 1])
+        assert seen.flags.writeable and (seen == 1).all()
+
     def test_slices_stay_copies_and_the_patch_leaves_the_corrections(self, xp):
         x = xp.zeros((2, 2))
         with ctp.patch("mlx"):

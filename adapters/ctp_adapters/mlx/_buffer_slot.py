@@ -4,11 +4,13 @@ The function that CPython calls is swapped in the class's C structure, whose lay
 of 3.11. This file can go when 3.11 does.
 """
 
+import atexit
+import copy
 import ctypes
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import mlx.core as mx
@@ -25,6 +27,8 @@ _get_buffer = _GetBuffer(("PyObject_GetBuffer", ctypes.pythonapi))
 _native = _GetSlot(("PyType_GetSlot", ctypes.pythonapi))(mx.array, _BF_GETBUFFER)
 _lenders: list[Callable[[Any], Any]] = []
 _lock = threading.Lock()
+_for_good = ExitStack()
+atexit.register(_for_good.close)
 
 
 @contextmanager
@@ -50,6 +54,12 @@ def asking(lend: Callable[[Any], Any]) -> Iterator[None]:
                 _slot().value = _native
 
 
+def take_over() -> None:
+    """Keep the slot from now on, if this Python needs that and allows it."""
+    with suppress(RefusedError):
+        _for_good.enter_context(asking(lambda x: None))
+
+
 def _slot() -> ctypes.c_void_p:
     functions = ctypes.c_size_t.from_address(id(mx.array) + _AS_BUFFER)
     return ctypes.c_void_p.from_address(functions.value)
@@ -61,7 +71,8 @@ def _export(x: Any, view: int, flags: int) -> int:
         for lent in [lend(x) for lend in _lenders.copy()]:
             if lent is not None:
                 return _get_buffer(lent, view, flags)
-        return _GetBuffer(_native)(x, view, flags)
+        # An update of `x` would free its memory. This copy shares that, and is never updated.
+        return _GetBuffer(_native)(copy.copy(x), view, flags)
     except BaseException:
         # No exception can leave a callback. NumPy then calls `__array__`, which raises it.
         return -1

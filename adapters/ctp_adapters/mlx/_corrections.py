@@ -3,6 +3,7 @@
 Each gives the usual operands straight to MLX's own member, and so costs under a microsecond.
 """
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,7 @@ from ctp_adapters.mlx._keys import is_safe, native_get, native_set
 
 Method = Callable[[Any, Any], Any]
 _array = mx.array
+_OWN = dict(vars(_array))
 
 
 def _get_item(x: Array, key: Any, /, *_: Any) -> Array:
@@ -33,6 +35,11 @@ def _set_item(x: Array, key: Any, value: Any, /) -> None:
         native_set(x, key, value)
     else:
         keys.assign(x, key, value)
+
+
+def _buffer(x: Array, flags: int, /) -> memoryview:
+    """An update of `x` would free its memory. The copy shares that, and is never updated."""
+    return _OWN["__buffer__"](copy.copy(x), flags)
 
 
 def _has_mask(key: Any) -> bool:
@@ -75,7 +82,7 @@ def _corrected(name: str, function: Method, is_usual: Method) -> dict[str, Metho
         f"__r{name}__": operator(function, reflected=True),
         f"__i{name}__": operator(update),
     }
-    return {k: form(vars(_array)[k], f) for k, f in forms.items() if k in vars(_array)}
+    return {k: form(_OWN[k], f) for k, f in forms.items() if k in _OWN}
 
 
 def _is_read_rightly(x: Array, other: Any) -> bool:
@@ -125,5 +132,6 @@ _OPERATORS: dict[str, tuple[Method, Method]] = {
 MEMBERS: dict[str, Any] = {
     "__getitem__": _get_item,
     "__setitem__": _set_item,
+    **({"__buffer__": _buffer} if "__buffer__" in _OWN else {}),
     **{k: f for name, row in _OPERATORS.items() for k, f in _corrected(name, *row).items()},
 }

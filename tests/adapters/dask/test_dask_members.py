@@ -83,6 +83,6 @@ def test_a_power_that_is_taken_for_a_square_root():
 
 def test_values_that_a_lazy_mask_leaves_over():
     x = xp.zeros((4, 2), chunks=2)
-    x[xp.arange(4, chunks=2) > 1, :] = np.ones((3, 2))
     with pytest.raises(ValueError, match="do not fit"):
+        x[xp.arange(4, chunks=2) > 1, :] = np.ones((3, 2))
         read(x)
