@@ -150,9 +150,9 @@ def _digits(kit: Toolkit, x: Array, dtype: str) -> list[Array]:
 
 def split(kit: Toolkit, x: Any, dtype: str) -> tuple[Any, Any]:
     """Return real numbers rounded to float32 or float64, and what the rounding has taken away."""
-    if type(x) is float:
+    if type(x) in (int, float):
         head = floor_in(x, dtype)
-        return (head, x - head) if math.isfinite(head) else (x, 0.0)
+        return (head, float(x - type(x)(head))) if math.isfinite(head) else (head, 0.0)
     head = kit.cast(x, dtype)
     if kit.dtype(x) in _dtypes.FLOATING or _dtypes.holds(dtype, kit.dtype(x)):
         return head, 0.0

@@ -15,11 +15,9 @@ COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_e
 #: A rounded integer would give them a result that is far off, and not merely rounded.
 ARITHMETIC = ("subtract", "remainder", "floor_divide")
 
-_MIXED = {
-    pair
-    for kind in ("integer", "real", "complex", "float")
-    for pair in [("integer", kind), (kind, "integer")]
-}
+#: The kinds of operands that need care. "int" and "float" are Python's, and the others are arrays.
+_PAIRS = [*(("integer", kind) for kind in ("integer", "real", "complex", "float")), ("real", "int")]
+_MIXED = {*_PAIRS, *(pair[::-1] for pair in _PAIRS)}
 
 
 def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
@@ -35,12 +33,13 @@ def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
 def _corrected(kit: Toolkit, name: str, native: Function) -> Function:
     def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
         is_usual = type(x1) is type(x2) and (not hasattr(x1, "dtype") or x1.dtype == x2.dtype)
-        if is_usual or type(x1) is int or type(x2) is int:
+        # Every floating dtype holds a small integer.
+        if is_usual or (type(x2) is int and -256 <= x2 <= 256):
             return native(x1, x2, *args, **kwargs)
         x1, x2 = _plain(kit, x1), _plain(kit, x2)
         if (kinds := (_kind(kit, x1), _kind(kit, x2))) not in _MIXED:
             return native(x1, x2, *args, **kwargs)
-        x1, x2 = (x if type(x) is float else kit.xp.asarray(x) for x in (x1, x2))
+        x1, x2 = (x if type(x) in (int, float) else kit.xp.asarray(x) for x in (x1, x2))
         if name in COMPARISONS:
             return native(*_comparable(kit, x1, x2, kinds), *args, **kwargs)
         if (dtype := _rounding_dtype(kit, name, x1, x2, kinds)) is None:
@@ -60,8 +59,8 @@ def _plain(kit: Toolkit, x: Any) -> Any:
 
 
 def _kind(kit: Toolkit, x: Any) -> str | None:
-    if type(x) is float:
-        return "float" if math.isfinite(x) else None
+    if type(x) in (int, float):
+        return type(x).__name__ if abs(x) < 2**1023 else None
     if (owner := find_adapter(x)) is None or not owner.dtypes.knows(x.dtype):
         return None
     dtype = owner.dtypes.name(x.dtype)
@@ -73,9 +72,13 @@ def _kind(kit: Toolkit, x: Any) -> str | None:
 def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
     """Return operands that compare as these do, and that the library compares exactly."""
     xp = kit.xp
-    if kinds[0] != "integer":
+    if kinds[0] in ("float", "int") or (kinds[0] != "integer" and kinds[1] == "integer"):
         x2, x1 = _comparable(kit, x2, x1, kinds[::-1])
         return x1, x2
+    if type(x2) is int:
+        if (floor := exact.floor_in(x2, kit.dtype(x1))) == x2:
+            return x1, floor
+        return xp.where(xp.isnan(x1), math.nan, kit.cast(xp.greater(x1, floor), "float32")), 0.5
     if type(x2) is float:
         if abs(x2) < 2**22:  # Float32 holds the half, and rounds no integer near it.
             return x1, x2 if x2.is_integer() else math.floor(x2) + 0.5
@@ -99,7 +102,7 @@ def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
 
 def _rounding_dtype(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> str | None:
     """Return the dtype of the result, if to convert the operands to that may change one."""
-    is_divided = kinds[0] == "integer" and kinds[1] != "integer"
+    is_divided = kinds[0] == "integer" and kinds[1] in ("real", "float")
     if "complex" in kinds or not (name == "subtract" or is_divided):
         return None
     if (dtype := kit.adapter.dtypes.name(kit.xp.result_type(x1, x2))) not in _dtypes.FLOATING:
@@ -108,6 +111,8 @@ def _rounding_dtype(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> st
     for x, kind in zip((x1, x2), kinds, strict=True):
         # Of a large Python float, the rounding shows beside integers.
         if kind == "float" and abs(x) > exact_up_to / 512:
+            return dtype
+        if kind == "int" and exact.floor_in(x, dtype) != x:
             return dtype
         if kind == "integer" and not _dtypes.holds(dtype, kit.dtype(x)):
             if not kit.is_readable(x):
@@ -132,7 +137,13 @@ def _computed(kit: Toolkit, name: str, x1: Any, x2: Any, dtype: str) -> Array:
 
 def refuse_lossy_promotion(kit: Toolkit, *operands: Any) -> None:
     """Refuse integers of two dtypes, unless the library has a dtype that holds both."""
-    arrays = [x for x in operands if _kind(kit, x) == "integer" and not getattr(x, "weak_type", 0)]
+    arrays = [
+        x
+        for x in operands
+        if find_adapter(x) is kit.adapter
+        and _kind(kit, x) == "integer"
+        and not getattr(x, "weak_type", 0)
+    ]
     for x in arrays[1:]:
         if x.dtype != arrays[0].dtype and not exact.common_dtype(kit, arrays[0], x):
             raise DTypeError(

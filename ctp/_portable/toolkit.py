@@ -19,6 +19,7 @@ from ctp._backends.lookup import (
 )
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import DTypeError
+from ctp._base.host import check_conversion
 from ctp._base.types import Array, Device
 from ctp._portable import nested
 from ctp._portable.arguments import Shape
@@ -126,13 +127,16 @@ class Toolkit:
         return dtype
 
     def assignable(self, value: Any, x: Array) -> Array:
-        """Return `value` as an array with the dtype of `x`, unless its kind does not fit."""
+        """Return `value` as an array with the dtype of `x`, unless it does not fit."""
         dtype, level = self.dtype(x), self._level(value)
         if level > _LEVELS[dtype] and not (level == 1 and not is_array(value) and value in (0, 1)):
             raise DTypeError(
                 f"A {_KINDS[level]} value does not fit an array of {dtype}. Convert one with "
                 "ctp.as_dtype."
             )
+        is_narrowed = is_array(value) and not _dtypes.holds(dtype, self.dtype(value))
+        if is_narrowed and (values := self.values_of(value)) is not None:
+            check_conversion(values, dtype)
         return self.converted(value, dtype, x)
 
     def _level(self, value: Any) -> int:

@@ -166,7 +166,8 @@ def histogram(
         places = nested.flatten(bins)[0]
     else:
         places = _equal_edges(kit, x, _bin_count(bins, "bins=", 1), range)
-        edges = kit.constant(places, dtype, x)
+        is_coarse = not floating and max(-places[0], places[-1]) * _dtypes.epsilon(dtype) > 1 / 64
+        edges = kit.constant(places, kit.widest(dtype, x) if is_coarse else dtype, x)
         places = edges if floating else places
         if range is None and floating and kit.adapter.transforms.tracer and not kit.is_empty(x):
             edges = _moving_with(kit, data, edges)

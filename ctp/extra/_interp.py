@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import ArgumentError, DTypeError, ShapeError
+from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.types import Array
 from ctp._portable import arguments, exact, nested
 from ctp._portable.dispatch import portable, public
@@ -48,38 +50,50 @@ def interp(
         next(filter(is_array, (x, points, values))),
     )
     values = kit.widened(kit.converted(values, dtype, like))
-    given = points
-    x, points = (_places(kit, a, _dtypes.REAL_PART[kit.dtype(values)], like) for a in (x, points))
+    known = kit.values_of(points)
+    x, points = _places(kit, x, points, known, _dtypes.REAL_PART[kit.dtype(values)], like)
     own, other = kit.shape(points), kit.shape(values)
     if len(own) != 1 or len(other) != 1 or own == (0,) or arguments.differ(own[0], other[0]):
         raise ShapeError(f"interp needs two vectors of one length, not shapes {own} and {other}.")
-    if kit.fails(lambda points: points[:-1] <= points[1:], given):
+    if known is not None and not np.all(known[:-1] <= known[1:]):
         raise ArgumentError("The points of interp must ascend. Order them with xp.argsort.")
     ends = _end(kit, left, values), _end(kit, right, values)
     return kit.cast(_interp(kit, x, points, values, *ends), dtype)
 
 
-def _places(kit: Toolkit, given: Any, dtype: str, like: Array) -> Array:
-    """Return `x` or the points as an array of `dtype`; or of another, if that would move them."""
-    if is_array(given):
-        return kit.cast(given, dtype) if _dtypes.holds(dtype, kit.dtype(given)) else given
-    numbers = [
-        n for n in nested.flatten(given)[0] if not isinstance(n, complex) and math.isfinite(n)
-    ]
-    error = max((n - exact.floor_in(n, dtype) for n in numbers), default=0)
-    span = max(numbers, default=0) - min(numbers, default=0)
-    # To round 0.1 does no harm, but to round a timestamp does.
-    if error >= 0.25 or 0 < span < 1e4 * error:
+def _places(kit: Toolkit, x: Any, points: Any, known: Any, dtype: str, like: Array) -> list[Array]:
+    """Return `x` and the points as arrays, in `dtype` unless that would move them noticeably."""
+    data = [n for given in (x, points) if not is_array(given) for n in nested.flatten(given)[0]]
+    numbers = [n for n in data if not isinstance(n, complex) and math.isfinite(n)]
+    error, wider = max((n - exact.floor_in(n, dtype) for n in numbers), default=0), dtype
+    if error and (known is None or error > 1e-5 * _least_gap(known)):
         integer = "int64" if kit.holds("int64", like) else "int32"
-        if all(exact.floor_in(n, integer) == n for n in nested.flatten(given)[0]):
-            dtype = integer
+        if all(exact.floor_in(n, integer) == n for n in data):
+            wider = integer
         elif kit.holds("float64", like):
-            dtype = "float64"
-        elif 0 < span < 1e4 * error:
-            raise DTypeError(
-                "float32 cannot tell these points apart. Subtract an origin from them."
-            )
-    return kit.constant(given, dtype, like)
+            wider = "float64"
+        elif max(numbers) - min(numbers) <= min(map(abs, numbers)):  # They are far from zero.
+            return [_measured_from(kit, a, numbers[0], dtype, like) for a in (x, points)]
+
+    def as_array(given: Any) -> Array:
+        if not is_array(given):
+            return kit.constant(given, wider, like)
+        return kit.cast(given, dtype) if _dtypes.holds(dtype, kit.dtype(given)) else given
+
+    return [as_array(x), as_array(points)]
+
+
+@np.errstate(all="ignore")
+def _least_gap(points: Any) -> float:
+    gaps = np.diff(points.astype(float).ravel())
+    return gaps[gaps > 0].min(initial=math.inf)
+
+
+def _measured_from(kit: Toolkit, given: Any, origin: float, dtype: str, like: Array) -> Array:
+    if is_array(given):
+        return exact.difference(kit, given, origin, dtype)
+    values, _, shape = nested.flatten(given)
+    return kit.constant(nested.nest([n - origin for n in values], shape), dtype, like)
 
 
 def _end(kit: Toolkit, given: Any, values: Array) -> Array | None:
@@ -99,14 +113,20 @@ def _interp(
     # The last point starts a segment of its own, so that its value is exact too.
     next_points, next_values = (xp.concat([a[1:], a[-1:]]) for a in (points, values))
     rise, run = next_values - values, exact.difference(kit, next_points, points, dtype)
-    regular = xp.isfinite(rise) & (run > 0)
-    slopes = xp.where(regular, rise, 0.0) / xp.where(regular, run, 1.0)
     # Inside a segment with an end that is not finite, the result is the sum of both.
-    excess = xp.where(xp.isfinite(rise), 0.0, next_values)
+    excess, rise = (
+        xp.where(xp.isfinite(rise), 0.0, next_values),
+        xp.where(xp.isfinite(rise), rise, 0.0),
+    )
     segments = xp.searchsorted(points[1:], flat, side="right")
     offsets = exact.difference(kit, flat, xp.take(points, segments), dtype)
-    offsets = xp.where(before | after, 0.0, offsets)
-    result = xp.take(values, segments) + xp.take(slopes, segments) * offsets
+    # From a point at minus infinity, all of the way has been gone.
+    is_far, offsets = (
+        offsets == math.inf,
+        xp.where(before | after | xp.isinf(offsets), 0.0, offsets),
+    )
+    shares = xp.divide(offsets, xp.take(xp.where(run > 0, run, 1.0), segments))
+    result = xp.take(values, segments) + xp.take(rise, segments) * xp.where(is_far, 1.0, shares)
     result = result + xp.where(offsets > 0, xp.take(excess, segments), 0.0)
     result = xp.where(before, values[0] if left is None else left, result)
     result = xp.where(after, values[-1] if right is None else right, result)

@@ -13,6 +13,9 @@ from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit
 from ctp.extra._systems import solved
 
+#: For a wider matrix, to compare each pair of columns would take too much memory.
+_MOST_COLUMNS = 1024
+
 
 @public
 def lstsq(kit: Toolkit, a: Array, b: Array, /, *, rtol: float | None = None) -> Array:
@@ -40,10 +43,10 @@ def lstsq(kit: Toolkit, a: Array, b: Array, /, *, rtol: float | None = None) -> 
     >>> ctp.extra.lstsq(a, b).round(6)
     array([1., 1.])
     """
-    if rtol is None:
-        return solved(kit, partial(_by_default, kit), a, b, square=False)
-    given = arguments.number(rtol, "rtol=", least=0)
-    return solved(kit, partial(_lstsq, kit, rtol=given), a, b, square=False)
+    solve = partial(_by_default, kit)
+    if rtol is not None:
+        solve = partial(_lstsq, kit, rtol=arguments.number(rtol, "rtol=", least=0))
+    return solved(kit, solve, a, b, square=False)
 
 
 def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
@@ -53,8 +56,11 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     if m >= n and (values := kit.values_of(a)) is not None and _is_well_conditioned(values):
         return _lstsq(kit, a, b, rtol=rounding)
     # What the factorisation adds to the rounding of the data grows with the size.
-    rtol = max(rounding, _dtypes.epsilon(wide) * max(4, math.sqrt(max(m, n))))
-    return _balanced(kit, kit.cast(a, wide), kit.cast(b, wide), rtol=rtol)
+    noise = _dtypes.epsilon(wide) * max(4, math.sqrt(max(m, n)))
+    a, b = kit.cast(a, wide), kit.cast(b, wide)
+    if n > max(m, _MOST_COLUMNS):
+        return _lstsq(kit, a, b, rtol=max(rounding, noise))
+    return _balanced(kit, a, b, rtol=max(rounding, noise), noise=noise)
 
 
 @np.errstate(all="ignore")
@@ -67,21 +73,27 @@ def _is_well_conditioned(a: Any) -> bool:
 
 
 @portable("extra.lstsq.balance")
-def _balanced(kit: Toolkit, a: Array, b: Array, *, rtol: float) -> Array:
-    """Solve with columns of about length 1, so that none is dropped merely for being small."""
+def _balanced(kit: Toolkit, a: Array, b: Array, *, rtol: float, noise: float) -> Array:
+    """Judge the rank with columns of length 1, so that none is dropped merely for being small."""
     xp, fixed = kit.xp, kit.stop_gradient(a)
-    if a.shape[-2] < a.shape[-1]:  # The columns all depend on one another.
-        return _lstsq(kit, a, b, rtol=rtol)
+    fixed = xp.where(xp.isfinite(fixed), fixed, 0.0)
     lengths = xp.linalg.vector_norm(fixed, axis=-2, keepdims=True)
     lengths = xp.where(xp.isfinite(lengths) & (lengths > 0), lengths, 1.0)
-    # Columns that depend on one another need one scale, or the solution's norm would not be least.
     unit = xp.divide(fixed, lengths)
-    is_linked = xp.abs(_lstsq(kit, unit, unit, rtol=rtol)) > math.sqrt(
-        _dtypes.epsilon(kit.dtype(a))
+    inverse = xp.linalg.pinv(unit, rtol=rtol)
+    projection = xp.matmul(inverse, unit)
+    if noise < rtol:  # What is only the data's rounding goes now, and cannot be taken for a column.
+        dropped = unit - xp.matmul(unit, projection)
+        a, blur = a - dropped * lengths, noise + xp.linalg.matrix_norm(dropped, keepdims=True)
+    else:
+        blur = noise
+    # Columns that depend on one another need one scale, or the solution's norm would not be least.
+    is_linked = xp.abs(projection) > 2 * blur * xp.linalg.vector_norm(
+        inverse, axis=-1, keepdims=True
     )
     shared = xp.max(xp.where(is_linked, lengths, 0.0), axis=-1)[..., None, :]
     scales = 2.0 ** -xp.round(xp.log2(xp.maximum(shared, lengths)))
-    return _lstsq(kit, a * scales, b, rtol=rtol) * xp.matrix_transpose(scales)
+    return _lstsq(kit, a * scales, b, rtol=noise) * xp.matrix_transpose(scales)
 
 
 @portable("extra.lstsq")

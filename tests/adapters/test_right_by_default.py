@@ -93,6 +93,31 @@ class TestLargeIntegersBesideFloats:
         (floats,) = moved(xp, np.float32([T]))
         assert read(extra.interp(floats, [T - 30, T + 30], arrays[2][:2])) == [3]
 
+    @pytest.mark.parametrize(
+        ("x", "points"),
+        [
+            (T + 30.5, np.int32([T, T + 60])),
+            ([4_000_000_030], np.uint32([4e9, 4e9 + 60])),
+            (1e6 + 0.03, np.float32([1e6, 1e6 + 1])),
+            ([2020.001, 2020.3], np.int32([2020, 2021])),
+            (np.float32([100.02]), [100.01, 100.05]),
+            (np.float32([-1]), np.float32([-math.inf, 0])),
+            (np.float32([5e-31]), np.float32([0, 1e-30])),
+        ],
+    )
+    def test_interp_keeps_the_digits_of_its_operands(self, xp, x, points):
+        if not ctp.supports(xp, "less", dtype=getattr(points, "dtype", "int32")):
+            pytest.skip("it lacks this dtype")
+        values = np.float32([0, 1e10])
+        found = extra.interp(*moved(xp, x, points, values))
+        assert_gives(xp, found, np.interp(x, points, values), "float32")
+
+    def test_a_python_integer(self, xp):
+        (x,) = moved(xp, np.float32([T, math.nan]))
+        assert read(xp.less(x, T + 30)) == read(xp.greater(T + 30, x)) == [True, False]
+        assert read(xp.not_equal(x, T + 1)) == [True, True]
+        assert read(xp.subtract(x, T + 30))[0] == -30
+
     def test_histogram(self, xp):
         values = T + np.int32([0, 10, 20, 30, 59, 60, 61])
         (t,) = moved(xp, values)
@@ -105,6 +130,8 @@ class TestLargeIntegersBesideFloats:
             assert read(extra.histogram(t, **options)[0]) == read(
                 np.histogram(values, **options)[0]
             )
+        if held(xp, ["float64"]):
+            assert read(extra.histogram(t, bins=4)[1]) == read(np.histogram(values, bins=4)[1])
         (edges,) = moved(xp, np.float32([T - 128, T, T + 128]))
         assert read(extra.histogram(t - 1, bins=edges)[0]) == [1, 6]
 
@@ -126,6 +153,12 @@ class TestConversions:
     def test_a_move_that_loses_a_value(self, xp, values, dtype):
         with pytest.raises(ctp.DTypeError, match="does not fit"):
             ctp.to_backend(np.array(values), xp, dtype=dtype)
+
+    def test_an_update_that_loses_a_value(self, xp):
+        if name_of(xp) not in ("cupy", "dask"):
+            x, value = moved(xp, np.uint8([0]), np.int32(300)[...])
+            with pytest.raises(ctp.DTypeError, match="does not fit"):
+                extra.at(x)[0].set(value)
 
     def test_a_move_that_only_rounds(self, xp):
         values = np.array([0.1, math.inf, math.nan, 1e-300])
@@ -152,6 +185,8 @@ class TestConversions:
                     xp.asarray(np.array(values))
                 with pytest.raises(ctp.DTypeError, match="does not fit"):
                     xp.asarray([np.array(values)])
+                with pytest.raises(ctp.DTypeError, match="does not fit"):
+                    xp.add(xp.asarray([1]), np.array(values))
             assert read(xp.asarray(np.array([2**31 - 1]))) == [2**31 - 1]
             unsigned, signed = moved(xp, np.uint32([4e9]), np.int32([1]))
             for call in (xp.add, xp.maximum, lambda *pair: xp.concat(pair), xp.matmul):
@@ -206,6 +241,23 @@ class TestLstsq:
         wanted = [first / 17, 4 * first / 17, last / scale]
         assert_gives(xp, extra.lstsq(*moved(xp, a, np.float32(b))), wanted, rtol=1e-3)
 
+    def test_dependent_columns_of_different_scales(self, xp):
+        k = np.arange(30)
+        a, b = np.float32([k**0, 64 * k, 64 * k + 1]).T, np.float32(3 + 0.5 * k)
+        assert_gives(xp, extra.lstsq(*moved(xp, a, b)), np.linalg.lstsq(a, b)[0], rtol=0.01)
+
+    def test_a_wide_matrix(self, xp):
+        a, b = np.float32([[1, 1990, 0], [1, 1991, 0]]), np.float32([3, 3.5])
+        assert_gives(xp, extra.lstsq(*moved(xp, a, b)), [-992, 0.5, 0], rtol=2e-3, atol=1e-6)
+
+    def test_large_integers_are_not_rounded(self, xp):
+        a, b = moved(xp, np.float32([np.ones(30), np.arange(30)]).T, T + np.arange(30, dtype="i4"))
+        if held(xp, ["float64"]):
+            assert_gives(xp, extra.lstsq(a, b), [T, 1])
+        else:
+            with pytest.raises(ctp.DTypeError, match="would round"):
+                extra.lstsq(a, b)
+
     def test_a_parabola_over_years(self, xp):
         a, b = np.vander(self.YEARS, 3).astype("float32"), np.float32((self.YEARS - 2000) ** 2)
         assert_gives(xp, extra.lstsq(*moved(xp, a, b)), [1, -4000, 4e6], rtol=0.02)
@@ -235,6 +287,7 @@ def test_an_exact_quotient_is_exact(xp, dtype):
     x, divisor = moved(xp, 41 * np.arange(200, dtype=dtype), np.array([41], dtype))
     for other in (41, 41.0, divisor):
         assert read(xp.divide(x, other)) == list(range(200))
+    assert read(xp.mean(*moved(xp, np.ones(41, dtype)))) == 1
 
 
 @pytest.mark.parametrize("shapes", [((), ()), ((2,), ()), ((), (2,)), ((3, 1), (2,))])
@@ -286,6 +339,14 @@ class TestBadValues:
             for call in (xp.take, xp.take_along_axis, lambda x, i: extra.at(x)[i].add(1)):
                 with pytest.raises((IndexError, RuntimeError, ctp.Error), match="range|bounds"):
                     read(call(x, index))
+
+    @needs("jax")
+    def test_jax_checks_a_sorter_and_counts(self):
+        xp = ctp.namespace("jax")
+        with pytest.raises(IndexError):
+            xp.searchsorted(xp.ones(3), 1.0, sorter=xp.asarray([0, 1, 7]))
+        with pytest.raises(ValueError, match="negative"):
+            xp.repeat(xp.ones(3), xp.asarray([1, -1, 2]))
 
     def test_unsorted_points(self, xp):
         if name_of(xp) == "cupy":

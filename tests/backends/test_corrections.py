@@ -86,6 +86,28 @@ class TestMlx:
         x *= np.float32(2.5)
         assert x.tolist() == [2.5, 5]
 
+    def test_right_results_stay(self, xp):
+        import mlx.core as mx
+
+        for start, other in [
+            (xp.ones(2), np.ones(2)),
+            (xp.asarray([1, 1]), 0.5),
+            (xp.ones(1), xp.ones(2, dtype=xp.int32)),
+        ]:
+            x = start
+            x -= other
+            assert x is start and x.dtype == xp.float32
+            np.testing.assert_array_equal(x, 1 - np.broadcast_to(np.asarray(other), (2,)))
+        assert (xp.ones(2) * np.ones(2)).dtype == xp.float32
+        rows = mx.compile(lambda table, index: table[index], shapeless=True)
+        for index in ([1], [0, 1, 1]):
+            assert rows(xp.eye(2), xp.asarray(index)).tolist() == np.eye(2)[index].tolist()
+
+    def test_values_that_a_mask_leaves_over(self, xp):
+        x = xp.zeros(2)
+        with pytest.raises(ValueError, match="do not fit"):
+            x[x == 0] = xp.ones(3)
+
     def test_numpy_keeps_the_memory_that_it_was_given(self, xp):
         x = xp.ones(10_000) * 1
         seen = np.asarray(x)

@@ -91,8 +91,11 @@ def _is_operand(value: Any) -> bool:
 
 
 def _one_layout(operands: Iterable[Any]) -> bool:
-    # Even a scalar counts: beside one, Dask repeats an axis of size 1 for each of its chunks.
-    return len({getattr(x, "chunks", None) for x in operands}) == 1
+    layouts = {getattr(x, "chunks", () if np.isscalar(x) else None) for x in operands}
+    # Beside a scalar, Dask repeats an axis of size 1 for each of its chunks.
+    if not any(len(sizes) > 1 and not sum(sizes) > 1 for own in layouts for sizes in own or ()):
+        layouts.discard(())
+    return len(layouts) == 1
 
 
 def _tidied(value: Any) -> Any:

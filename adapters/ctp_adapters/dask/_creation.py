@@ -15,6 +15,7 @@ from ctp._adapter_api import (
     DType,
     check_python_data,
     find_adapter,
+    host_memory,
     transfer,
     transfer_by_dlpack,
 )
@@ -49,6 +50,12 @@ def asarray(
     elif copy is False:
         raise CopyError("copy=False, but dask needs a copy of data in memory. Pass copy=None.")
     else:
+        if (
+            dtype is not None
+            and isinstance(obj, np.ndarray)
+            and all(map(adapter.dtypes.knows, (obj.dtype, np.dtype(dtype))))
+        ):
+            host_memory.check_conversion(obj, np.dtype(dtype).name)
         host = numpy_xp.asarray(obj, dtype=dtype, copy=True)
         host = host if host.dtype.isnative else host.astype(host.dtype.newbyteorder())
         return from_host(host, "auto" if chunks is None else chunks)

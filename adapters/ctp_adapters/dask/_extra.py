@@ -94,7 +94,9 @@ def _interp(x: Array, points: Array, values: Array, left: Array, right: Array) -
 
 def _interp_chunk(x: Any, *others: Any) -> Any:
     points, values, left, right = map(bare, others)
-    return ctp.extra.interp(x, points, values, left=left, right=right)
+    return ctp.extra.interp(x, points, values, left=left, right=right).astype(
+        values.dtype, copy=False
+    )
 
 
 def _solving(name: str, a: Array, *others: Array, **options: Any) -> Array:
@@ -125,7 +127,7 @@ def _factors_in_one(block: Any) -> Any:
     return np.concat([lu, pivots[..., None, :]], axis=-2)
 
 
-def _lstsq(name: str, a: Array, b: Array, *, rtol: float) -> Array:
+def _lstsq(name: str, a: Array, b: Array, **options: Any) -> Array:
     (m, n), width = a.shape[-2:], a.shape[-1] + b.shape[-1]
     if a.ndim == b.ndim == 2 and chunks.is_known(width) and not m <= 2 * width:
         # The triangular factor of [a, b] poses the same problem, in a few rows.
@@ -134,7 +136,7 @@ def _lstsq(name: str, a: Array, b: Array, *, rtol: float) -> Array:
             da.concatenate([a, b], 1, allow_unknown_chunksizes=True)
         )
         a, b = factor[:, :n], factor[:, n:]
-    return _solving(name, a, b, rtol=rtol)
+    return _solving(name, a, b, **options)
 
 
 def _convolve(x: Array, kernel: Array, *, margins: tuple[tuple[int, int], ...]) -> Array:

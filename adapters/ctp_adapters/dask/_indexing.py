@@ -30,6 +30,8 @@ def _parsed(x: Array, key: Any) -> tuple[Array, list[keys.Entry] | None]:
         return x, None
     indexed: list[int] = []
     for i, (kind, value, axes) in enumerate(entries):
+        if kind == "array" and isinstance(value, np.ndarray) and value.ndim > 1:
+            raise BoundsError("Dask misreads an index array of rank 2 or more. Use xp.take.")
         if kind == "slice" and keys.is_whole(value, shape[axes[0]]):
             entries[i] = entries[i]._replace(value=keys.WHOLE)
         elif kind != "ellipsis":  # Whole axes keep their chunks, which other arrays may share.
@@ -50,13 +52,19 @@ def get_item(x: Array, key: Any, /) -> Array:
     x, entries = _parsed(x, key)
     if entries is None:
         return _native_get(x, key)
-    result = _native_get(x, _key(entries))
-    vectors = [i for i, entry in enumerate(entries) if getattr(entry.value, "ndim", 0) == 1]
-    if len(vectors) != 1 or not keys.stand_apart(entries):
-        return result
-    before = [len(axes) if kind != "new" else 1 for kind, _, axes in entries[: vectors[0]]]
-    integers = sum(np.ndim(e.value) == 0 and e.kind in keys.ADVANCED for e in entries[: vectors[0]])
-    return da.moveaxis(result, sum(before) - integers, 0)
+    arrays = [entry for entry in entries if getattr(entry.value, "ndim", 0)]
+    if len(arrays) != 1 or len(arrays[0].axes) != 1:
+        return _native_get(x, _key(entries))
+    # Dask leaves the axis of an index array in its place, and miscounts new axes beside it.
+    result = _native_get(x, _key([entry for entry in entries if entry.kind != "new"]))
+    view: list[Any] = []
+    for entry in entries:
+        if entry is arrays[0]:
+            place = len(view)
+        if entry.kind not in keys.ADVANCED or entry is arrays[0]:
+            view += [None] if entry.kind == "new" else [keys.WHOLE] * len(entry.axes)
+    result = _native_get(result, tuple(view)) if None in view else result
+    return da.moveaxis(result, place, 0) if keys.stand_apart(entries) else result
 
 
 def set_item(x: Array, key: Any, value: Any, /) -> None:
@@ -92,7 +100,7 @@ def _assign(x: Array, entries: list[keys.Entry], value: Any) -> None:
     selection = keys.Selection(entries, x.shape)
     if isinstance(value, list | tuple) or np.ndim(value):
         if not isinstance(value, da.Array | np.ndarray):
-            value = da.asanyarray(value, dtype=x.dtype)
+            value = kit.xp.asarray(value, dtype=x.dtype)
         keys.require_fit(kit.shape(value), selection.shape)
     if 0 in selection.shape or 0 in x.shape:
         return

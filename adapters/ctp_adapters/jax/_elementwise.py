@@ -25,21 +25,19 @@ def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
     return elementwise.clip(jnp, jnp.asarray(x), min, max)
 
 
-def _unbroadcast(x1: Array, x2: Array) -> tuple[Array, Array]:
-    """XLA multiplies by the reciprocal of a broadcast divisor, so that 41 * 3 / 41 is less than 3.
+def _with_varying_divisor(x1: Array, x2: Array) -> tuple[Array, Array]:
+    """XLA multiplies by the reciprocal of a constant or broadcast divisor, so that 41 / 41 < 1.
 
-    Here the divisor depends on `x1`, and so no longer looks broadcast.
+    Here the divisor depends on `x1`, and so looks like neither.
     """
     dtype = jax.eval_shape(jnp.divide, x1, x2).dtype
-    if jnp.shape(x2) == jnp.broadcast_shapes(jnp.shape(x1), jnp.shape(x2)):
-        return x1, x2
     x1, x2 = (x if has_kind(x, jnp.inexact) else jnp.astype(x, dtype) for x in (x1, x2))
     return x1, jnp.where(jnp.isnan(x1), jax.lax.stop_gradient(x1), x2)
 
 
 @jax.jit  # type: ignore[untyped-decorator]
 def divide(x1: Array, x2: Array, /) -> Array:
-    return jnp.divide(*_unbroadcast(x1, x2))
+    return jnp.divide(*_with_varying_divisor(x1, x2))
 
 
 @jax.jit  # type: ignore[untyped-decorator]
@@ -48,7 +46,7 @@ def floor_divide(x1: Array, x2: Array, /) -> Array:
         return floor_divide(*(widened(x.astype(dtype)) for x in (x1, x2))).astype(dtype)
     if not jnp.issubdtype(dtype, jnp.floating):
         return jnp.floor_divide(x1, x2)
-    result = jnp.floor_divide(*_unbroadcast(x1, x2))
+    result = jnp.floor_divide(*_with_varying_divisor(x1, x2))
     return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
 
 

@@ -54,6 +54,8 @@ def expand_dims(x: Array, /, axis: int | Sequence[int]) -> Array:
 
 
 def repeat(a: Array, repeats: Any, *args: Any, **kwargs: Any) -> Array:
+    if isinstance(repeats, jax.Array) and kit.fails(lambda counts: counts >= 0, repeats):
+        raise ValueError("repeats cannot be negative.")
     return jnp.repeat(a, wide_indices(repeats), *args, **kwargs)
 
 
@@ -97,6 +99,9 @@ def where(condition: Array, x1: Array = None, x2: Array = None, /, **kwargs: Any
 def searchsorted(
     x1: Array, x2: Array, /, *, side: str = "left", sorter: Array = None, **kwargs: Any
 ) -> Array:
+    if sorter is not None:
+        _check(sorter, sorter, 0, None)
+
     def search(table: Array, values: Array, side: str) -> Array:
         # JAX returns int32 even when the index dtype is int64.
         return jnp.searchsorted(table, values, side, wide_indices(sorter), **kwargs).astype(int)

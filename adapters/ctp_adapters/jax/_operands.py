@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ctp._adapter_api import Array, DType, Function
+from ctp._adapter_api import Array, DType, Function, host_memory
 from ctp._portable import limits, mixed
 from ctp_adapters.jax._adapter import kit
 
@@ -75,7 +75,10 @@ def _with_integer(name: str, native: Function, x1: Any, x2: Any, **kwargs: Any) 
 
 
 def of_two_dtypes(name: str, *arrays: Array) -> tuple[Array, ...]:
-    """Keep JAX from wrapping one integer array into the dtype of another."""
+    """Keep JAX from wrapping an array into the dtype of another, or NumPy's into 32 bits."""
+    for x in arrays:
+        if isinstance(x, np.ndarray) and x.itemsize > 4 and kit.adapter.dtypes.knows(x.dtype):
+            host_memory.check_conversion(x, jax.dtypes.canonicalize_dtype(x.dtype).name)
     if name not in _IN_FLOATS and not name.startswith("logical"):
         mixed.refuse_lossy_promotion(kit, *arrays)
     # A traced Python integer is "weak", and would take the other dtype. A sum wraps anyway.

@@ -4,16 +4,19 @@ Each gives the usual operands straight to MLX's own member, and so costs under a
 """
 
 import copy
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
-from ctp._adapter_api import Array
+from ctp._adapter_api import Array, RangeError
+from ctp._portable.keys import require_fit
 from ctp._portable.products import LONG
 from ctp_adapters.mlx import _keys as keys
-from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._dtypes import FLOATS
 from ctp_adapters.mlx._keys import is_safe, native_get, native_set
 
@@ -32,9 +35,17 @@ def _get_item(x: Array, key: Any, /, *_: Any) -> Array:
 
 def _set_item(x: Array, key: Any, value: Any, /) -> None:
     if is_safe(x, key) or _has_mask(key):
+        if type(key) is _array and np.ndim(value) > x.ndim - key.ndim:
+            _check_count(key, np.shape(value)[: np.ndim(value) - x.ndim + key.ndim])
         native_set(x, key, value)
     else:
         keys.assign(x, key, value)
+
+
+def _check_count(mask: Array, shape: tuple[int, ...]) -> None:
+    """MLX would ignore values that are left over."""
+    if (values := kit.values_of(mask)) is not None:
+        require_fit((math.prod(shape),), (int(values.sum()),))
 
 
 def _buffer(x: Array, flags: int, /) -> memoryview:
@@ -45,7 +56,11 @@ def _buffer(x: Array, flags: int, /) -> memoryview:
 def _has_mask(key: Any) -> bool:
     """MLX checks those masks that it takes. The others wait for `ctp.patch`."""
     entries = key if type(key) is tuple else (key,)
-    return any(type(e) is bool or "bool" in str(getattr(e, "dtype", "")) for e in entries)
+    return any(
+        type(e) is bool
+        or (e.dtype == mx.bool_ if type(e) is _array else getattr(e, "dtype", None) == np.bool_)
+        for e in entries
+    )
 
 
 def operator(function: Method, *, reflected: bool = False) -> Method:
@@ -66,23 +81,33 @@ def _corrected(name: str, function: Method, is_usual: Method) -> dict[str, Metho
 
     def form(native: Method, careful: Method) -> Method:
         def method(x: Array, other: Any, /) -> Any:
-            return native(x, other) if is_usual(x, other) else careful(x, other)
+            if is_usual(x, other):
+                return native(x, other)
+            return careful(x, _as_mlx_reads(x, other))
 
         return method
 
     def update(x: Array, other: Any) -> Array:
+        # As in MLX, `x` may take another shape and dtype. Only its own operator can give it those.
         result = function(x, other)
-        if result.shape != x.shape or result.dtype != x.dtype:
-            return result
-        native_set(x, ..., result)
+        native_set(_OWN["__iadd__"](x, mx.zeros_like(result)), ..., result)
         return x
 
-    forms = {
-        f"__{name}__": operator(function),
-        f"__r{name}__": operator(function, reflected=True),
-        f"__i{name}__": operator(update),
-    }
+    forms = {f"__{name}__": operator(function), f"__r{name}__": operator(function, reflected=True)}
+    forms |= {} if name == "matmul" else {f"__i{name}__": operator(update)}
     return {k: form(_OWN[k], f) for k, f in forms.items() if k in _OWN}
+
+
+def _as_mlx_reads(x: Array, other: Any) -> Any:
+    """MLX gives NumPy's array the dtype of `x`. That stays so, if the numbers are of its kind."""
+    if (
+        isinstance(other, np.ndarray)
+        and other.dtype.kind in ("biuf" if x.dtype in FLOATS else "biu")
+        and x.dtype != mx.bool_
+    ):
+        with suppress(RangeError):
+            return xp.asarray(other, dtype=x.dtype)
+    return other.__mlx_array__() if hasattr(other, "__mlx_array__") else other
 
 
 def _is_read_rightly(x: Array, other: Any) -> bool:

@@ -35,7 +35,7 @@ def resolved(x: Array, key: Any) -> tuple[Array, Key, dict[int, Array]]:
         if kind == "array":
             if keys.check_range(kit, value, shape[axes[0]], axes[0]) is None:
                 value, valid[len(entries)] = keys.clamped(kit, value, shape[axes[0]])
-            value = mx.stop_gradient(xp.asarray(value))
+            value = mx.stop_gradient(value) if isinstance(value, mx.array) else xp.asarray(value)
         entries.append(value)
     return x, tuple(entries), valid
 
@@ -79,7 +79,7 @@ def read(x: Array, key: Key, valid: dict[int, Array]) -> Array:
     selection = keys.Selection(keys.parse(kit, key, x.shape), x.shape)
     after = result.ndim - selection.start - len(selection.indexed)
     inside = reduce(mx.logical_and, valid.values())
-    return keys.with_missing(kit, result, mx.reshape(inside, (*inside.shape, *[1] * after)))
+    return keys.with_missing(kit, result, mx.expand_dims(inside, list(range(-after, 0))))
 
 
 def is_basic(key: Key) -> bool:

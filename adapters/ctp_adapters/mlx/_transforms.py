@@ -16,6 +16,7 @@ from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat, Function
 from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _values as values
+from ctp_adapters.mlx._dtypes import FLOATS
 from ctp_adapters.mlx._protection import MlxProtection
 from ctp_adapters.mlx._streams import evaluate, has_float64, has_no_values, routed
 
@@ -162,7 +163,8 @@ class MlxTransforms(api.Transforms):
         return MlxProtection(self.adapter, words)
 
     def values_of(self, x: Array) -> Any:
-        is_at_hand = has_float64() and evaluate(x := mx.stop_gradient(x))
+        x = mx.stop_gradient(x) if x.dtype in FLOATS else x
+        is_at_hand = has_float64() and evaluate(x)
         return self.adapter.memory.to_host(x).array if is_at_hand else None
 
     def unless_doubtful(self, quick: Function, careful: Function, x: Array, least: float) -> Array:

@@ -86,3 +86,20 @@ def test_values_that_a_lazy_mask_leaves_over():
     with pytest.raises(ValueError, match="do not fit"):
         x[xp.arange(4, chunks=2) > 1, :] = np.ones((3, 2))
         read(x)
+
+
+def test_index_arrays_beside_new_axes_or_of_a_higher_rank():
+    values = np.arange(24).reshape(2, 3, 4)
+    x = xp.asarray(values, chunks=2)
+    for key in [(0, None, [0, 1]), (None, [1], None), (..., [0, 3], None), (0, ..., None, [2])]:
+        assert (x[key].shape, read(x[key])) == (values[key].shape, values[key].tolist())
+    with pytest.raises(IndexError, match="xp.take"):
+        x[np.zeros((2, 1), int)]
+
+
+def test_what_was_right_stays():
+    x = xp.arange(4.0, chunks=2)
+    x[:2] = pytest.importorskip("pandas").Series([8, 9])
+    assert read(x) == [8, 9, 2, 3]
+    # A data frame's partitions must match the chunks, empty ones too.
+    assert (da.from_array(np.ones(3), chunks=((2, 0, 1),)) * 2).chunks == ((2, 0, 1),)
