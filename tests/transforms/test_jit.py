@@ -383,14 +383,15 @@ def test_a_bad_index_in_a_compiled_kernel_is_an_error_and_the_process_lives():
         @ctp.jit
         def function(x, i, j, k):
             y = x.clone()
-            y[k] = 5.0
+            y[k] = 5
             return xp.take(x, i) * 2 + x[j] + xp.take_along_axis(y, i)
 
-        x, good = torch.tensor([1.0, 2.0, 3.0]), torch.full((100_000,), -1)
+        x, good = torch.tensor([1, 2, 3]), torch.full((100_000,), -1)
         for place in range(3):
             with pytest.raises(IndexError, match="out of (range|bounds)"):
                 function(x, *(good + 4 if n == place else good for n in range(3)))
         assert function(x, good, good, good).unique().tolist() == [14]
+        assert function(x.float(), good + 4, good, good).isnan().all()
         """
     )
 

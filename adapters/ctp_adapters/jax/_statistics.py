@@ -110,9 +110,17 @@ def _compiled(portable: Function, static: tuple[str, ...]) -> Function:
     return function
 
 
+def _variance(root: bool, x: Array, where: Array = None, **options: Any) -> Array:
+    # Without a mask the variance slices off a first element, which explicit sharding forbids.
+    sharding = getattr(x.aval, "sharding", None)
+    if where is None and sharding is not None and any(sharding.spec):
+        where = jnp.ones_like(x, dtype=bool)
+    return numpy_like.variance(kit, root, x, where=where, **options)
+
+
 mean = _compiled(partial(numpy_like.mean, kit), ("dtype",))
-std = _compiled(partial(numpy_like.variance, kit, True), ("dtype", "ddof"))
-var = _compiled(partial(numpy_like.variance, kit, False), ("dtype", "ddof"))
+std = _compiled(partial(_variance, True), ("dtype", "ddof"))
+var = _compiled(partial(_variance, False), ("dtype", "ddof"))
 _norm = _compiled(partial(moments.vector_norm, kit), ("ord",))
 
 

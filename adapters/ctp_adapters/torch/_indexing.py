@@ -57,8 +57,12 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
 
 
 def _gathered(gather: Function, x: Array, indices: Array, axis: int, after: int) -> Array:
-    """On a CPU PyTorch checks the indices itself. A GPU would be unusable after a bad one."""
-    if indices.is_cpu and not (torch.compiler.is_compiling() or is_traced(indices)):
+    """On a CPU PyTorch checks the indices itself. A GPU would be unusable after a bad one.
+
+    A trace gives NaN, as on the other libraries. For a dtype without NaN, the error is better.
+    """
+    has_nan = x.is_floating_point() or x.is_complex()
+    if indices.is_cpu and not (has_nan and (torch.compiler.is_compiling() or is_traced(indices))):
         return gather(indices)
     return keys.gathered(kit, gather, x, indices, axis, after)
 
