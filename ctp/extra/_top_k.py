@@ -88,9 +88,12 @@ def _shortlist(kit: Toolkit, x: Array, k: int, largest: bool) -> Array:
     extremes = xp.max(runs, axis=-1) if largest else xp.min(runs, axis=-1)
     may_hide = not largest and kit.dtype(x) in _dtypes.FLOATING
     if may_hide and (not kit.is_readable(x) or xp.any(xp.isnan(extremes))):
-        is_nan = xp.isnan(runs)  # A NaN is a run's smallest only if there is nothing else.
+        # A NaN is a run's smallest only if there is nothing else. PyTorch's compiler works on whole
+        # vectors for `!=` and `min`, which it does not for `isnan` and `all`.
+        is_nan = runs != runs
         least = xp.min(xp.where(is_nan, math.inf, runs), axis=-1)
-        extremes = xp.where(xp.all(is_nan, axis=-1), math.nan, least)
+        only_nan = xp.min(kit.cast(is_nan, "float32"), axis=-1) > 0
+        extremes = xp.where(only_nan, math.nan, least)
     starts = width * xp.sort(_best(kit, extremes, k, largest), axis=-1)
     within = kit.cast(kit.arange(width, x), kit.dtype(starts))
     places = xp.reshape(starts[..., None] + within, (*batch, k * width))
