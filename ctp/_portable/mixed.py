@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ctp._backends.lookup import find_adapter
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import DTypeError
@@ -23,20 +25,23 @@ _MIXED = {*_PAIRS, *(pair[::-1] for pair in _PAIRS)}
 def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
     """Return an adapter's table, with those functions corrected on top of their own rows."""
     rows = {}
-    for name in (*COMPARISONS, *ARITHMETIC):
+    for name in (*COMPARISONS, *ARITHMETIC, "diff"):
         row = table.get(name) or Row(getattr(kit.xp, name), "native", "")
         reason = f"{row.reason} {exact.ROUNDS}".strip()
-        rows[name] = Row(_corrected(kit, name, row.function), row.route, reason)
+        function = _diff(kit, row.function) if name == "diff" else _binary(kit, name, row.function)
+        rows[name] = Row(function, row.route, reason)
     return table | rows
 
 
-def _corrected(kit: Toolkit, name: str, native: Function) -> Function:
+def _binary(kit: Toolkit, name: str, native: Function) -> Function:
     def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
         is_usual = type(x1) is type(x2) and (not hasattr(x1, "dtype") or x1.dtype == x2.dtype)
         # Every floating dtype holds a small integer.
         if is_usual or (type(x2) is int and -256 <= x2 <= 256):
             return native(x1, x2, *args, **kwargs)
         x1, x2 = _plain(kit, x1), _plain(kit, x2)
+        if name in (*COMPARISONS, "subtract") and (is_unheld(kit, x1) or is_unheld(kit, x2)):
+            return _in_two_parts(kit, name, x1, x2)
         if (kinds := (_kind(kit, x1), _kind(kit, x2))) not in _MIXED:
             return native(x1, x2, *args, **kwargs)
         x1, x2 = (x if type(x) in (int, float) else kit.xp.asarray(x) for x in (x1, x2))
@@ -49,6 +54,53 @@ def _corrected(kit: Toolkit, name: str, native: Function) -> Function:
         return kit.xp.multiply(result, 1, *args, **kwargs) if args or kwargs else result
 
     return function
+
+
+def _diff(kit: Toolkit, native: Function) -> Function:
+    def diff(x: Array, /, *args: Any, **kwargs: Any) -> Array:
+        ends = {k: _plain(kit, v) for k, v in kwargs.items() if k in ("prepend", "append")}
+        parts = {"x": x} | {k: v for k, v in ends.items() if v is not None}
+        kinds = {_kind(kit, part) for part in parts.values()}
+        if "integer" not in kinds or not kinds & {"real", "float"} or kinds & {"complex", None}:
+            return native(x, *args, **kwargs)
+        # Differences are linear, so those of what rounding takes away can be added.
+        dtype = kit.common_dtype(*parts.values(), floating=True)
+        wide, heads, tails = _dtypes.promote(dtype, "float32"), {}, {}
+        for key, part in parts.items():
+            head, tail = exact.split(kit, part, wide)
+            heads[key] = kit.converted(head, wide, x)
+            tails[key] = kit.xp.zeros_like(heads[key]) + tail
+        rough, rest = (native(a.pop("x"), *args, **kwargs | a) for a in (heads, tails))
+        return kit.cast(rough + rest, dtype)
+
+    return diff
+
+
+def is_unheld(kit: Toolkit, x: Any) -> bool:
+    """Tell whether this is NumPy's array of float64, and the library has no such dtype."""
+    return (
+        type(x) is np.ndarray
+        and x.dtype == np.float64
+        and not kit.adapter.dtypes.holds("float64", None)
+    )
+
+
+def _in_two_parts(kit: Toolkit, name: str, x1: Any, x2: Any) -> Array:
+    """Compare or subtract, with NumPy's float64 taken as the sum of two arrays of float32."""
+    xp, function = kit.xp, getattr(kit.xp, name)
+
+    @np.errstate(all="ignore")
+    def split(x: Any) -> tuple[Any, Any]:
+        if not is_unheld(kit, x):
+            return x, 0.0
+        return xp.asarray(x), xp.asarray(np.nan_to_num(x - x.astype(np.float32)))
+
+    (head1, tail1), (head2, tail2) = split(x1), split(x2)
+    if name == "subtract":
+        return xp.subtract(head1, head2) + (tail1 - tail2)
+    if "integer" in (_kind(kit, x1), _kind(kit, x2)):  # It may lie between a head and the whole.
+        return function(xp.subtract(head1, head2), tail2 - tail1)
+    return xp.where(xp.equal(head1, head2), function(tail1, tail2), function(head1, head2))
 
 
 def _plain(kit: Toolkit, x: Any) -> Any:

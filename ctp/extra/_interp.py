@@ -110,6 +110,12 @@ def _interp(
     xp = kit.xp
     flat, dtype = xp.reshape(x, (-1,)), _dtypes.REAL_PART[kit.dtype(values)]
     before, after = xp.less(flat, points[0]), xp.greater(flat, points[-1])
+    # Halving is exact, and keeps a span from overflowing.
+    height = _unit(kit, values)
+    first, last, values = values[0], values[-1], values / height
+    if kit.dtype(flat) in _dtypes.FLOATING and kit.dtype(points) in _dtypes.FLOATING:
+        width = _unit(kit, points)
+        flat, points = flat / width, points / width
     # The last point starts a segment of its own, so that its value is exact too.
     next_points, next_values = (xp.concat([a[1:], a[-1:]]) for a in (points, values))
     rise, run = next_values - values, exact.difference(kit, next_points, points, dtype)
@@ -128,6 +134,13 @@ def _interp(
     shares = xp.divide(offsets, xp.take(xp.where(run > 0, run, 1.0), segments))
     result = xp.take(values, segments) + xp.take(rise, segments) * xp.where(is_far, 1.0, shares)
     result = result + xp.where(offsets > 0, xp.take(excess, segments), 0.0)
-    result = xp.where(before, values[0] if left is None else left, result)
-    result = xp.where(after, values[-1] if right is None else right, result)
+    result = xp.where(before, first if left is None else left, result * height)
+    result = xp.where(after, last if right is None else right, result)
     return xp.reshape(xp.where(xp.all(points <= next_points), result, math.nan), x.shape)
+
+
+def _unit(kit: Toolkit, x: Array) -> Array:
+    """Return 2 if a difference of two elements might overflow, and otherwise 1."""
+    dtype = _dtypes.REAL_PART[kit.dtype(x)]
+    is_large = kit.xp.abs(kit.stop_gradient(x)) > _dtypes.largest(dtype) / 2
+    return kit.cast(kit.xp.any(is_large), dtype) + 1.0

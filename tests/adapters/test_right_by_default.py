@@ -398,3 +398,48 @@ def test_pytorch_traces_a_complex_sign():
 
     sign = torch.compile(ctp.namespace("torch").sign, backend="eager", fullgraph=True)
     assert sign(torch.tensor([3 + 4j])).item() == pytest.approx(0.6 + 0.8j)
+
+
+def test_a_difference_of_large_integers_with_a_float_at_an_end(xp):
+    times = on(xp, np.int32([T, T + 1, T + 3]))
+    gap, start = moved(xp, np.float32([np.nan]), np.float32([T]))
+    np.testing.assert_array_equal(read(xp.diff(times, prepend=gap)), [np.nan, 1, 2])
+    assert read(xp.diff(times, n=2, prepend=start, append=start)) == [1, 1, -5]
+    assert read(xp.diff(start, append=times)) == [0, 1, 2]
+    compiled = ctp.jit(lambda x, end: ctp.namespace(x).diff(x, prepend=end))
+    if name_of(xp) == "jax":
+        assert read(compiled(times, start)) == [0, 1, 2]
+
+
+@needs("jax")
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_jax_does_not_round_numpys_float64_operand(dtype):
+    xp, own = ctp.namespace("jax"), np.array([1, 1, 1, 2**24, 5, 7], dtype)
+    if dtype == "int32":
+        own[3] += 1
+    x, other = on(xp, own), np.array([1 + 1e-10, 1 - 1e-10, 1, 2**24 + 1, np.inf, np.nan])
+    for name in ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"):
+        assert read(getattr(xp, name)(x, other)) == getattr(np, name)(own, other).tolist()
+        assert read(getattr(xp, name)(other, x)) == getattr(np, name)(other, own).tolist()
+    np.testing.assert_allclose(read(xp.subtract(x, other)), own - other, rtol=1e-6)
+    for search in (xp.isin, xp.searchsorted):
+        for operands in [(xp.sort(x), other), (np.sort(other), x)]:
+            with pytest.raises(ctp.DTypeError, match="would round"):
+                search(*operands)
+    assert read(xp.isin(x, np.array([5.0, np.nan]))) == [False] * 4 + [True, False]
+
+
+@needs("mlx")
+@pytest.mark.filterwarnings("ignore:mlx has no complex128")
+def test_mlx_refuses_a_transform_of_numbers_beyond_single_precision():
+    xp = ctp.namespace("mlx")
+    x = on(xp, np.array([[1e300, 1], [0, 1]]))
+    for function in (xp.fft.rfft, xp.fft.rfftn, xp.linalg.eigvals):
+        with pytest.raises(OverflowError, match="does not fit float32"):
+            function(x)
+
+
+def test_interp_over_a_span_that_overflows(xp):
+    ends, unit, x = moved(xp, *map(np.float32, ([-3e38, 3e38], [0, 1], [0, 0.25, 1])))
+    np.testing.assert_allclose(read(extra.interp(x * 3e38, ends, unit)), [0.5, 0.625, 1], 1e-6)
+    np.testing.assert_allclose(read(extra.interp(x, unit, ends)), [-3e38, -1.5e38, 3e38], 1e-6)

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ctp._adapter_api import SCALARS, Array, Device, DType, Function
-from ctp._portable import exact, keys, limits
+from ctp._adapter_api import SCALARS, Array, Device, DType, DTypeError, Function
+from ctp._portable import exact, keys, limits, mixed
 from ctp._portable.arguments import axes_of
 from ctp_adapters.jax._adapter import kit, xp
 from ctp_adapters.jax._operands import as_array, has_kind, of_two_dtypes, readable, wide_indices
@@ -106,7 +106,7 @@ def searchsorted(
         # JAX returns int32 even when the index dtype is int64.
         return jnp.searchsorted(table, values, side, wide_indices(sorter), **kwargs).astype(int)
 
-    return exact.searchsorted(kit, search, as_array(x1), _operand(x2), side)
+    return exact.searchsorted(kit, search, as_array(_operand(x1)), _operand(x2), side)
 
 
 def isin(
@@ -127,7 +127,11 @@ def isin(
 
 def _operand(x: Any) -> Any:
     x = x.item() if isinstance(x, np.generic) else x
-    return x if type(x) in SCALARS or isinstance(x, jax.Array) else xp.asarray(x)
+    if type(x) in SCALARS or isinstance(x, jax.Array):
+        return x
+    if mixed.is_unheld(kit, x) and not np.array_equal(x, x.astype(np.float32), equal_nan=True):
+        raise DTypeError("jax would round this array of float64. Convert it with xp.asarray first.")
+    return xp.asarray(x)
 
 
 class Info(type(jnp.__array_namespace_info__())):  # type: ignore[misc]

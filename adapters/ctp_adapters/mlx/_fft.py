@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 
 import mlx.core as mx
 
-from ctp._adapter_api import Array
+from ctp._adapter_api import Array, host_memory
+from ctp_adapters.mlx._adapter import kit
 
 
 def warn_if_narrowed(x: Array, function: str) -> None:
     if x.dtype == mx.float64:
+        if (values := kit.values_of(x)) is not None:
+            host_memory.check_conversion(values, "float32")
         warnings.warn(
             f"mlx has no complex128, so {function} of float64 has single precision. "
             "Convert to float32 first to accept that.",
