@@ -1,4 +1,4 @@
-"""Searching and subtracting operands of two dtypes, without changing either first.
+"""Searching, subtracting and dividing operands, without changing either first.
 
 Libraries convert both to a common dtype, which may round or wrap one: in float32, 2**24 + 1 equals
 2**24, and a timestamp loses two minutes.
@@ -11,9 +11,10 @@ from typing import Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array
-from ctp._portable.toolkit import Toolkit, as_option
+from ctp._portable.toolkit import Toolkit, as_option, is_array
 
 ROUNDS = "It rounds or wraps operands of two dtypes."
+OFF_BY_ONE = "A large quotient can be off by one."
 
 
 def common_dtype(kit: Toolkit, x1: Array, x2: Array) -> str | None:
@@ -174,3 +175,29 @@ def difference(kit: Toolkit, x1: Any, x2: Any, dtype: str) -> Array:
         return kit.cast(difference(kit, x1, x2, "float64"), dtype)
     (head1, tail1), (head2, tail2) = split(kit, x1, dtype), split(kit, x2, dtype)
     return xp.subtract(head1, head2) + (tail1 - tail2)
+
+
+def floor_of_quotient(kit: Toolkit, x1: Array, x2: Array) -> Array:
+    """Floor the exact quotient of floats. A division may round it up to an integer."""
+    xp, x1, x2 = kit.xp, kit.stop_gradient(x1), kit.stop_gradient(x2)
+    quotient = xp.divide(x1, x2)
+    floor = xp.floor(quotient)
+    whole = floor == quotient
+    # A remainder is slow, except that of 0.
+    rest = xp.remainder(xp.where(whole, x1, 0.0), x2)
+    return floor - kit.cast(whole & (xp.divide(rest, x2) > 0.5), kit.dtype(floor))
+
+
+def floor_divide(
+    kit: Toolkit, native: Callable[..., Array], x1: Any, x2: Any, /, *args: Any, **kwargs: Any
+) -> Array:
+    """Mend Python's method, which rounds twice, so that a large quotient can be off by one."""
+    xp, rough = kit.xp, native(x1, x2, *args, **kwargs)
+    if args or kwargs or not is_array(rough) or rough.dtype not in (xp.float32, xp.float64):
+        return rough
+    dtype, size = kit.dtype(rough), xp.abs(rough)
+    in_doubt = (size > 1 / 8 / _dtypes.epsilon(dtype)) & (size < 3 / _dtypes.epsilon(dtype))
+    if kit.is_readable(rough) and not xp.any(in_doubt):
+        return rough
+    x1, x2 = (xp.where(in_doubt, kit.converted(x, dtype, rough), 1.0) for x in (x1, x2))
+    return xp.where(in_doubt, floor_of_quotient(kit, x1, x2), rough)

@@ -443,3 +443,17 @@ def test_interp_over_a_span_that_overflows(xp):
     ends, unit, x = moved(xp, *map(np.float32, ([-3e38, 3e38], [0, 1], [0, 0.25, 1])))
     np.testing.assert_allclose(read(extra.interp(x * 3e38, ends, unit)), [0.5, 0.625, 1], 1e-6)
     np.testing.assert_allclose(read(extra.interp(x, unit, ends)), [-3e38, -1.5e38, 3e38], 1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "bits"), [("float32", 24), ("float64", 53)])
+def test_a_large_floored_quotient_is_right_to_the_unit(xp, dtype, bits):
+    if held(xp, [dtype]) != [dtype]:
+        pytest.skip("it lacks this dtype")
+    rng = np.random.default_rng(0)
+    b = (rng.uniform(1, 2, 200) * rng.choice([-1, 1], 200)).astype(dtype)
+    a = (b * 2.0 ** rng.uniform(bits - 4, bits, 200) * rng.choice([-1, 1], 200)).astype(dtype)
+    exact = [Fraction(p) // Fraction(q) for p, q in zip(a.tolist(), b.tolist(), strict=True)]
+    assert read(xp.floor_divide(*moved(xp, a, b))) == exact
+    assert read(xp.floor_divide(on(xp, a), 3.0)) == [Fraction(p) // 3 for p in a.tolist()]
+    if name_of(xp) == "jax":
+        assert read(ctp.jit(xp.floor_divide)(*moved(xp, a, b))) == exact

@@ -84,7 +84,7 @@ TABLE = {
     "nextafter": native(functions.nextafter, "In float16 it gives NaN next to an infinity."),
     "divide": native(division.divide, _HUGE_DIVISOR),
     "reciprocal": native(division.reciprocal, _HUGE_DIVISOR),
-    "floor_divide": composed(division.floor_divide, _ROUNDED),
+    "floor_divide": composed(partial(exact.floor_divide, kit, division.floor_divide), _ROUNDED),
     "remainder": composed(division.remainder, _ROUNDED),
     "sum": native(sums.sum, _ONE_BY_ONE),
     "cumulative_sum": native(sums.cumulative_sum, _ONE_BY_ONE),

@@ -25,8 +25,9 @@ def numpys_if_complex(name: str) -> Function:
     return function
 
 
-def pow(x1: Array, x2: Array, /) -> Array:
-    return da.core.elemwise(host.pow, x1, x2)
+def numpys_binary(name: str, x1: Array, x2: Array, /) -> Array:
+    """Use ctp's NumPy function on each chunk."""
+    return da.core.elemwise(getattr(host, name), x1, x2)
 
 
 def where(condition: Array, x1: Array, x2: Array, /) -> Array:

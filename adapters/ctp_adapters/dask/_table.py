@@ -80,7 +80,8 @@ TABLE = {
     ),
     **{name: native(elementwise.numpys_if_complex(name), complex_limits.REASON) for name in _STRAY},
     "log1p": native(elementwise.numpys_if_complex("log1p"), portable_elementwise.ADDS_ONE),
-    "pow": native(elementwise.pow, portable_elementwise.TAKES_ROOT),
+    "pow": native(partial(elementwise.numpys_binary, "pow"), portable_elementwise.TAKES_ROOT),
+    "floor_divide": native(partial(elementwise.numpys_binary, "floor_divide"), exact.OFF_BY_ONE),
     "where": native(elementwise.where, limits.WRAPS),
     "clip": composed(
         elementwise.clip, "array-api-compat's rounds large integers, and needs known sizes."

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import Array, Function, Row, build, composed, native
-from ctp._portable import complex_limits, limits, mixed, products
+from ctp._portable import complex_limits, exact, limits, mixed, products
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import linalg as portable_linalg
 from ctp._portable.creation import MISCOUNTS, from_dlpack
@@ -96,8 +96,8 @@ TABLE = {
     ),
     "floor_divide": _binary(
         "floor_divide",
-        elementwise.floor_divide,
-        "It gives a zero the wrong sign, and is off by one in half precision.",
+        partial(exact.floor_divide, kit, elementwise.floor_divide),
+        f"It gives a zero the wrong sign. {exact.OFF_BY_ONE}",
     ),
     "hypot": _binary(
         "hypot", elementwise.hypot, "Its derivatives are wrong for equal or tiny operands."

@@ -6,9 +6,9 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import Array
-from ctp._portable import elementwise
+from ctp._portable import elementwise, exact
 from ctp._portable.arrays import promoted
-from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._derivatives import batched, join
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
 from ctp_adapters.mlx._streams import has_float64
@@ -124,11 +124,7 @@ def _floor_of_exact_quotient(x1: Array, x2: Array) -> Array:
     if x1.dtype != mx.float64 and has_float64():
         # Three times as quick as a remainder, and as exact.
         return mx.floor(x1.astype(mx.float64) / x2).astype(x1.dtype)
-    quotient = x1 / x2
-    floor = mx.floor(quotient)
-    whole = floor == quotient
-    # A remainder is slow, except that of 0.
-    return floor - (whole & (mx.remainder(mx.where(whole, x1, 0), x2) / x2 > 0.5))
+    return exact.floor_of_quotient(kit, x1, x2)
 
 
 def remainder(x1: Array, x2: Array, /) -> Array:

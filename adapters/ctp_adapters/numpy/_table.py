@@ -41,6 +41,7 @@ TABLE = {
     },
     "matmul": native(sums.matmul, products.ONE_BY_ONE),
     "pow": native(functions.pow, elementwise.TAKES_ROOT),
+    "floor_divide": native(partial(exact.floor_divide, kit, np.floor_divide), exact.OFF_BY_ONE),
     "astype": native(functions.astype, _SLOW),
     "reshape": native(functions.reshape, "The method takes a third of the function's time."),
     "clip": native(functions.clip, "array-api-compat's is slow, and writes to integer bounds."),

@@ -9,6 +9,7 @@ from ctp._adapter_api import Function, Row, build, composed, native, through_hos
 from ctp._portable import (
     complex_limits,
     elementwise,
+    exact,
     limits,
     linalg,
     mixed,
@@ -109,7 +110,10 @@ TABLE = {
         promotion.binary("pow", functions.pow, takes_scalar=True),
         f"{_PROMOTION} Its complex 0 ** 0 is NaN. {elementwise.TAKES_ROOT}",
     ),
-    "floor_divide": _binary("floor_divide", older.dividing_safely(functions.floor_divide)),
+    "floor_divide": _binary(
+        "floor_divide",
+        partial(exact.floor_divide, kit, older.dividing_safely(functions.floor_divide)),
+    ),
     "remainder": native(
         partial(functions.with_out, elementwise.remainder, xp, _REMAINDER),
         f"{elementwise.ZERO_REMAINDER} It gives NaN if the quotient overflows.",
