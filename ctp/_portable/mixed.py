@@ -1,6 +1,7 @@
 """Corrections of the elementwise functions, for operands of two dtypes. See `exact` for why."""
 
 import math
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,7 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
 
 
 def _diff(kit: Toolkit, native: Function) -> Function:
+    @wraps(native, assigned=(), updated=())  # For its signature.
     def diff(x: Array, /, *args: Any, **kwargs: Any) -> Array:
         ends = {k: _plain(kit, v) for k, v in kwargs.items() if k in ("prepend", "append")}
         parts = {"x": x} | {k: v for k, v in ends.items() if v is not None}

@@ -25,9 +25,9 @@ def numpys_if_complex(name: str) -> Function:
     return function
 
 
-def numpys_binary(name: str, x1: Array, x2: Array, /) -> Array:
+def numpys_binary(name: str, x1: Array, x2: Array, /, **options: Any) -> Array:
     """Use ctp's NumPy function on each chunk."""
-    return da.core.elemwise(getattr(host, name), x1, x2)
+    return da.core.elemwise(getattr(host, name), x1, x2, **options)
 
 
 def where(condition: Array, x1: Array, x2: Array, /) -> Array:

@@ -163,7 +163,8 @@ class MlxTransforms(api.Transforms):
         return MlxProtection(self.adapter, words)
 
     def values_of(self, x: Array) -> Any:
-        x = mx.stop_gradient(x) if x.dtype in FLOATS else x
+        stream = mx.cpu if x.dtype == mx.float64 else None  # A GPU refuses it.
+        x = mx.stop_gradient(x, stream=stream) if x.dtype in FLOATS else x
         is_at_hand = has_float64() and evaluate(x)
         return self.adapter.memory.to_host(x).array if is_at_hand else None
 

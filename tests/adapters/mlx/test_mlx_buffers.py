@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same, held, skip_unless_patchable
+from helpers import assert_same, held, python, skip_unless_patchable
 
 import ctp
 
@@ -97,8 +97,15 @@ def test_reading_keeps_a_gradient_and_fails_for_a_tracer(xp):
         mx.compile(function)(x)
 
 
-def test_undoing_the_patch_gives_mlx_its_buffer_back(patch):
-    x = mx.ones(2)
-    assert memoryview(x).obj is not x
-    patch.undo()
-    assert memoryview(x).obj is x
+@pytest.mark.parametrize("corrections", ["on", "off"])
+def test_undoing_the_patch_gives_back_the_buffer_that_was_there(corrections):
+    python(
+        f"""
+        import mlx.core as mx, ctp
+        x = ctp.namespace("mlx").ones(2)
+        with ctp.patch("mlx"):
+            assert memoryview(x).obj is not x
+        assert (memoryview(x).obj is x) == {corrections == "off"}
+        """,
+        CTP_PATCH=corrections,
+    )
