@@ -18,7 +18,10 @@ from ctp._base.errors import summary
 from ctp_conformance._claims import claims
 
 #: The backends run side by side, in processes whose libraries would each take every core.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TORCHINDUCTOR_COMPILE_THREADS"),
+    "1",
+)
 
 
 def _check_move(source: ctp.Backend, target: ctp.Backend, dtype: str, layout: str) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 #: A library that compiles for every new shape grows without end. A new worker then takes over.
-_MEMORY_LIMIT = 3 * 2**30
+#: The growth counts from the first test, since CUDA's libraries alone may take this much.
+_GROWTH_LIMIT = 5 * 2**29
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._position = 0
+        self._first_peak = 0
 
     def write(self, event: str, value: Any = None) -> None:
         with self._path.open("a") as file:
@@ -50,7 +52,8 @@ class Journal:
 
     def retire_if_large(self) -> None:
         """Between two tests, end a worker that has grown too large."""
-        if _peak_memory() > _MEMORY_LIMIT:
+        self._first_peak = self._first_peak or _peak_memory()
+        if _peak_memory() > self._first_peak + _GROWTH_LIMIT:
             self.write("retired")
             os._exit(0)
 
