@@ -43,16 +43,17 @@ from ctp._generics.functions import (
     transpose,
 )
 from ctp._transfer.moves import to_backend
-from ctp._transforms.functions import (
-    evaluate,
+from ctp._transforms.derivative_functions import (
+    custom_derivative,
     grad,
-    jit,
-    scan,
+    hessian,
+    jacobian,
+    jvp,
     stop_gradient,
     value_and_grad,
-    vmap,
-    while_loop,
+    vjp,
 )
+from ctp._transforms.functions import evaluate, jit, scan, vmap, while_loop
 
 __all__ = [
     "ArgumentError",
@@ -70,6 +71,7 @@ __all__ = [
     "backend_of",
     "capabilities",
     "copy",
+    "custom_derivative",
     "default_backend",
     "device",
     "dtype",
@@ -77,7 +79,10 @@ __all__ = [
     "extra",
     "find_backend",
     "grad",
+    "hessian",
+    "jacobian",
     "jit",
+    "jvp",
     "missing_capabilities",
     "mm",
     "mul",
@@ -100,6 +105,7 @@ __all__ = [
     "to_backend",
     "transpose",
     "value_and_grad",
+    "vjp",
     "vmap",
     "while_loop",
 ]

@@ -46,7 +46,7 @@ from ctp._seam.standard import (
     UniqueInverseResult,
 )
 from ctp._seam.table import Function, Row, composed, native, through_host
-from ctp._seam.tracer import CannotCompile, Flat, NeedsValues
+from ctp._seam.tracer import CannotCompile, Flat, NeedsValues, Paired, Pullback, Rule
 from ctp._seam.transforms import Transforms
 from ctp._transfer.moves import is_foreign, transfer, transfer_by_dlpack
 

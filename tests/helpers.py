@@ -204,3 +204,10 @@ def assert_gives(xp, result, expected, dtype=None, rtol=1e-5, atol=0):
     assert ctp.dtype(result) == actual.dtype.name
     assert dtype is None or actual.dtype.name == dtype
     np.testing.assert_allclose(actual.astype(complex), np.asarray(expected, complex), rtol, atol)
+
+
+def assert_near(x, expected, rtol=1e-5, atol=1e-6):
+    """Assert the same shape, and values that are close."""
+    actual = np.asarray(ctp.to_array(x))
+    assert actual.shape == np.shape(expected)
+    np.testing.assert_allclose(actual, expected, rtol, atol)

@@ -103,18 +103,21 @@ def classes_in(structure: Structure) -> set[type]:
     return {structure[0]}.union(*map(classes_in, structure[2]))
 
 
-def leaves_like(structure: Structure, tree: Any, what: str, *, prefix: bool = False) -> list[Any]:
+def leaves_like(
+    structure: Structure, tree: Any, what: str, *, prefix: bool = False, optional: bool = False
+) -> list[Any]:
     """Return the leaves of `tree` in the order of `structure`, which it must have.
 
     A list may stand for a tuple, and a dict's keys may come in another order. With `prefix`, a
-    leaf of `tree` may stand for a whole branch, and is then repeated for each leaf of that.
+    leaf of `tree` may stand for a whole branch, and is then repeated for each leaf of that. With
+    `optional`, only `None` may, and a list may stand for an array.
     """
-    if structure is None and not is_container(tree):
+    if structure is None and (not is_container(tree) or (optional and type(tree) is list)):
         return [tree]
     if structure is not None:
         _, keys, children = structure
         if not is_container(tree):
-            items = [tree] * len(children) if prefix else None
+            items = [tree] * len(children) if prefix or (optional and tree is None) else None
         elif isinstance(tree, (tuple, list)):
             items = list(tree) if keys is None and len(tree) == len(children) else None
         else:
@@ -123,7 +126,8 @@ def leaves_like(structure: Structure, tree: Any, what: str, *, prefix: bool = Fa
             items = [named[key] for key in keys or ()] if fits else None
         if items is not None:
             pairs = zip(children, items, strict=True)
-            return [leaf for pair in pairs for leaf in leaves_like(*pair, what, prefix=prefix)]
+            parts = (leaves_like(*pair, what, prefix=prefix, optional=optional) for pair in pairs)
+            return [leaf for part in parts for leaf in part]
     raise ShapeError(
         f"{what} has {_outline(flatten(tree)[1])} where {_outline(structure)} is needed."
     )

@@ -126,7 +126,9 @@ def vector_norm(
                 kit.stop_gradient(sizes), axis=axes, keepdims=True
             )
             unit = xp.where(xp.isfinite(unit) & (unit > 0), unit, 1.0)
-            norm = xp.sum(xp.divide(sizes, unit) ** ord, **over) ** (1 / ord)
+            total = xp.sum(xp.divide(sizes, unit) ** ord, **over)
+            is_zero = (total == 0) & (ord > 0)  # Its slope is then 0, and not NaN.
+            norm = xp.where(is_zero, 0.0, xp.where(is_zero, 1.0, total) ** (1 / ord))
             norm = norm * xp.reshape(unit, norm.shape)
     return kit.cast(norm, _dtypes.REAL_PART[floating])
 

@@ -8,6 +8,25 @@ from ctp._base.types import Array, Device
 
 #: All of a function's arrays, in and out. The core keeps the trees and the other values.
 Flat = Callable[..., list[Array]]
+#: Returns the floating arrays whose derivatives are wanted, and then any other arrays.
+Paired = Callable[..., tuple[Sequence[Array], Sequence[Array]]]
+Pullback = Callable[[Sequence[Array]], Sequence[Array]]
+
+
+class Rule:
+    """The derivatives of a call's floating results by its floating arguments.
+
+    `forward(tangents, results, arrays, others)` returns a tangent for each result, and
+    `backward(cotangents, results, arrays, others)` one cotangent for each of `arrays`. `others` are
+    the arrays that have no derivative. A tangent or cotangent that is known to be 0 may be `None`.
+    """
+
+    def __init__(self, forward: Flat, backward: Flat, *, has_vjp: bool, is_users: bool) -> None:
+        self.forward, self.backward = forward, backward
+        #: Whether `backward` is more than the transpose of `forward`.
+        self.has_vjp = has_vjp
+        #: A user's rule need not be made of linear steps, nor take further leading axes.
+        self.is_users = is_users
 
 
 class CannotCompile(Exception):
@@ -57,6 +76,35 @@ class Tracer(Protocol):
         The gradient for a complex array is that for its real part plus i times the other. Turning
         what depends on the arrays into a float is an error for which `reads_a_value` holds.
         """
+
+    def jvp(
+        self, function: Paired, arrays: Sequence[Array], tangents: Sequence[Array]
+    ) -> tuple[Sequence[Array], Sequence[Array], Sequence[Array]]:
+        """Return the floating results, their tangents, and the other results."""
+
+    def vjp(
+        self, function: Paired, arrays: Sequence[Array]
+    ) -> tuple[Sequence[Array], Pullback, Sequence[Array]]:
+        """Return the floating results, their pullback, and the other results.
+
+        Complex cotangents follow `value_and_grad`. The pullback may call `function` again.
+        """
+
+    def pull_back(
+        self, function: Paired, arrays: Sequence[Array], cotangents: Sequence[Array]
+    ) -> list[Array]:
+        """Do what the pullback of `vjp` does, with one call of `function`."""
+
+    def may_differentiate(self, values: Sequence[Any]) -> bool:
+        """Tell quickly whether autodiff may be following an array among the values."""
+
+    def wants_rules(self, values: Sequence[Any]) -> bool:
+        """Like `may_differentiate`, but not in a compiler that a rule of ctp's would stop."""
+
+    def attach(
+        self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]
+    ) -> Sequence[Array]:
+        """Return the results, which are constants, with the rule's derivatives by `arrays`."""
 
     def stop_gradient(self, x: Array) -> Array: ...
 

@@ -84,6 +84,31 @@ class Draws:
                         outer._used[stream] = (*outer._used[stream][:2], first)
 
 
+class SameDraws:
+    """Lets each call of a function draw the numbers that the first one drew."""
+
+    def __init__(self) -> None:
+        self._first: Draws | None = None
+
+    @contextmanager
+    def call(self) -> Iterator[None]:
+        if self._first is None:
+            with Draws() as self._first:
+                yield
+            return
+        with ExitStack() as stack:
+            for stream, (lock, first, _) in sorted(
+                self._first._used.items(), key=lambda p: id(p[0])
+            ):
+                stack.enter_context(lock)
+                stack.callback(setattr, stream, "counter", stream.counter)
+                stream.counter = first
+            # To the calls around it, these draws are not new.
+            stack.callback(setattr, active, "draws", active.draws)
+            active.draws = ()
+            yield
+
+
 def carried_among(leaves: Sequence[Any]) -> list[Carried]:
     return list({id(x): x for x in leaves if isinstance(x, Carried)}.values())
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, overload
 
@@ -43,86 +43,6 @@ def jit(function: F | None = None, /, *, engine: str | None = None) -> Any:
 
     again, engine = partial(jit, engine=engine), engines.check_engine(engine)
     return again if function is None else compiling.Compiled(function, again, engine)
-
-
-def grad(
-    function: Callable[..., Any],
-    /,
-    *,
-    argnums: int | Sequence[int] = 0,
-    has_aux: bool = False,
-    engine: str | None = None,
-) -> Callable[..., Any]:
-    """Return a function that gives the gradient of `function`.
-
-    Parameters
-    ----------
-    function : callable
-        It returns one real, floating number.
-    argnums : int or sequence of int
-        The positional arguments to differentiate by. Each is a tree of floating arrays or Python
-        floats, and its gradient is a tree like it, with `None` for any other value.
-    has_aux : bool
-        Whether `function` returns a pair: that number, and any tree. The new function then returns
-        `(gradient, tree)`.
-    engine : {"jax", "torch"}, optional
-        Whose autodiff NumPy's and CuPy's arrays borrow. By default, the first that is installed.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> def loss(x):
-    ...     return ctp.namespace(x).sum(x**3)
-    >>> ctp.grad(loss)(ctp.tensor("numpy", [1.0, 2.0])).tolist()
-    [3.0, 12.0]
-    """
-    from ctp._transforms import compiling, gradients
-
-    again = partial(grad, argnums=argnums, has_aux=has_aux, engine=engine)
-    return compiling.around_compiled(
-        lambda f: gradients.Gradient(f, again, with_value=False), function
-    )
-
-
-def value_and_grad(
-    function: Callable[..., Any],
-    /,
-    *,
-    argnums: int | Sequence[int] = 0,
-    has_aux: bool = False,
-    engine: str | None = None,
-) -> Callable[..., tuple[Any, Any]]:
-    """Like `grad`, but the new function returns the value too, from the same pass.
-
-    It returns `(value, gradient)`, or with `has_aux=True`, `((value, tree), gradient)`.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> value, slope = ctp.value_and_grad(lambda x: x * x)(3.0)
-    >>> float(value), float(slope)
-    (9.0, 6.0)
-    """
-    from ctp._transforms import compiling, gradients
-
-    again = partial(value_and_grad, argnums=argnums, has_aux=has_aux, engine=engine)
-    return compiling.around_compiled(
-        lambda f: gradients.Gradient(f, again, with_value=True), function
-    )
-
-
-def stop_gradient(tree: T, /) -> T:
-    """Return the same values, as constants for every gradient.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> float(ctp.grad(lambda x: x * ctp.stop_gradient(x))(3.0))
-    3.0
-    """
-    from ctp._transforms import gradients
-
-    return gradients.stop_gradient(tree)
 
 
 def vmap(

@@ -187,7 +187,8 @@ def no_value(where: str, adapter: Adapter) -> TraceError:
     if where == "ctp.grad":
         message = (
             "An array that depends on the variables was turned into a Python float or a NumPy "
-            "array, or moved, inside ctp.grad. That would drop its gradient. Compute with the "
+            "array, or moved, inside ctp.grad or another derivative. That would drop its gradient. "
+            "Compute with the "
             "functions of ctp.namespace, use ctp.stop_gradient(x) to make it a constant, or return "
             "it with has_aux=True."
         )

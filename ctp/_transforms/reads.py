@@ -58,7 +58,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     cached_property: ("func",),
     classmethod: ("__func__",),
     staticmethod: ("__func__",),
-    Transformed: ("_function",),
+    Transformed: ("_function", "_rules"),
 }
 
 

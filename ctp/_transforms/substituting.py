@@ -48,6 +48,8 @@ def _can_replace(owner: Any, link: Link) -> bool:
     cls = type(owner)
     if link.get not in (getattr, operator.getitem, cell_of, globals_of):
         return False
+    if link.key == "_rules" and isinstance(owner, Transformed):
+        return False  # A rule may be called after the trace has ended.
     if cls is FunctionType:
         return not is_library(owner)
     if cls in (CellType, MethodType, ModuleType, SimpleNamespace, defaultdict, partial):

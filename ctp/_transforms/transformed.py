@@ -12,6 +12,9 @@ from ctp._base.errors import RefusedError
 class Transformed:
     """A function with a transformation, which keeps its name and pickles."""
 
+    #: The rules of a custom derivative.
+    _rules: tuple[Any, ...] = ()
+
     def __init__(self, function: Callable[..., Any], again: partial[Any]) -> None:
         if not callable(function):
             raise RefusedError(f"Expected a function, not {function!r:.60}.")

@@ -9,11 +9,13 @@ __all__ = [
     "bincount",
     "convolve",
     "einsum",
+    "expm",
     "histogram",
     "interp",
     "lstsq",
     "lu_factor",
     "lu_solve",
+    "matrix_function",
     "median",
     "nanstd",
     "nanvar",
@@ -27,9 +29,11 @@ if TYPE_CHECKING:
     from ctp.extra._convolve import convolve
     from ctp.extra._counting import bincount, histogram
     from ctp.extra._einsum import einsum
+    from ctp.extra._expm import expm
     from ctp.extra._interp import interp
     from ctp.extra._linalg import lu_factor, lu_solve, solve_triangular
     from ctp.extra._lstsq import lstsq
+    from ctp.extra._matrix_function import matrix_function
     from ctp.extra._moments import nanstd, nanvar
     from ctp.extra._quantiles import median, quantile
     from ctp.extra._top_k import top_k
@@ -41,9 +45,11 @@ else:
             "_convolve": "convolve",
             "_counting": "bincount histogram",
             "_einsum": "einsum",
+            "_expm": "expm",
             "_interp": "interp",
             "_linalg": "lu_factor lu_solve solve_triangular",
             "_lstsq": "lstsq",
+            "_matrix_function": "matrix_function",
             "_moments": "nanstd nanvar",
             "_quantiles": "median quantile",
             "_top_k": "top_k",

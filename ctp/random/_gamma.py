@@ -8,9 +8,9 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, ShapeError
 from ctp._base.types import Array
 from ctp._portable import arguments
+from ctp._portable.derivatives.attaching import call_with_rule, may_differentiate, slope_of
 from ctp._portable.dispatch import portable
 from ctp._portable.toolkit import Toolkit
-from ctp._transforms.operands import active
 from ctp.random._reading import read
 from ctp.special._gamma import gammaln
 from ctp.special._incomplete import gammainc
@@ -45,9 +45,10 @@ def draw(
     for _ in range(_ATTEMPTS[kit.dtype(a)]):
         result = _attempt(kit, result, mode, normal(), uniform())
     result = _finish(kit, result, fixed, uniform())
-    return (
-        _with_derivative(kit, result, a) if "grad" in active.kinds and not is_constant else result
-    )
+    if is_constant or not may_differentiate(kit, a):
+        return result
+    a = kit.xp.broadcast_to(a, result.shape)
+    return call_with_rule(kit, lambda a: result, (a,), jvp=lambda t, x, a: _slope(kit, x, a) * t[0])
 
 
 @portable("random.gamma.attempt")
@@ -72,10 +73,12 @@ def _finish(kit: Toolkit, x: Array, a: Array, u: Array) -> Array:
     return xp.where(_is_valid(a), xp.maximum(x, _dtypes.smallest_normal(kit.dtype(x))), math.nan)
 
 
-def _with_derivative(kit: Toolkit, x: Array, a: Array) -> Array:
-    """Move `x` with `a` so that its quantile stays. The attempts' own derivative is biased."""
-    xp, fixed, below = kit.xp, kit.stop_gradient(a), gammainc(a, x)
-    density = xp.exp((fixed - 1) * xp.log(x) - x - gammaln(fixed))
-    return x - (below - kit.stop_gradient(below)) / xp.maximum(
-        density, _dtypes.smallest_normal(kit.dtype(x))
-    )
+def _slope(kit: Toolkit, x: Array, a: Array) -> Array:
+    """Move `x` with `a` so that its quantile stays. The attempts' own derivative is biased.
+
+    See Figurnov, Mohamed and Mnih, "Implicit reparameterization gradients" (2018), equation 6.
+    """
+    xp = kit.xp
+    density = xp.exp((a - 1) * xp.log(x) - x - gammaln(a))
+    least = _dtypes.smallest_normal(kit.dtype(x))
+    return -slope_of(kit, lambda a: gammainc(a, x), a) / xp.maximum(density, least)

@@ -6,6 +6,7 @@ from typing import Any
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array, Axes
 from ctp._portable import arguments, exact
+from ctp._portable.derivatives.attaching import following, may_differentiate
 from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit
 from ctp.special._elementwise import apply
@@ -100,10 +101,21 @@ def _along(kit: Toolkit, function: Any, x: Array, axis: Axes, **options: bool) -
     return kit.in_single_at_least(function, x, axes=axes, **options)
 
 
-def _largest(kit: Toolkit, x: Array, axes: tuple[int, ...]) -> Array:
+def _shifted(
+    kit: Toolkit, x: Array, axes: tuple[int, ...], *, finite: bool = True
+) -> tuple[Array, Array]:
+    """Return the largest element, and `x` less that. With `finite`, 0 stands in for an infinity."""
     xp = kit.xp
     largest = xp.max(kit.stop_gradient(x), axis=axes, keepdims=True)
-    return xp.where(xp.isfinite(largest), largest, 0.0)
+    largest = xp.where(xp.isfinite(largest), largest, 0.0) if finite else largest
+    if not may_differentiate(kit, x):
+        return largest, x - largest
+    # If one element dominates, its derivative is the sum of the others'. As a difference from 1,
+    # it would cancel.
+    is_top = x == largest
+    is_top = is_top & (xp.count_nonzero(is_top, axis=axes, keepdims=True) == 1)
+    top = xp.sum(xp.where(is_top, x, 0.0), axis=axes, keepdims=True)
+    return following(kit, largest, top), following(kit, x - largest, xp.where(is_top, 0.0, x - top))
 
 
 def _log_total(kit: Toolkit, shifted: Array, axes: tuple[int, ...]) -> Array:
@@ -122,8 +134,8 @@ def _logsumexp(kit: Toolkit, x: Array, *, axes: tuple[int, ...], keepdims: bool)
     shape = arguments.reduced_shape(tuple(x.shape), axes, keepdims)
     if 0 in x.shape:
         return kit.full(shape, -math.inf, x)
-    largest = _largest(kit, x, axes)
-    return xp.reshape(largest + _log_total(kit, x - largest, axes), shape)
+    largest, shifted = _shifted(kit, x, axes)
+    return xp.reshape(largest + _log_total(kit, shifted, axes), shape)
 
 
 @portable("special.softmax")
@@ -131,7 +143,7 @@ def _softmax(kit: Toolkit, x: Array, *, axes: tuple[int, ...]) -> Array:
     xp = kit.xp
     if 0 in x.shape:
         return xp.exp(x)
-    powers = xp.exp(x - xp.max(kit.stop_gradient(x), axis=axes, keepdims=True))
+    powers = xp.exp(_shifted(kit, x, axes, finite=False)[1])
     return powers / xp.sum(powers, axis=axes, keepdims=True)
 
 
@@ -140,7 +152,7 @@ def _log_softmax(kit: Toolkit, x: Array, *, axes: tuple[int, ...]) -> Array:
     xp = kit.xp
     if 0 in x.shape:
         return xp.exp(x)
-    shifted = x - _largest(kit, x, axes)
+    shifted = _shifted(kit, x, axes)[1]
     return shifted - _log_total(kit, shifted, axes)
 
 

@@ -1,6 +1,6 @@
 """What is known to be lacking, and the tests that are known to fail."""
 
-from ctp._adapter_api import OPEN, OUT_OF_REACH, PERMITTED, Deviation, Gap
+from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation, Gap
 from ctp._adapter_api import dtypes as _dtypes
 from ctp._portable.deviations import (
     FACTORISATIONS,
@@ -13,21 +13,6 @@ from ctp._portable.deviations import (
 DEVIATIONS = (
     *FLOOR_DIVISION,
     *REMAINDER_OPERATOR,
-    *(
-        Deviation(
-            f"hard::linalg.{name}[{variation}]",
-            OPEN,
-            "JAX refuses to differentiate eigenvectors, and so eigenvalues twice.",
-        )
-        for name in ("eig", "eigvals")
-        for variation in ("derivatives", "derivatives at zero", "complex derivatives")
-    ),
-    Deviation(
-        "hard::linalg.matrix_norm[derivatives at zero]",
-        OPEN,
-        "JAX's second derivative of singular values is NaN if one of them is zero.",
-        intermittent=True,
-    ),
     Deviation(
         "test_creation_functions.py::test_asarray_arrays",
         PERMITTED,

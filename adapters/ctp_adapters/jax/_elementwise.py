@@ -9,7 +9,7 @@ import numpy as np
 from ctp._adapter_api import Array
 from ctp._portable import elementwise, limits
 from ctp_adapters.jax._operands import has_kind, is_half, of_two_dtypes, readable, widened
-from ctp_adapters.jax._tracing import if_any, with_derivatives_of
+from ctp_adapters.jax._tracing import if_any
 
 _FLOATING = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
 _COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
@@ -50,13 +50,6 @@ def floor_divide(x1: Array, x2: Array, /) -> Array:
     return jnp.copysign(result, jax.lax.stop_gradient(jnp.divide(x1, x2)))
 
 
-@jax.jit  # type: ignore[untyped-decorator]
-def hypot(x1: Array, x2: Array, /) -> Array:
-    value = jnp.hypot(x1, x2)
-    formula = elementwise.hypot(jnp, *(widened(x.astype(value.dtype)) for x in (x1, x2)))
-    return with_derivatives_of(formula.astype(value.dtype), value)
-
-
 def pow(x1: Array, x2: Array, /) -> Array:
     # A Python exponent needs no check: JAX multiplies as often as that takes.
     if type(x1) is int:
@@ -89,18 +82,8 @@ def sign(x: Array, /) -> Array:
         regular = jnp.isfinite(x) & (x != 0)
         z = jnp.where(regular, x, 1)
         z = jnp.where(jnp.isinf(jnp.abs(z)), z / 4, z)
-        value = jnp.where(regular, jnp.sign(z), result)
-        result = with_derivatives_of(z / jnp.abs(z).astype(z.dtype), value)
+        result = jnp.where(regular, jnp.sign(z), result)
     return jnp.where(x == 0, jnp.zeros_like(result), result)
-
-
-@jax.custom_jvp  # type: ignore[untyped-decorator]
-def complex_acosh(x: Array) -> Array:
-    return jnp.acosh(x)
-
-
-# JAX takes the root of the product, which has the wrong sign left of the imaginary axis.
-complex_acosh.defjvps(lambda dx, _, x: dx / (jnp.sqrt(x - 1) * jnp.sqrt(x + 1)))
 
 
 def complex_sinh(x: Array) -> Array:

@@ -1,5 +1,6 @@
 """The rows of `ctp.extra` and `ctp.special`."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,9 +10,10 @@ from jax.scipy import linalg, special
 
 from ctp._adapter_api import BODIES, Array
 from ctp._portable import kernels
+from ctp._portable.derivatives.attaching import following
 from ctp_adapters.jax._adapter import kit, xp
 from ctp_adapters.jax._devices import has_one_cpu
-from ctp_adapters.jax._tracing import behind_barrier, with_derivatives_of
+from ctp_adapters.jax._tracing import behind_barrier, if_any
 
 _METHODS = {"minimum": "min", "maximum": "max"}
 
@@ -38,7 +40,7 @@ def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: boo
     # JAX has no derivative of a product with repeated indices.
     value = _update(jax.lax.stop_gradient(x), rows, jax.lax.stop_gradient(values), operation)
     formula = BODIES["extra.at.scatter"](kit, x, rows, values, operation=operation, drops=drops)
-    return with_derivatives_of(formula, value)
+    return following(kit, value, formula)
 
 
 def _top_k(x: Array, *, k: int, largest: bool) -> tuple[Array, Array]:
@@ -72,6 +74,13 @@ def _solve_triangular(a: Array, b: Array, *, upper: bool, unit_diagonal: bool) -
     return jnp.vectorize(solve, signature="(n,n),(n,k)->(n,k)")(a, b)
 
 
+def _repeat_squaring(*state: Array, square: Callable[[Any], Any], most: int) -> Any:
+    def step(state: Any, _: None) -> tuple[Any, None]:
+        return if_any(state[-1] > 0, lambda: square(state), lambda: state), None
+
+    return jax.lax.scan(step, state, length=most)[0]
+
+
 def _lu_factor(a: Array) -> Any:
     return tuple(jax.lax.linalg.lu(a)[:2])
 
@@ -89,6 +98,7 @@ ROWS = kernels.rows_for(
         "extra.at.scatter": _scatter,
         "extra.at.slices": _replace_slices,
         "extra.convolve": _convolve,
+        "extra.expm.square": _repeat_squaring,
         "extra.lu_factor": _lu_factor,
         "extra.lu_solve": _lu_solve,
         "extra.solve_triangular": _solve_triangular,

@@ -14,65 +14,12 @@ from ctp_adapters.jax._operands import as_array, is_half, of_two_dtypes, widened
 from ctp_adapters.jax._precision import with_precision
 from ctp_adapters.jax._tracing import if_any
 
-#: Up to this size, derivatives come from cofactors. Those cancel, but hold at a singular matrix.
-_SMALL = 3
-
 
 @jax.jit  # type: ignore[untyped-decorator]
 def det(x: Array, /) -> Array:
     linalg.check_square(x)
-    result = _det(widened(x))
+    result = linalg.pivoted(jnp, jnp.linalg.det, widened(x))
     return result.astype(x.dtype) if is_half(x.dtype) else result
-
-
-@jax.custom_jvp  # type: ignore[untyped-decorator]
-def _det(x: Array) -> Array:
-    return linalg.pivoted(jnp, jnp.linalg.det, x)
-
-
-_det.defjvp(lambda x, dx: (_det(*x), jax.jvp(_differentiable_det, x, dx)[1]))
-
-
-def _differentiable_det(x: Array) -> Array:
-    if x.shape[-1] <= _SMALL:
-        return _by_cofactors(x)
-    # JAX's derivatives divide by the pivots.
-    pivots = jnp.abs(jnp.linalg.diagonal(jax.lax.linalg.lu(jax.lax.stop_gradient(x))[0]))
-    singular = pivots.min(-1) <= pivots.max(-1) * jnp.finfo(x.dtype).eps ** 0.4
-    return if_any(singular, lambda: _by_blocks(x), lambda: jnp.linalg.det(x))
-
-
-def _by_cofactors(x: Array) -> Array:
-    if (n := x.shape[-1]) <= 1:
-        return jnp.prod(x, (-2, -1))
-    minors = (jnp.delete(x[..., 1:, :], j, axis=-1) for j in range(n))
-    return sum((-1) ** j * x[..., 0, j] * _by_cofactors(minor) for j, minor in enumerate(minors))
-
-
-@partial(jnp.vectorize, signature="(n,n)->()")
-def _by_blocks(x: Array) -> Array:
-    """Return the determinant of an invertible block, times that of its small Schur complement."""
-    fixed, n = jax.lax.stop_gradient(x), x.shape[-1]
-    k, identity = n - _SMALL, jnp.eye(n, dtype=x.dtype)
-    columns, found = _independent_columns(fixed, k)
-    rows = jax.lax.linalg.lu(fixed[:, columns])[2]
-    # With no such block, the determinant and its first three derivatives are 0.
-    x = jnp.where(found, x[rows][:, columns], identity)
-    complement = x[k:, k:] - x[k:, :k] @ jnp.linalg.solve(x[:k, :k], x[:k, k:])
-    sign = jnp.linalg.det(identity[rows][:, columns])
-    return sign * jnp.linalg.det(x[:k, :k]) * _det(complement)
-
-
-def _independent_columns(x: Array, count: int) -> tuple[Array, Array]:
-    """Return an order of the columns that starts with `count` independent ones, if there are."""
-
-    def eliminate(x: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
-        i, j = jnp.unravel_index(jnp.argmax(jnp.abs(x)), x.shape)
-        rest = x - jnp.outer(x[:, j] / jnp.where(x[i, j] == 0, 1, x[i, j]), x[i])
-        return rest.at[i].set(0).at[:, j].set(0), (j, x[i, j] != 0)
-
-    chosen, found = jax.lax.scan(eliminate, x, length=count)[1]
-    return jnp.argsort(jnp.ones(x.shape[-1], bool).at[chosen].set(False)), found.all()
 
 
 @partial(jax.jit, static_argnames="method")

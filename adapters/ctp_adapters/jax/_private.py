@@ -1,6 +1,6 @@
 """All that ctp uses of JAX that is private, or that has moved between its releases."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -49,3 +49,16 @@ with jax.core.eval_context():
 def is_outermost() -> bool:
     """Tell whether it is certain that no transformation is under way."""
     return KNOWS_ITS_TRACE and current_trace() is _NO_TRACE
+
+
+def mode_of(arrays: Sequence[Any]) -> str | None:
+    """Name the mode of autodiff that is tracing the arrays, if their classes tell it.
+
+    Without this, `jax.jvp` refuses a function that has only a rule for reverse mode.
+    """
+    classes = {type(x).__name__ for x in arrays if isinstance(x, jax.core.Tracer)}
+    if classes == {"LinearizeTracer"}:
+        return "reverse"
+    # An older JAX uses this class for both modes.
+    is_forward = "JVPTracer" in classes and getattr(jax.config, "jax_use_direct_linearize", False)
+    return "forward" if is_forward else None

@@ -11,6 +11,7 @@ from ctp._portable import complex_limits, exact, limits, mixed, products
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import linalg as portable_linalg
 from ctp._portable.creation import MISCOUNTS, from_dlpack
+from ctp._portable.derivatives import rules
 from ctp_adapters.jax import _creation as creation
 from ctp_adapters.jax import _elementwise as elementwise
 from ctp_adapters.jax import _extra as extra
@@ -79,9 +80,6 @@ TABLE = {
     "astype": native(functions.astype, "It may return `x` itself, which donating it then deletes."),
     "finfo": native(partial(limits.finfo, xp, jnp.finfo), limits.FIELDS),
     **{name: _with_complex_limits(name) for name in complex_limits.FORMULAS},
-    "acosh": _with_complex_limits(
-        "acosh", elementwise.complex_acosh, "Its complex derivative may have the wrong sign."
-    ),
     "cosh": _with_complex_limits("cosh", elementwise.complex_cosh, _CANCELS),
     "sinh": _with_complex_limits("sinh", elementwise.complex_sinh, _CANCELS),
     **{name: _binary(name, getattr(jnp, name), limits.WRAPS) for name in _ARITHMETIC.split()},
@@ -99,9 +97,7 @@ TABLE = {
         partial(exact.floor_divide, kit, elementwise.floor_divide),
         f"It gives a zero the wrong sign. {exact.OFF_BY_ONE}",
     ),
-    "hypot": _binary(
-        "hypot", elementwise.hypot, "Its derivatives are wrong for equal or tiny operands."
-    ),
+    "hypot": _binary("hypot", jnp.hypot, _LARGE_INTEGER),
     "logaddexp": _binary("logaddexp", jnp.logaddexp, _LARGE_INTEGER),
     "pow": native(elementwise.pow, f"{limits.WRAPS} It reads six bits of an integer exponent."),
     "remainder": _binary(
@@ -111,7 +107,7 @@ TABLE = {
     ),
     "sign": native(
         elementwise.sign,
-        "It keeps the sign of a zero. For complex input it overflows, and has no derivative.",
+        "It keeps the sign of a zero. For complex input it overflows.",
     ),
     **{
         name: native(precision.with_precision(attrgetter(name)(jnp)), precision.REASON)
@@ -150,10 +146,7 @@ TABLE = {
     ),
     "fft.fftfreq": native(partial(creation.spaced, jnp.fft.fftfreq), _COUNTS_IN_HALF),
     "fft.rfftfreq": native(partial(creation.spaced, jnp.fft.rfftfreq), _COUNTS_IN_HALF),
-    "linalg.det": native(
-        linalg.det,
-        "Up to 3 x 3 its cofactors cancel. Beyond, its derivatives fail at a singular matrix.",
-    ),
+    "linalg.det": native(linalg.det, "Up to 3 x 3 its cofactors cancel."),
     "linalg.slogdet": native(linalg.slogdet, "For 2 x 2 its products overflow or underflow."),
     "linalg.matrix_norm": composed(linalg.matrix_norm, _SQUARES),
     "linalg.vector_norm": composed(statistics.vector_norm, _SQUARES),
@@ -168,6 +161,13 @@ TABLE = {
     **older.ROWS,
 }
 
+_WRONG_DERIVATIVES = {
+    rules.KINK: "abs clip",
+    rules.TAIL: "acosh asinh atan2 divide expm1 hypot logaddexp tanh special.expit",
+    rules.TIES: "linalg.eigh linalg.eigvalsh linalg.matrix_norm linalg.svd linalg.svdvals",
+    rules.SINGULAR: "linalg.det",
+    rules.MISSING: "sign linalg.eig linalg.eigvals linalg.qr",
+}
 _MULTIPLYING = ("det", "eigh", "eigvalsh", "matrix_power", "pinv", "qr", "slogdet", "svd")
 _ALLOCATING = (
     *("arange", "asarray", "empty", "eye", "full", "linspace", "ones", "zeros", "fft.fftfreq"),
@@ -181,4 +181,5 @@ def _around(name: str, function: Function) -> Function:
     return on_own_device(function) if name.startswith(_ALLOCATING) else function
 
 
-build(adapter, mixed.with_exact_operands(kit, TABLE), around=_around)
+_ROWS = rules.with_rules(kit, mixed.with_exact_operands(kit, TABLE), _WRONG_DERIVATIVES)
+build(adapter, _ROWS, around=_around)

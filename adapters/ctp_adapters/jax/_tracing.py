@@ -10,19 +10,6 @@ from ctp._adapter_api import Array
 
 
 @jax.custom_jvp  # type: ignore[untyped-decorator]
-def _first(value: Array, formula: Array) -> Array:
-    return value
-
-
-_first.defjvp(lambda primals, tangents: (_first(*primals), tangents[1]))
-
-
-def with_derivatives_of(formula: Array, value: Array) -> Array:
-    """Return `value`, with every derivative of `formula`. Without any, `jit` drops the formula."""
-    return _first(jax.lax.stop_gradient(value), formula)
-
-
-@jax.custom_jvp  # type: ignore[untyped-decorator]
 def behind_barrier(*arrays: Array) -> Any:
     """Return the arrays, and hide from XLA's rewrites where they come from."""
     return jax.lax.optimization_barrier(arrays)

@@ -12,6 +12,8 @@ import numpy as np
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat, Function
+from ctp._portable.derivatives.attaching import following
+from ctp_adapters.jax._autodiff import Autodiff
 from ctp_adapters.jax._bounds import checked, flagged, require
 from ctp_adapters.jax._compiler import jit
 from ctp_adapters.jax._precision import full_precision, in_full_precision
@@ -23,7 +25,7 @@ from ctp_adapters.jax._private import (
     is_outermost,
     matmul_precision,
 )
-from ctp_adapters.jax._tracing import if_any, with_derivatives_of
+from ctp_adapters.jax._tracing import if_any
 
 _TRACED_PARTS = attrgetter("shape", "dtype", "weak_type")
 _READS_A_VALUE = (
@@ -98,7 +100,7 @@ class _Loops:
         return _safely(loop, list(state), list(xs))
 
 
-class _Tracer:
+class _Tracer(Autodiff):
     loops = _Loops()
     sees_writes = True  # There are none.
 
@@ -121,24 +123,6 @@ class _Tracer:
     def reads_a_value(self, error: Exception) -> bool:
         return isinstance(error, _READS_A_VALUE)
 
-    def value_and_grad(
-        self, function: Flat, arrays: Sequence[Array]
-    ) -> tuple[Sequence[Array], Sequence[Array]]:
-        def with_aux(arrays: list[Array]) -> tuple[Array, Any]:
-            with _STRICT_ITEM:
-                (value, *others), flag = flagged(function)(*arrays)
-            return value, (others, flag)
-
-        (value, aux), slopes = jax.value_and_grad(with_aux, has_aux=True)(list(arrays))
-        others = checked(aux)
-        return [value, *others], [jnp.conj(x) if x.dtype.kind == "c" else x for x in slopes]
-
-    def stop_gradient(self, x: Array) -> Array:
-        return jax.lax.stop_gradient(x)
-
-    def note_move(self, x: Array) -> None:
-        """Moving any tracer is refused."""
-
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
         return checked(jax.vmap(flagged(function))(*arrays))
 
@@ -159,16 +143,6 @@ class _Tracer:
 def _concrete_class() -> type:
     with jax.core.eval_context():
         return type(jnp.zeros(()))
-
-
-def _item(native: Any, x: Array, /, *index: int) -> Any:
-    """JAX refuses `float(x)` under a gradient, but lets `x.item()` drop it."""
-    if jnp.issubdtype(x.dtype, jnp.inexact):
-        raise jax.errors.ConcretizationTypeError(x, "Its item() was asked for.")
-    return native(x, *index)
-
-
-_STRICT_ITEM = api.Hooks([jax.core.Tracer], {"item": _item})
 
 
 _jit = cache(jit)
@@ -196,7 +170,7 @@ class JaxTransforms(api.Transforms):
         doubts = ~(jnp.isfinite(result) & (jnp.abs(result) >= least))
         value = if_any(doubts, lambda: careful(fixed), lambda: result)
         # The derivatives of a root leave the range with its value. Those of a mere sum do not.
-        return with_derivatives_of(careful(x) if least else quick(x), value)
+        return following(api.toolkit_of(self.adapter), value, careful(x) if least else quick(x))
 
     def eagerly(self) -> AbstractContextManager[object]:
         return jax.core.eval_context()

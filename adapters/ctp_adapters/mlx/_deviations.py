@@ -9,7 +9,7 @@ from ctp._portable.deviations import (
 
 _REASON = "The result for float64 is complex128, which MLX does not have."
 
-_NO_COMPLEX128 = tuple(
+DEVIATIONS = tuple(
     Deviation(test, OPEN, _REASON, intermittent=True)
     for test in (
         "test_fft.py::test_ihfft",
@@ -20,37 +20,6 @@ _NO_COMPLEX128 = tuple(
     )
 )
 
-_NO_RULE = "MLX refuses to differentiate the factorisation."
-#: The checks of tier H that ask it to.
-_WITHOUT_DERIVATIVES = (
-    *(
-        f"{name}[*derivatives*]"
-        for name in (
-            "cholesky",
-            "eig",
-            "eigh",
-            "eigvals",
-            "eigvalsh",
-            "svd",
-            "svdvals",
-        )
-    ),
-    *(f"{name}[complex derivatives]" for name in ("det", "slogdet")),
-    "matrix_norm[*derivatives*]",  # Those that need singular values.
-    "qr[derivatives]",
-)
-
-DEVIATIONS = (
-    *_NO_COMPLEX128,
-    *(Deviation(f"hard::linalg.{check}", OPEN, _NO_RULE) for check in _WITHOUT_DERIVATIVES),
-    # Intermittent, as QR has no derivative to check at a singular matrix.
-    Deviation("hard::linalg.qr[derivatives at zero]", OPEN, _NO_RULE, intermittent=True),
-    Deviation(
-        "hard::cumulative_prod[derivatives at zero]",
-        OPEN,
-        "MLX's rule divides by the elements, so the second derivative at a zero is NaN.",
-    ),
-)
 
 GAPS = (
     HALF_FACTORISATIONS,

@@ -8,8 +8,9 @@ import mlx.core as mx
 from ctp._adapter_api import Array
 from ctp._portable import elementwise, exact
 from ctp._portable.arrays import promoted
+from ctp._portable.derivatives.attaching import call_with_rule
 from ctp_adapters.mlx._adapter import kit, xp
-from ctp_adapters.mlx._derivatives import batched, join
+from ctp_adapters.mlx._batching import batched
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
 from ctp_adapters.mlx._streams import has_float64
 
@@ -45,34 +46,26 @@ def nextafter(x1: Array, x2: Array, /) -> Array:
     return mx.where(mx.isnan(x1) | mx.isnan(x2), math.nan, mx.where(x1 == x2, x2, result))
 
 
+_as_complex = batched(lambda pairs: pairs.view(mx.complex64)[..., 0])
+
+
+def join(real: Array, imag: Array) -> Array:
+    """Put a complex array together. Arithmetic would turn an infinite part into a NaN."""
+
+    return call_with_rule(
+        kit,
+        _as_complex,
+        (mx.stack([real, imag], axis=-1),),
+        jvp=lambda tangents, *_: tangents[0][..., 0] + 1j * tangents[0][..., 1],
+        vjp=lambda cotangent, *_: (mx.stack([cotangent.real, cotangent.imag], axis=-1),),
+    )
+
+
 def _direction(x: Array) -> Array:
-    """Return `x / abs(x)` for complex `x`, by parts: MLX has no right derivative of it."""
-    real, imag = x.real, x.imag
-    largest = mx.stop_gradient(mx.maximum(mx.abs(real), mx.abs(imag)))
-    zero = largest == 0
-    unit = largest + zero
-    real, imag = real / unit, imag / unit
-    size = mx.sqrt(mx.square(real) + mx.square(imag) + zero)
-    return join(real / size, imag / size)
-
-
-_magnitude = batched(mx.abs)
-
-
-@_magnitude.vjp  # type: ignore[untyped-decorator]
-def _magnitude_backward(x: Array, cotangent: Array, output: Array) -> Array:
-    return cotangent * _direction(x)
-
-
-@_magnitude.jvp  # type: ignore[untyped-decorator]
-def _magnitude_forward(x: Array, tangent: Array) -> Array:
-    return (tangent * _direction(x).conj()).real
-
-
-def abs(x: Array, /, **options: Any) -> Array:
-    if type(x) is mx.array and x.dtype == mx.complex64 and not options:
-        return _magnitude(x)
-    return mx.abs(x, **options)
+    """Return `x / abs(x)` for complex `x`, even if that magnitude is out of range."""
+    unit = elementwise.near_unit(xp, join, x)
+    size = mx.sqrt(mx.square(unit.real) + mx.square(unit.imag))
+    return join(unit.real / size, unit.imag / size)
 
 
 def sign(x: Array, /) -> Array:

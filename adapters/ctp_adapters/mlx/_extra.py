@@ -5,10 +5,10 @@ from typing import Any
 
 import mlx.core as mx
 
-from ctp._adapter_api import BODIES, Array
+from ctp._adapter_api import Array
 from ctp._portable import kernels
-from ctp_adapters.mlx._adapter import kit, xp
-from ctp_adapters.mlx._derivatives import with_derivatives_of
+from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._batching import batched
 from ctp_adapters.mlx._keys import native_set
 from ctp_adapters.mlx._streams import for_scattering
 
@@ -46,22 +46,14 @@ def _select(x: Array, *, k: int, largest: bool) -> Array:
     )
 
 
-def _as_floats(factors: Any) -> list[Array]:
-    """Return the pivots as floats, since a function with its own derivatives gives no integers."""
-    return [factors[0], mx.stop_gradient(factors[1].astype(factors[0].dtype))]
-
-
-_real_lu_factor = with_derivatives_of(
-    lambda a: _as_floats(BODIES["extra.lu_factor"](kit, a)),
+@batched
+def _real_lu_factor(a: Array) -> list[Array]:
     # MLX 0.32.5 misstates the size of the factors' memory, and the next operation writes past it.
-    lambda a: _as_floats([mx.contiguous(x) for x in mx.linalg.lu_factor(a, stream=mx.cpu)]),
-)
+    return [mx.contiguous(x) for x in mx.linalg.lu_factor(a, stream=mx.cpu)]
 
 
 def _lu_factor(a: Array) -> Any:
-    if a.dtype == mx.complex64:
-        return NotImplemented
-    return tuple(_real_lu_factor(a))
+    return NotImplemented if a.dtype == mx.complex64 else tuple(_real_lu_factor(a))
 
 
 def _erfinv(x: Array) -> Array:

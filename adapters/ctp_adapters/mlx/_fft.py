@@ -1,11 +1,16 @@
 """Fourier transforms."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import mlx.core as mx
 
 from ctp._adapter_api import Array, host_memory
+from ctp._portable.arguments import axes_of, integers
+from ctp._portable.arrays import along
+from ctp._portable.derivatives.attaching import following, may_differentiate
 from ctp_adapters.mlx._adapter import kit
 
 
@@ -32,7 +37,7 @@ def along_axis(
 ) -> Array:
     """A transform along one axis."""
     warn_if_narrowed(x, "an FFT")
-    return native(x, n, axis, norm)
+    return _with_forward_mode(native, x, n, axis, norm)
 
 
 def along_axes(
@@ -50,4 +55,20 @@ def along_axes(
         # MLX needs the axes with the sizes, and does not know that -1 keeps a size.
         axes = range(-len(s), 0) if axes is None else axes
         s = tuple(x.shape[axis] if n == -1 else n for n, axis in zip(s, axes, strict=True))
-    return native(x, s, None if axes is None else list(axes), norm)
+    return _with_forward_mode(native, x, s, None if axes is None else list(axes), norm)
+
+
+def _with_forward_mode(
+    native: Callable[..., Array], x: Array, sizes: Any, axes: Any, norm: str
+) -> Array:
+    """In MLX 0.32.5, the tangent of a real result of odd length is one element short."""
+    is_odd = sizes is not None and math.prod(integers(sizes, "the size")[-1:]) % 2
+    if not (is_odd and native in (mx.fft.irfft, mx.fft.irfftn) and may_differentiate(kit, x)):
+        return native(x, sizes, axes, norm)
+    result, axes = native(mx.stop_gradient(x), sizes, axes, norm), axes_of(axes, x.ndim)
+    last, count = axes[-1], result.shape[axes[-1]] // 2 + 1
+    half = along(x, last, 0, count)
+    # Each frequency but the first stands for its mirror image too.
+    doubled = mx.concatenate([along(half, last, 0, 1), 2 * along(half, last, 1, None)], last)
+    whole = mx.fft.ifftn(doubled, [result.shape[axis] for axis in axes], list(axes), norm)
+    return following(kit, result, whole.real)

@@ -20,7 +20,7 @@ from ctp._adapter_api import (
 )
 from ctp._portable import linalg
 from ctp_adapters.mlx._adapter import adapter, xp
-from ctp_adapters.mlx._derivatives import batched, with_derivatives_of
+from ctp_adapters.mlx._batching import batched
 from ctp_adapters.mlx._elementwise import is_complex
 from ctp_adapters.mlx._fft import warn_if_narrowed
 from ctp_adapters.mlx._streams import CPU, using
@@ -97,11 +97,8 @@ def _native(name: str, x: Array) -> Any:
     return result if isinstance(result, mx.array) else list(result)
 
 
-#: Pivoting has no derivatives, but MLX's expansion by cofactors has.
 _PIVOTED = {
-    name: with_derivatives_of(
-        partial(_native, name), partial(linalg.pivoted, xp, partial(_native, name))
-    )
+    name: batched(partial(linalg.pivoted, xp, partial(_native, name)))
     for name in ("det", "slogdet")
 }
 
@@ -153,7 +150,7 @@ def eigvalsh(x: Array, /) -> Array:
 
 
 def _qr_by_reflections(mode: str, x: Array) -> list[Array]:
-    """Return LAPACK's factors of complex matrices. This is slow, but can be transformed."""
+    """Return LAPACK's factors of complex matrices. This is slow, but needs no values."""
     m, n = x.shape[-2:]
     rows, reflections = mx.arange(m)[:, None], []
     for j in range(min(m, n)):
@@ -182,10 +179,8 @@ def _qr_on_host(mode: str, x: Array) -> list[Array]:
     return [transfer(factor, adapter) for factor in factors]
 
 
-_COMPLEX_QR = {
-    mode: with_derivatives_of(partial(_qr_by_reflections, mode), partial(_qr_on_host, mode))
-    for mode in ("reduced", "complete")
-}
+_COMPLEX_QR = {mode: batched(partial(_qr_on_host, mode)) for mode in ("reduced", "complete")}
+_real_qr = batched(lambda x: mx.linalg.qr(x, stream=mx.cpu))
 
 
 def qr(x: Array, /, *, mode: str = "reduced") -> QRResult:
@@ -201,7 +196,7 @@ def qr(x: Array, /, *, mode: str = "reduced") -> QRResult:
         return QRResult(*_COMPLEX_QR[mode](x))
     # MLX has only the reduced form, which for a square matrix is the complete one.
     padded = mx.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, k - n)]) if k > n else x
-    q, r = mx.linalg.qr(padded, stream=mx.cpu)
+    q, r = _real_qr(padded)
     return QRResult(q, r[..., :n])
 
 

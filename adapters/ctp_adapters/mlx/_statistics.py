@@ -1,16 +1,13 @@
 """Reductions and products. MLX adds one by one, keeps small integers small, and has no dtype=."""
 
-from functools import cache, partial
-
 import mlx.core as mx
 
-from ctp._adapter_api import Array, Axes, DType, Function
+from ctp._adapter_api import Array, Axes, DType
 from ctp._portable import sums
 from ctp._portable.arguments import axes_of
 from ctp._portable.products import LONG, integer_matmul, long_matmul
 from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._derivatives import with_derivatives_of
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS
 from ctp_adapters.mlx._streams import has_float64
 
@@ -40,37 +37,7 @@ def sum(x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool =
 
 def prod(x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False) -> Array:
     x = _operand(x, dtype)
-    if x.dtype == mx.complex64 and x.size:
-        axes = axes_of(axis, x.ndim)
-        kept = [a for a in range(x.ndim) if a not in axes]
-        result = _complex_product(
-            x.transpose([*kept, *axes]).reshape([*(x.shape[a] for a in kept), -1])
-        )
-        return mx.expand_dims(result, axes) if keepdims else result
     return x.prod(axis, keepdims).astype(x.dtype)
-
-
-def _by_doubling(x: Array, axis: int) -> Array:
-    """Return the running product, by multiplications alone."""
-    x = x.swapaxes(axis, -1)
-    for step in (2**k for k in range((x.shape[-1] - 1).bit_length())):
-        x = mx.concatenate([x[..., :step], x[..., step:] * x[..., :-step]], -1)
-    return x.swapaxes(axis, -1)
-
-
-def _by_halving(x: Array) -> Array:
-    """Return the product along the last axis, by multiplications alone."""
-    while (half := x.shape[-1] // 2) > 0:
-        x = mx.concatenate([x[..., :half] * x[..., half : 2 * half], x[..., 2 * half :]], -1)
-    return x[..., 0]
-
-
-_complex_product = with_derivatives_of(_by_halving, partial(mx.prod, axis=-1))
-
-
-@cache
-def _complex_running_product(axis: int) -> Function:
-    return with_derivatives_of(partial(_by_doubling, axis=axis), partial(mx.cumprod, axis=axis))
 
 
 def cumsum(x: Array, axis: int, dtype: DType) -> Array:
@@ -83,8 +50,6 @@ def cumsum(x: Array, axis: int, dtype: DType) -> Array:
 
 def cumprod(x: Array, axis: int, dtype: DType) -> Array:
     x = _operand(x, dtype)
-    if x.dtype == mx.complex64 and x.size:
-        return _complex_running_product(axis - x.ndim)(x)
     if x.dtype in HALVES:
         return mx.cumprod(x.astype(mx.float32), axis).astype(x.dtype)
     return mx.cumprod(x, axis)

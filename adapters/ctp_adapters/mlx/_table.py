@@ -12,13 +12,13 @@ from ctp._portable import linalg as portable_linalg
 from ctp._portable import manipulation as portable_manipulation
 from ctp._portable.arguments import broadcast
 from ctp._portable.creation import from_dlpack
+from ctp._portable.derivatives import rules
 from ctp_adapters.mlx import _creation as creation
 from ctp_adapters.mlx import _dtypes as dtypes
 from ctp_adapters.mlx import _elementwise as elementwise
 from ctp_adapters.mlx import _extra as extra
 from ctp_adapters.mlx import _fft as fft
 from ctp_adapters.mlx import _fusion as fusion
-from ctp_adapters.mlx import _inverses as inverses
 from ctp_adapters.mlx import _linalg as linalg
 from ctp_adapters.mlx import _manipulation as manipulation
 from ctp_adapters.mlx import _numpy_names as numpy_names
@@ -26,7 +26,6 @@ from ctp_adapters.mlx import _scipy_special as scipy_special
 from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx._adapter import adapter, kit, xp
-from ctp_adapters.mlx._derivatives import join
 from ctp_adapters.mlx._operands import with_numpy_operands, with_operands
 from ctp_adapters.mlx.patch import views
 from ctp_adapters.mlx.patch.threads import EVALUATING_FUNCTIONS, one_at_a_time
@@ -58,11 +57,9 @@ _INDEX_DTYPE = "It returns 32 bits, and not the index dtype."
 _ANY_ADDRESS = "It reads any address that it is given."
 _ONE_BY_ONE = "It adds one by one, and loses precision."
 _SMALL_INTEGERS = "It keeps small integers small, and has no dtype=."
-_PRODUCT = f"{_SMALL_INTEGERS} Its derivatives of complex input are wrong."
 _OVERFLOWS = f"{_ONE_BY_ONE} Its sums and squares overflow."
 _CPU_ONLY = "It runs only on the CPU, and mostly only for real matrices."
 _SINGULAR = "For a singular matrix it fails late, and then hands out what memory holds."
-_NO_DERIVATIVE = "It has no derivative."
 _COFACTORS = "Up to 3 x 3 it expands by cofactors, which cancel; and it is only for real matrices."
 _FFT = "It lacks the standard's keywords, and narrows float64 silently."
 
@@ -76,7 +73,7 @@ def _portable_binary(function: Function) -> Row:
 
 
 def _with_complex_limits(name: str, function: Function) -> Function:
-    return complex_limits.corrected(xp, join, elementwise.is_complex, name, function)
+    return complex_limits.corrected(xp, elementwise.join, elementwise.is_complex, name, function)
 
 
 def _guarded(function: Function) -> Function:
@@ -108,7 +105,6 @@ TABLE = {
     ),
     **{name: native(with_operands(getattr(mx, name)), _OPERANDS) for name in _BINARY},
     "pow": native(with_operands(elementwise.pow), f"{_OPERANDS} It gives NaN for 0j ** 0."),
-    "abs": native(elementwise.abs, "For complex input its second derivative is always 0."),
     "clip": native(
         with_numpy_operands(elementwise.clip),
         "It has other keywords, and lets the bounds widen the result.",
@@ -136,9 +132,7 @@ TABLE = {
     "remainder": native(
         with_operands(elementwise.remainder), f"{_TRAPS} {portable_elementwise.ZERO_REMAINDER}"
     ),
-    "sign": native(
-        elementwise.sign, "It gives 0 for NaN, and for complex input a derivative of 0."
-    ),
+    "sign": native(elementwise.sign, "It gives 0 for NaN."),
     "matmul": native(
         with_numpy_operands(statistics.matmul), f"It refuses integers. {products.ONE_BY_ONE}"
     ),
@@ -182,11 +176,11 @@ TABLE = {
     "unique_counts": _portable(sets.unique_counts, _ABSENT),
     "unique_inverse": _portable(sets.unique_inverse, _ABSENT),
     "unique_values": _portable(sets.unique_values, _ABSENT),
-    "cumulative_prod": native(partial(sums.cumulative, xp, statistics.cumprod, 1), _PRODUCT),
+    "cumulative_prod": native(partial(sums.cumulative, xp, statistics.cumprod, 1), _SMALL_INTEGERS),
     "cumulative_sum": native(
         partial(sums.cumulative, xp, statistics.cumsum, 0), f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"
     ),
-    "prod": native(statistics.prod, _PRODUCT),
+    "prod": native(statistics.prod, _SMALL_INTEGERS),
     "sum": native(statistics.sum, f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"),
     "mean": composed(partial(moments.mean, kit), _OVERFLOWS),
     "std": composed(partial(moments.variance, kit, root=True), _OVERFLOWS),
@@ -195,8 +189,8 @@ TABLE = {
     "linalg.det": native(linalg.det, _COFACTORS),
     "linalg.slogdet": native(linalg.slogdet, _COFACTORS),
     "linalg.diagonal": native(linalg.diagonal, _ARGUMENTS),
-    "linalg.inv": native(inverses.inv, f"{_SINGULAR} {_NO_DERIVATIVE}"),
-    "linalg.solve": native(inverses.solve, f"{_SINGULAR} {_NO_DERIVATIVE}"),
+    "linalg.inv": native(linalg.inv, _SINGULAR),
+    "linalg.solve": native(linalg.solve, _SINGULAR),
     **{
         f"linalg.{name}": native(_guarded(getattr(linalg, name)), portable_linalg.NOT_FINITE)
         for name in ("eig", "eigh", "eigvals", "eigvalsh", "svdvals")
@@ -206,7 +200,7 @@ TABLE = {
         _guarded(linalg.svd), "It always computes the square factors: 40 GB for 100,000 rows."
     ),
     "linalg.matrix_rank": composed(_guarded(partial(portable_linalg.matrix_rank, xp)), _ABSENT),
-    "linalg.pinv": composed(_guarded(inverses.pinv), f"{_ARGUMENTS} {_NO_DERIVATIVE}"),
+    "linalg.pinv": composed(_guarded(partial(portable_linalg.pinv, xp)), _ARGUMENTS),
     **{
         f"linalg.{name}": _portable(getattr(portable_linalg, name), _ARGUMENTS)
         for name in ("cross", "matrix_norm", "matrix_power", "outer", "trace")
@@ -226,13 +220,25 @@ TABLE = {
     },
     **extra.ROWS,
 }
+_WRONG_DERIVATIVES = {
+    rules.KINK: "clip max maximum min minimum",
+    rules.TAIL: "acosh asinh atan2 divide expm1 hypot logaddexp tanh special.expit",
+    "Its derivatives of complex input are wrong.": "abs sign",
+    "Its derivatives at 0 are NaN.": "cumulative_prod pow prod",
+    rules.MISSING: (
+        "linalg.cholesky linalg.det linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh "
+        "linalg.inv linalg.matrix_norm linalg.pinv linalg.qr linalg.slogdet linalg.solve "
+        "linalg.svd linalg.svdvals extra.lu_factor"
+    ),
+}
 
 
 def _around(name: str, function: Function) -> Function:
     return streams.routed(fusion.unfused(function) if name in fusion.WRAPPING else function)
 
 
-build(adapter, mixed.with_exact_operands(kit, TABLE), around=_around)
+_ROWS = rules.with_rules(kit, mixed.with_exact_operands(kit, TABLE), _WRONG_DERIVATIVES)
+build(adapter, _ROWS, around=_around)
 
 #: What ctp replaces of the functions that MLX has beyond the standard.
 _BEYOND_THE_STANDARD: dict[str, Function] = {

@@ -1,68 +1,27 @@
 """MLX's transformations."""
 
-import io
-import re
 import shutil
 import sys
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
-from functools import cache
 from typing import Any
 
 import mlx.core as mx
 
-import ctp
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat, Function
 from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _values as values
+from ctp_adapters.mlx._autodiff import Autodiff
+from ctp_adapters.mlx._batching import drawing, vmap
 from ctp_adapters.mlx._dtypes import FLOATS
 from ctp_adapters.mlx._protection import MlxProtection
-from ctp_adapters.mlx._streams import evaluate, has_float64, has_no_values, routed
-
-#: Operations, and which of their operands are mapped. The bitwise ones read past the end of the
-#: other operand, and `NotEqual` loses the mapped axis.
-_WRONG_RULES = {
-    **dict.fromkeys(
-        ("BitwiseAnd", "BitwiseOr", "BitwiseXor", "LeftShift", "RightShift"),
-        ((True, False), (False, True)),
-    ),
-    "NotEqual": ((False, True),),
-}
+from ctp_adapters.mlx._streams import evaluate, has_float64, has_no_values
 
 
-def _drawing(*results: Array, **named: Array) -> str:
-    mx.export_to_dot(text := io.StringIO(), *results, **named)
-    return text.getvalue()
-
-
-def _is_batched_wrongly(slices: Sequence[Array], results: Sequence[Array]) -> bool:
-    """Tell whether the graph has an operation that `mx.vmap` gets wrong.
-
-    The graph's drawing lists them in order, with an arrow from each operand and to each result.
-    """
-    inputs = {f"mapped_{i}": x for i, x in enumerate(slices)}
-    mapped = set(inputs)
-    for operation in _drawing(*results, **inputs).split('[label ="')[1:]:
-        operands = tuple([name in mapped for name in re.findall(r'"(\w+)" -> ', operation)])
-        if operands in _WRONG_RULES.get(operation.partition('"')[0], ()):
-            return True
-        if True in operands:
-            mapped.update(re.findall(r'-> "(\w+)"', operation))
-    return False
-
-
-@cache
-def _can_read_drawings() -> bool:
-    """Try that test on a graph of each kind, since MLX may change how it draws them."""
-    x, other = mx.array([1]), mx.array([2])
-    doubled = mx.add(x, x)
-    wrong, right = mx.bitwise_and(doubled, other), mx.bitwise_and(doubled, x)
-    return _is_batched_wrongly([x], [wrong]) and not _is_batched_wrongly([x], [right])
-
-
-class _Tracer:
+class _Tracer(Autodiff):
     loops = None
+    vmap = staticmethod(vmap)
     sees_writes = False
 
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
@@ -84,11 +43,11 @@ class _Tracer:
             )
 
         def watched(*arrays: Array) -> list[Array]:
-            before = list(map(_drawing, arrays[arguments:]))
+            before = list(map(drawing, arrays[arguments:]))
             with fusion.tracing():
                 results = function(*arrays)
             # Compiled code could not keep a write to an array that it reads by name.
-            if before != list(map(_drawing, arrays[arguments:])):
+            if before != list(map(drawing, arrays[arguments:])):
                 raise api.NeedsValues
             return results
 
@@ -108,43 +67,6 @@ class _Tracer:
         if isinstance(error, values.ValueRead):
             return True
         return isinstance(error, ValueError | RuntimeError) and has_no_values(error)
-
-    def value_and_grad(
-        self, function: Flat, arrays: Sequence[Array]
-    ) -> tuple[Sequence[Array], Sequence[Array]]:
-        # They go around MLX's own `aux`, which would stop an outer gradient.
-        others: list[Array] = []
-
-        def watched(arrays: list[Array]) -> Array:
-            with values.noting_reads() as read:
-                value, *others[:] = function(*arrays)
-            for x in read:
-                value = value + values.zero_unless_differentiated(x).astype(value.dtype)
-            return value
-
-        value, slopes = mx.value_and_grad(watched)(list(arrays))
-        return [value, *others], slopes
-
-    def stop_gradient(self, x: Array) -> Array:
-        return mx.stop_gradient(x)
-
-    def note_move(self, x: Array) -> None:
-        values.note_read(x)
-
-    def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
-        def watched(*slices: Array) -> list[Array]:
-            results = function(*slices)
-            if not _can_read_drawings() or _is_batched_wrongly(slices, results):
-                raise api.NeedsValues  # Before MLX applies that rule, which may fail too.
-            # MLX 0.32.5 moves the mapped axis twice for an array that is returned twice.
-            return list(map(routed(mx.array), results))
-
-        try:
-            return mx.vmap(watched)(*arrays)
-        except (RuntimeError, ValueError) as error:
-            if "vmap" not in str(error) or isinstance(error, ctp.Error):
-                raise
-            return None  # Some operations have no rule for it.
 
     def lending(self, device: Device) -> AbstractContextManager[object]:
         return mx.stream(device)

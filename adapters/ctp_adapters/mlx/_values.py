@@ -70,6 +70,9 @@ def zero_unless_differentiated(x: Array) -> Array:
     return mx.zeros(())
 
 
-@zero_unless_differentiated.vjp  # type: ignore[untyped-decorator]
 def _refuse(*_: Any) -> None:
     raise ValueRead("An array that depends on the variables was read.")
+
+
+zero_unless_differentiated.jvp(_refuse)
+zero_unless_differentiated.vjp(_refuse)

@@ -19,6 +19,7 @@ from ctp._adapter_api import Array, Flat
 from ctp_adapters.torch import _fusion as fusion
 from ctp_adapters.torch import _private as private
 from ctp_adapters.torch._graph import lift_constants, spell_complex_numbers
+from ctp_adapters.torch._rules import recording
 from ctp_adapters.torch._values import READERS, ValueRead
 
 # Tracing sets flags of the whole process.
@@ -137,6 +138,23 @@ class Compiled:
         return results
 
     def _compile(self, arrays: Sequence[Array]) -> list[Array]:
+        def wants_gradient(tensors: Sequence[Array]) -> bool:
+            return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+
+        # Which tensors the function closes over is known only once it is traced.
+        outer, recording.calls = recording.calls, [] if wants_gradient(arrays) else None
+        try:
+            graph = self._trace(arrays)
+            if recording.calls is None and wants_gradient(self._constants):
+                recording.calls = []
+                graph = self._trace(arrays)
+            self._lower(graph, arrays)
+        finally:
+            recording.calls = outer
+        self._assumed = self._assumptions()
+        return self._run(arrays)
+
+    def _trace(self, arrays: Sequence[Array]) -> Any:
         watch = _Watch()
 
         def watched(*fakes: Array) -> list[Array]:
@@ -157,6 +175,9 @@ class Compiled:
         self._constants, self._read, self._shared = lift_constants(graph), watch.read, None
         self._overrides_autograd = watch.overrides_autograd
         graph.recompile()
+        return graph
+
+    def _lower(self, graph: Any, arrays: Sequence[Array]) -> None:
         examples = [x.detach().requires_grad_(x.requires_grad) for x in (*self._constants, *arrays)]
         try:
             self._compiled = private.compile_graph(
@@ -164,8 +185,6 @@ class Compiled:
             )
         except Exception as error:  # Its class depends on the release.
             raise api.CannotCompile(api.summary(error)) from error
-        self._assumed = self._assumptions()
-        return self._run(arrays)
 
 
 def _sharing(results: Sequence[Array], inputs: Sequence[Array]) -> list[int]:

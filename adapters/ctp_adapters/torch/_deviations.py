@@ -31,12 +31,6 @@ DEVIATIONS = (
         "Operators ignore the dtype of a tensor of rank 0; the functions promote it.",
         intermittent=True,
     ),
-    Deviation(
-        "hard::linalg.matrix_norm[derivatives at zero]",
-        OPEN,
-        "PyTorch's second derivative of singular values is NaN if one of them is zero.",
-        intermittent=True,
-    ),
 )
 
 _NO_UNSIGNED = (

@@ -9,6 +9,7 @@ import torch
 from ctp._adapter_api import Array, Axes, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp._portable import elementwise, products
+from ctp._portable.derivatives.rules import ruled
 from ctp._portable.nested import check_fits
 from ctp_adapters.torch._adapter import IS_OLDER, NAMES, kit, xp
 from ctp_adapters.torch._indexing import rearrange
@@ -141,12 +142,16 @@ def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Ar
     min, max = _bound(min, x, is_upper=False), _bound(max, x, is_upper=True)
     # array-api-compat lets a bound that is an array widen the result.
     if isinstance(min, torch.Tensor) or isinstance(max, torch.Tensor):
-        return with_out(elementwise.clip, compat, x, min, max, **kwargs)
+        return with_out(_clip_to_arrays, x, min, max, **kwargs)
     if min is None and max is None:
         return with_out(torch.clone, x, **kwargs)
     if IS_OLDER and torch.compiler.is_compiling():  # It cannot trace array-api-compat's.
         return with_out(elementwise.clip, xp, x, min, max, **kwargs)
     return compat.clip(x, min, max, **kwargs)
+
+
+# At a bound, `maximum` and `minimum` would halve the slope.
+_clip_to_arrays = ruled(kit, "clip", partial(elementwise.clip, compat))
 
 
 def _bound(bound: Any, x: Array, *, is_upper: bool) -> Any:

@@ -1,8 +1,9 @@
 """All that ctp uses of PyTorch's private modules, each with what it costs to lose it."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from functools import reduce
+from functools import cache, reduce
 from importlib import import_module
 from typing import Any
 
@@ -28,6 +29,24 @@ has_dispatch_mode = _find("torch", "_C._len_torch_dispatch_stack", _answering(Tr
 has_transformation = _find("torch", "_C._are_functorch_transforms_active", _answering(True))
 may_be_wrapped = _find("torch", "_C._functorch.is_functorch_wrapped_tensor", _answering(True))
 
+
+def has_forward_mode() -> bool:
+    return getattr(torch.autograd.forward_ad, "_current_level", 0) >= 0
+
+
+@cache
+def load_forward_mode() -> None:
+    """Without this, the first use of forward mode warns about PyTorch's own `torch.jit.script`."""
+    with warnings.catch_warnings(), without_modes(), without_transformations():
+        warnings.simplefilter("ignore")
+        _find("torch._decomp.decompositions_for_jvp", "decomposition_table_for_jvp")
+
+
+def with_forward_mode() -> Any:
+    """Without this, forward mode refuses a function that has a rule."""
+    return torch.autograd.forward_ad._set_fwd_grad_enabled(True)
+
+
 # Without this, an index out of range is an error under `vmap`, and does not give NaN.
 is_batched = _find("torch", "_C._functorch.is_batchedtensor", _answering(False))
 
@@ -37,6 +56,8 @@ is_fake = _find("torch._subclasses.fake_tensor", "is_fake", _answering(False))
 
 # Without this, a gradient's variables look like constants, and `float` of one is no error.
 _unwrap = _find("torch", "_C._functorch.get_unwrapped")
+_level = _find("torch", "_C._functorch.maybe_get_level")
+_interpreter = _find("torch._functorch.pyfunctorch", "retrieve_current_functorch_interpreter")
 
 
 def wrappers(x: Any) -> Iterator[Any]:
@@ -44,6 +65,19 @@ def wrappers(x: Any) -> Iterator[Any]:
     while _unwrap and is_wrapped(x):
         yield x
         x = _unwrap(x)
+
+
+def has_tangent(x: Any) -> bool:
+    """Tell whether forward mode, at any level, has a tangent for the tensor."""
+    if not (has_forward_mode() and _interpreter and has_transformation()):
+        return False
+    innermost = _interpreter()
+    if _level(x) == innermost.level():
+        if not is_batched(x) and torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+            return True
+        x = _unwrap(x)
+    with innermost.lower():
+        return has_tangent(x)
 
 
 def unwrapped(x: Any) -> Any:

@@ -5,7 +5,9 @@ from functools import partial
 import torch
 
 from ctp._adapter_api import Array, native
+from ctp._portable.derivatives.attaching import may_differentiate
 from ctp._portable.kernels import OWN_KERNEL
+from ctp_adapters.torch._adapter import kit
 from ctp_adapters.torch._precision import can_widen
 from ctp_adapters.torch._reading import is_readable
 
@@ -21,7 +23,7 @@ def _in_double(name: str, *arrays: Array) -> Array:
 
 
 def _incomplete_gamma(name: str, a: Array, x: Array) -> Array:
-    if not all(is_readable(y) and not y.requires_grad for y in (a, x)):
+    if may_differentiate(kit, a, x) or not (is_readable(a) and is_readable(x)):
         return NotImplemented  # It has no derivative in `a`, and a NaN for that in `x` at 0.
     result = _in_double(name, a, x)
     return result if result is NotImplemented else result.masked_fill_((a + x).isnan(), torch.nan)
@@ -29,6 +31,11 @@ def _incomplete_gamma(name: str, a: Array, x: Array) -> Array:
 
 def _log_ndtr(x: Array) -> Array:
     return _in_double("log_ndtr", x) if is_readable(x) else NotImplemented  # `vmap` would loop.
+
+
+def _logit(p: Array) -> Array:
+    # Its derivative has no forward mode.
+    return NotImplemented if may_differentiate(kit, p) else _in_double("logit", p)
 
 
 def _gammaln(x: Array) -> Array:
@@ -48,6 +55,8 @@ def _ndtri(x: Array) -> Array:
 def _softmax(x: Array, *, axes: tuple[int, ...]) -> Array:
     if len(axes) != 1 or x.shape[axes[0]] > _LONGEST_AXIS or not is_readable(x):
         return NotImplemented
+    if may_differentiate(kit, x):
+        return NotImplemented  # Its derivative cancels for a dominant term.
     return torch.softmax(x, axes[0])
 
 
@@ -61,7 +70,7 @@ ROWS = {
     # Its `log_softmax` and `logsumexp` lose small terms beside a dominant one.
     "special.softmax": native(_softmax, OWN_KERNEL),
     "special.log_ndtr": native(_log_ndtr, _IN_DOUBLE),
-    "special.logit": native(partial(_in_double, "logit"), _IN_DOUBLE),
+    "special.logit": native(_logit, _IN_DOUBLE),
     **{
         f"special.{name}": native(partial(_incomplete_gamma, name), _IN_DOUBLE)
         for name in ("gammainc", "gammaincc")

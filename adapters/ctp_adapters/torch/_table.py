@@ -19,6 +19,7 @@ from ctp._portable import (
 )
 from ctp._portable.arguments import broadcast
 from ctp._portable.creation import MISCOUNTS, arange, from_dlpack
+from ctp._portable.derivatives import rules
 from ctp_adapters.torch import _creation as creation
 from ctp_adapters.torch import _extra as extra
 from ctp_adapters.torch import _fft as fft
@@ -214,4 +215,15 @@ TABLE = {
     **special.ROWS,
 }
 
-build(adapter, mixed.with_exact_operands(kit, TABLE))
+_WRONG_DERIVATIVES = {
+    rules.KINK: "hypot",
+    rules.TAIL: "acosh asinh atan2 expm1 logaddexp tanh special.expit",
+    rules.TIES: (
+        "linalg.eig linalg.eigh linalg.eigvalsh linalg.matrix_norm linalg.svd linalg.svdvals"
+    ),
+    rules.SINGULAR: "linalg.det",
+    "In forward mode it takes the tangent for Hermitian.": "linalg.cholesky",
+    "Forward mode over forward mode is wrong.": "cumulative_prod linalg.slogdet linalg.solve",
+    "Its complete form has no derivative.": "linalg.qr",
+}
+build(adapter, rules.with_rules(kit, mixed.with_exact_operands(kit, TABLE), _WRONG_DERIVATIVES))

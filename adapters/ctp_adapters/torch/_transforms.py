@@ -8,10 +8,11 @@ import torch
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat, Function
 from ctp_adapters.torch import _private as private
+from ctp_adapters.torch._autodiff import Autodiff
 from ctp_adapters.torch._compiler import Compiled, is_recording, layout_of
 from ctp_adapters.torch._protection import TorchProtection
 from ctp_adapters.torch._reading import is_in_range, is_readable
-from ctp_adapters.torch._values import KeepingGradients, ValueRead
+from ctp_adapters.torch._values import ValueRead
 
 _READS_A_VALUE = (
     "DataDependentOutputException",
@@ -27,7 +28,7 @@ _READS_A_BATCH = (
 )
 
 
-class _Tracer:
+class _Tracer(Autodiff):
     loops = None  # PyTorch's are prototypes, which compile at each call.
     sees_writes = True
 
@@ -57,23 +58,6 @@ class _Tracer:
         if isinstance(error, ValueRead) or type(error).__name__ in _READS_A_VALUE:
             return True
         return type(error) is RuntimeError and any(text in str(error) for text in _READS_A_BATCH)
-
-    def value_and_grad(
-        self, function: Flat, arrays: Sequence[Array]
-    ) -> tuple[Sequence[Array], Sequence[Array]]:
-        def with_aux(arrays: list[Array]) -> tuple[Array, list[Array]]:
-            with nullcontext() if torch.compiler.is_compiling() else KeepingGradients():
-                value, *others = function(*arrays)
-            return value, others
-
-        slopes, (value, others) = torch.func.grad_and_value(with_aux, has_aux=True)(list(arrays))
-        return [value, *others], slopes
-
-    def stop_gradient(self, x: Array) -> Array:
-        return x.detach()
-
-    def note_move(self, x: Array) -> None:
-        """Moving any tracer is refused."""
 
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
         try:

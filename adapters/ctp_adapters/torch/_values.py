@@ -28,7 +28,9 @@ class ValueRead(RuntimeError):
 
 def _is_variable(x: Any) -> bool:
     """Tell whether this is a tensor that depends on the variables of a gradient, at any level."""
-    return isinstance(x, torch.Tensor) and any(y.requires_grad for y in private.wrappers(x))
+    if not isinstance(x, torch.Tensor):
+        return False
+    return any(y.requires_grad for y in private.wrappers(x)) or private.has_tangent(x)
 
 
 class _Thread(threading.local):

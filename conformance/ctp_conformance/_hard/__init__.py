@@ -15,7 +15,15 @@ import ctp
 from ctp._evidence import manifest
 from ctp_conformance._checks import describe
 from ctp_conformance._claims import claims
-from ctp_conformance._hard import compiled, derivatives, extensions, oracle, pitfalls, scalars
+from ctp_conformance._hard import (
+    compiled,
+    derivatives,
+    extensions,
+    oracle,
+    pitfalls,
+    scalars,
+    slopes,
+)
 from ctp_conformance._hard.arrays import operands, perform, read
 from ctp_conformance._hard.calls import CALLS
 from ctp_conformance._hard.variations import REFUSALS, VARIATIONS, Call, Data
@@ -34,6 +42,8 @@ _OWN_CALLS = {
     "exact zeros": pitfalls.EXACT_ZEROS,
     "pandas frames": pitfalls.DATA_FRAMES,
     "polars frames": pitfalls.DATA_FRAMES,
+    "derivatives in the tails": slopes.TAILS,
+    "derivatives at kinks": slopes.KINKS,
 }
 
 
@@ -55,8 +65,7 @@ def _titles(backend: ctp.Backend, name: str) -> Iterator[str]:
             continue
         if variation.frames and not find_spec(variation.frames):
             continue
-        is_ours = is_own or name in adapter.table
-        if variation.derivatives and not (adapter.transforms.tracer and is_ours):
+        if variation.derivatives and not adapter.transforms.tracer:
             continue
         if variation.chunks and not hasattr(backend._xp, "rechunk"):
             continue
@@ -99,6 +108,8 @@ def _calls(backend: ctp.Backend, name: str, title: str, seed: int) -> Iterator[t
 
 def _check(backend: ctp.Backend, name: str, data: Data, call: Call) -> bool:
     variation = data.variation
+    if variation.each_slope:
+        return slopes.check(backend, name, call)
     if variation.derivatives:
         return derivatives.check(backend, name, call, variation, data.random)
     if (expected := oracle.expect_if_defined(name, call)) is None:

@@ -156,7 +156,8 @@ def _determinant(d: Data) -> Iterator[Call]:
     yield call(d.square())
     if d.variation.values == "zeros":
         singular = [[[1, 2], [2, 4]], [[1, 2, 3], [2, 4, 6], [1, 0, 1]]]
-        yield from (call(d.cast(matrix)) for matrix in singular)
+        singular += [np.diag([1, 2, 1, 0, rank]).tolist() for rank in (0, 1)]
+        yield from (call(d.cast(matrix)) for matrix in singular if len(matrix) <= d.shape[-1])
 
 
 def _vector_norm(d: Data) -> Iterator[Call]:

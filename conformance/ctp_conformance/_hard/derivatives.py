@@ -5,6 +5,8 @@ by `t`, and the results are weighed at random and added up.
 """
 
 from collections.abc import Callable
+from functools import reduce
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from ctp_conformance._hard.variations import Call, Variation
 
 _STEP = 2.0**-10
 _TOLERANCE = 2e-3
-_HERMITIAN = ("linalg.cholesky", "linalg.eigh", "linalg.eigvalsh")
+_HERMITIAN = ("linalg.cholesky", "linalg.eigh", "linalg.eigvalsh", "extra.matrix_function")
 #: Only the magnitudes of their factors are unique.
 _FACTORS = ("linalg.eigh", "linalg.qr", "linalg.svd")
 #: Their results are in no order.
@@ -90,19 +92,28 @@ def check(
     expected = _differences(reference, size)
     if expected is None:
         return False
-    derivative = own
-    for order, wanted in enumerate(expected[: min(orders, variation.derivatives)], 1):
-        derivative = ctp.grad(derivative)
-        # Eagerly, JAX would compile each of a long body's operations on its own.
-        whole = (
-            ctp.jit(derivative)
-            if backend.name == "jax" and name in manifest.EXTENSIONS
-            else derivative
-        )
-        got = float(whole(on_backend(backend, np.zeros((), "float32"))))
+    ways = [way for way in _WAYS if len(way) <= min(orders, variation.derivatives)]
+
+    def each_way(t: Array) -> list[Array]:
+        return [reduce(lambda f, mode: _MODES[mode](f), way, own)(t) for way in ways]
+
+    # Eagerly, JAX would compile each operation on its own.
+    whole = ctp.jit(each_way) if backend.name == "jax" else each_way
+    for way, result in zip(ways, whole(on_backend(backend, np.zeros((), "float32"))), strict=True):
+        got, wanted = float(result), expected[len(way) - 1]
         if not abs(got - wanted) <= _TOLERANCE * (abs(wanted) + size):
-            raise AssertionError(f"got {got:.6g} for derivative {order}, expected {wanted:.6g}")
+            modes = " and then ".join(way)
+            raise AssertionError(f"got {got:.6g} in {modes} mode, expected {wanted:.6g}")
     return True
+
+
+def _forward(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    return lambda t: ctp.jvp(function, (t,), (1.0,))[1]
+
+
+_MODES: dict[str, Any] = {"forward": _forward, "reverse": ctp.grad}
+#: The first derivative in each mode, and the second in each pair of modes.
+_WAYS = [*product(_MODES, repeat=1), *product(_MODES, repeat=2)]
 
 
 def _direction(name: str, x: Any, random: np.random.Generator) -> Any:

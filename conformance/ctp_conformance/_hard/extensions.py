@@ -16,7 +16,7 @@ from ctp_conformance._hard.variations import Call, Data, call
 VARIATIONS = (
     *("empty", "size 1", "rank 5", "views", "long axes", "far from zero", "half precision"),
     *("irregular chunks", "empty chunks", "unknown chunks"),
-    *("derivatives", "derivatives at zero", "complex derivatives"),
+    *("derivatives", "derivatives at zero", "derivatives at ties", "complex derivatives"),
 )
 
 
@@ -120,6 +120,8 @@ CALLS: dict[str, Callable[[Data], Iterable[Call]]] = {
     "extra.lu_factor": _systems(lambda d, a, b: call(a)),
     "extra.lu_solve": _systems(_lu_solve),
     "extra.lstsq": _systems(_lstsq),
+    "extra.expm": _systems(lambda d, a, b: call(d.cast(d(a.shape) * 1.5))),
+    "extra.matrix_function": _systems(lambda d, a, b: call(d.square(definite=True))),
     **{f"special.{n}": _over_axes(Data.__call__) for n in ("logsumexp", "softmax", "log_softmax")},
     **{
         f"special.{name}": lambda d: [call(d())]
@@ -189,6 +191,12 @@ def _lu_factor(a: Any) -> tuple[Any, Any]:
     return np.vectorize(factor, signature="(n,n)->(n,n),(n)")(a)
 
 
+def _square_root(a: Any) -> Any:
+    if a.size == 0:
+        return a
+    return np.vectorize(partial(_scipy, "linalg", "sqrtm"), signature="(n,n)->(n,n)")(a)
+
+
 def _from_factors(lu: Any, pivots: Any, b: Any) -> Any:
     def solve(lu: Any, pivots: Any) -> Any:
         return _scipy("linalg", "lu_solve", (lu, pivots), b)
@@ -213,6 +221,8 @@ ORACLES: dict[str, Callable[..., Any]] = {
     "extra.einsum": np.einsum,
     "extra.solve_triangular": lambda a, b: np.linalg.solve(np.tril(a), b),
     "extra.lu_factor": _lu_factor,
+    "extra.expm": partial(_scipy, "linalg", "expm"),
+    "extra.matrix_function": _square_root,
     "extra.lu_solve": _from_factors,
     "extra.lstsq": lambda a, b: np.linalg.pinv(a, rtol=1e-14) @ b,
 }

@@ -103,9 +103,9 @@ class Variation:
     dtypes: tuple[str, ...] = ("float32", *(d for d in _dtypes.STANDARD if d != "float32"))
     #: Whether to try only the first dtype, and one more at random.
     sampled: bool = False
-    values: Literal["ties", "tenths", "offset", "large", "small", "ends", "smooth", "zeros"] = (
-        "ties"
-    )
+    values: Literal[
+        "ties", "tenths", "offset", "large", "small", "ends", "smooth", "zeros", "repeated"
+    ] = "ties"
     concerns: Callable[[str], bool] = lambda name: True
     views: bool = False
     #: The library whose data frames stand in for arrays.
@@ -113,6 +113,8 @@ class Variation:
     chunks: Literal["irregular", "empty", "unknown"] | None = None
     #: The highest order of derivative to check.
     derivatives: int = 0
+    #: Whether to check the derivative by each element on its own.
+    each_slope: bool = False
 
     def can_be_compiled(self) -> bool:
         return not (self.derivatives or self.frames)
@@ -126,6 +128,20 @@ def _long_shapes(name: str) -> list[Shape]:
     return [(700_001, 2), (2, 3, 70_001)] if name in SUMS else [(70_001, 2)]
 
 
+def _sloped_shapes(name: str) -> list[Shape]:
+    """Up to 3 x 3, libraries may expand by cofactors, which have other derivatives."""
+    if name in ("linalg.det", "linalg.slogdet"):
+        return [(4, 3), (6, 5)]
+    return [(6, 5) if name.startswith(("linalg.", *_OF_MATRICES)) else (4, 3)]
+
+
+_OF_MATRICES = ("extra.expm", "extra.l", "extra.matrix_function", "extra.solve_triangular")
+#: They are smooth where elements, eigenvalues or singular values are equal.
+_SMOOTH_AT_TIES = (
+    *("atan2", "hypot", "logaddexp", "prod", "var", "special.logsumexp", "special.softmax"),
+    *(f"linalg.{name}" for name in ("cholesky", "det", "inv", "matrix_norm", "slogdet", "solve")),
+    *("extra.expm", "extra.matrix_function", "special.log_softmax"),
+)
 # 67 elements reach both the vectorised loop of a kernel and its remainder.
 _WIDE = _shapes((5, 4), elementwise=[(67,)])
 _REAL, _COMPLEX = ("float32", "float64"), _dtypes.COMPLEX
@@ -172,11 +188,22 @@ VARIATIONS = {
         )
         for kind in ("irregular", "empty", "unknown")
     },
-    "derivatives": Variation(_shapes((4, 3)), ("float32",), values="smooth", derivatives=2),
-    "derivatives at zero": Variation(_shapes((4, 3)), ("float32",), values="zeros", derivatives=2),
-    "complex derivatives": Variation(
-        _shapes((4, 3)), ("complex64",), values="smooth", derivatives=2, concerns=_computes
+    "derivatives": Variation(_sloped_shapes, ("float32",), values="smooth", derivatives=2),
+    "derivatives at zero": Variation(_sloped_shapes, ("float32",), values="zeros", derivatives=2),
+    "derivatives at ties": Variation(
+        _sloped_shapes,
+        ("float32",),
+        values="repeated",
+        derivatives=2,
+        concerns=_SMOOTH_AT_TIES.__contains__,
     ),
+    "complex derivatives": Variation(
+        _sloped_shapes, ("complex64",), values="smooth", derivatives=2, concerns=_computes
+    ),
+    **{
+        f"derivatives {where}": Variation(_shapes(()), ("float32",), derivatives=1, each_slope=True)
+        for where in ("in the tails", "at kinks")
+    },
     **{
         f"{size} derivatives": Variation(
             _shapes((4, 3)),
@@ -235,6 +262,8 @@ class Data:
         match self.variation.values:
             case "ties":
                 return self.random.integers(-12, 13, shape) / 4
+            case "repeated":  # Of a matrix, the eigenvalues and singular values.
+                return np.eye(*shape) if len(shape) == 2 else np.ones(shape)
             case "tenths":  # Mostly equal values, whose roundings all lean the same way.
                 return np.where(self.random.random(shape) < 0.15, 0.3, 0.1)
             case "offset":
@@ -261,6 +290,8 @@ class Data:
         x = self((*self.shape[:-2], n, n)).astype(complex if "complex" in self.dtype else float)
         if self.dtype not in _dtypes.FLOATING:
             return self.cast(x % 3)
+        if self.variation.values == "repeated":
+            return self.cast(x)
         if definite:
             x = x + x.conj().swapaxes(-1, -2)
             x = x / 1024 if self.dtype == "float16" else x  # Or the diagonal would overflow.

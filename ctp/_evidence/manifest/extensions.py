@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ctp import extra, special
+from ctp._backends.lookup import namespace
 from ctp._base.dtypes import FLOATING, NUMERIC, REAL, REAL_FLOATING
 from ctp._base.types import Array
 from ctp._evidence.manifest.model import Index, Operation, define
@@ -34,6 +35,10 @@ def _at(x: Array, key: Any, values: Array, *, method: str = "add") -> Array:
 
 def _bincount(x: Array, weights: Array, **options: Any) -> Array:
     return extra.bincount(x, weights=weights, **options)
+
+
+def _square_root(a: Array) -> Array:
+    return extra.matrix_function(a, namespace(a).sqrt)
 
 
 def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
@@ -73,6 +78,8 @@ OPERATIONS = (
     _extra("lu_factor", FLOATING, (SQUARE,), (FACTORS, [1, 1]), result=("same", "index")),
     _extra("lu_solve", FLOATING, (FACTORS, Index([1, 1]), [7, 10]), [1, 2], own=_lu_solve),
     _extra("lstsq", FLOATING, ([[1, 0], [0, 1], [1, 1]], [0, 1, 4]), [1, 2], degree=0),
+    _extra("expm", FLOATING, ([[1, 2], [0, 1]],), [[E, 2 * E], [0, E]]),
+    _extra("matrix_function", FLOATING, ([[5, 4], [4, 5]],), [[2, 1], [1, 2]], own=_square_root),
     _special("logsumexp", ([[0, 1], [100, 100]],), [math.log(1 + E), 100 + math.log(2)], axis=1),
     _special("softmax", ([100, 101],), [1 / (1 + E), E / (1 + E)]),
     _special("log_softmax", ([100, 101],), [-math.log(1 + E), 1 - math.log(1 + E)]),

@@ -9,7 +9,8 @@ from ctp._base.dtypes import ALL, FLOATING, NUMERIC, STANDARD
 from ctp._base.types import Array
 from ctp._evidence.manifest.model import Mask, Operation, define, with_all_digits
 from ctp._generics import rules
-from ctp._transforms.functions import grad, jit, vmap
+from ctp._transforms.derivative_functions import grad
+from ctp._transforms.functions import jit, vmap
 
 M = [[1, 0, 3], [4, 5, 0]]
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ctp._adapter_api import Array, DType
-from ctp_adapters.mlx._derivatives import join
+from ctp_adapters.mlx._elementwise import join
 from ctp_adapters.mlx._keys import native_get, native_set
 from ctp_adapters.mlx._streams import for_scattering
 

@@ -1,0 +1,82 @@
+"""PyTorch's autodiff."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ctp._adapter_api import Array, Flat, Paired, Pullback, Rule
+from ctp_adapters.torch import _private as private
+from ctp_adapters.torch._rules import Attached, Call, recording
+from ctp_adapters.torch._values import KeepingGradients
+
+
+def _watched(function: Paired, arrays: Sequence[Array]) -> tuple[list[Array], list[Array]]:
+    with nullcontext() if torch.compiler.is_compiling() else KeepingGradients():
+        values, others = function(*arrays)
+    return list(values), list(others)
+
+
+class Autodiff:
+    def value_and_grad(
+        self, function: Flat, arrays: Sequence[Array]
+    ) -> tuple[Sequence[Array], Sequence[Array]]:
+        def with_aux(arrays: list[Array]) -> tuple[Array, list[Array]]:
+            (value, *others), _ = _watched(lambda *arrays: (function(*arrays), []), arrays)
+            return value, others
+
+        slopes, (value, others) = torch.func.grad_and_value(with_aux, has_aux=True)(list(arrays))
+        return [value, *others], slopes
+
+    def jvp(
+        self, function: Paired, arrays: Sequence[Array], tangents: Sequence[Array]
+    ) -> tuple[Sequence[Array], Sequence[Array], Sequence[Array]]:
+        private.load_forward_mode()
+        # It refuses a tensor whose elements share memory.
+        primals, given = ([x.contiguous() for x in part] for part in (arrays, tangents))
+        watched = partial(_watched, function)
+        values, changes, others = torch.func.jvp(watched, (primals,), (given,), has_aux=True)
+        # Beside a Python float, a tangent of rank 0 becomes float64.
+        return values, [t.to(x.dtype) for t, x in zip(changes, values, strict=True)], others
+
+    def vjp(
+        self, function: Paired, arrays: Sequence[Array]
+    ) -> tuple[Sequence[Array], Pullback, Sequence[Array]]:
+        watched = partial(_watched, function)
+        values, transpose, others = torch.func.vjp(watched, list(arrays), has_aux=True)
+        return values, lambda cotangents: transpose(list(cotangents))[0], others
+
+    def pull_back(
+        self, function: Paired, arrays: Sequence[Array], cotangents: Sequence[Array]
+    ) -> list[Array]:
+        return list(self.vjp(function, arrays)[1](cotangents))
+
+    def may_differentiate(self, values: Sequence[Any]) -> bool:
+        for x in values:
+            if isinstance(x, Tensor) and x.requires_grad:
+                return True
+        return bool(
+            private.has_transformation()
+            or private.has_forward_mode()
+            or recording.calls is not None
+        )
+
+    def wants_rules(self, values: Sequence[Any]) -> bool:
+        # `torch.compile` cannot follow a function that has a rule for forward mode.
+        return not torch.compiler.is_dynamo_compiling() and self.may_differentiate(values)
+
+    def attach(
+        self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]
+    ) -> Sequence[Array]:
+        if not self.may_differentiate(arrays):
+            return results
+        return Attached.apply(Call(rule, len(results), len(arrays)), *results, *arrays, *others)
+
+    def stop_gradient(self, x: Array) -> Array:
+        return x.detach()
+
+    def note_move(self, x: Array) -> None:
+        """Moving any tracer is refused."""
