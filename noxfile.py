@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+from pathlib import Path
 
 import nox
 
@@ -15,6 +16,7 @@ os.environ.setdefault("PIP_COMPILE", "0")
 # Some mirrors serve this release as a small CPU build.
 TORCH = "torch==2.13.0"
 #: The release whose failures `tests/consumers/causes.py` explains.
+POT = "pot==0.9.7.post1"
 SCIPY = "scipy==1.17.1"
 #: The lower bounds in pyproject.toml.
 OLDEST_TORCH = "2.6.0"
@@ -94,12 +96,21 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def consumers(session: nox.Session) -> None:
-    """Run SciPy's own array API tests on one backend: `nox -s consumers -- mlx`."""
+    """Run SciPy's own tests on one backend, or POT's: `nox -s consumers -- [pot] mlx`."""
     torch = [TORCH] if "torch" in session.posargs else []
     cupy = [cupy_wheel(session)] if "cupy" in session.posargs else []
     extras = "".join(f",{name}" for name in ("jax", "mlx", "dask") if name in session.posargs)
     session.install("-e", f".[conformance{extras}]", "pytest-xdist", "mpmath", SCIPY, *torch, *cupy)
-    session.run("python", "tests/consumers/run.py", *session.posargs)
+    if session.posargs[:1] != ["pot"]:
+        session.run("python", "tests/consumers/run.py", *session.posargs)
+        return
+    # The wheel has the compiled solvers, the source has the tests, and PyTorch is the control.
+    session.install(POT, TORCH, "scikit-learn", "cython", "setuptools")
+    folder = session.create_tmp()
+    source = ("--no-deps", "--no-binary=pot", "--no-build-isolation", f"--dest={folder}")
+    session.run("python", "-m", "pip", "download", *source, POT)
+    (archive,) = Path(folder).glob("pot-*.tar.gz")
+    session.run("python", "tests/consumers/run_pot.py", str(archive), *session.posargs[1:])
 
 
 @nox.session

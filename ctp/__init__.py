@@ -3,7 +3,7 @@
 Everything public is named in `__all__`; modules that start with an underscore are private.
 """
 
-from ctp import extra, random, special
+from ctp import extra, random, sparse, special
 from ctp._backends.annotations import Namespace, Tensor
 from ctp._backends.backend import Backend
 from ctp._backends.lookup import backend_of, device, namespace
@@ -53,7 +53,15 @@ from ctp._transforms.derivative_functions import (
     value_and_grad,
     vjp,
 )
-from ctp._transforms.functions import evaluate, jit, scan, vmap, while_loop
+from ctp._transforms.functions import evaluate, jit, tree_map, vmap
+from ctp._transforms.loop_functions import (
+    associative_scan,
+    cond,
+    map_blocks,
+    scan,
+    sum_blocks,
+    while_loop,
+)
 
 __all__ = [
     "ArgumentError",
@@ -67,9 +75,11 @@ __all__ = [
     "Tensor",
     "add",
     "as_dtype",
+    "associative_scan",
     "available_backends",
     "backend_of",
     "capabilities",
+    "cond",
     "copy",
     "custom_derivative",
     "default_backend",
@@ -83,6 +93,7 @@ __all__ = [
     "jacobian",
     "jit",
     "jvp",
+    "map_blocks",
     "missing_capabilities",
     "mm",
     "mul",
@@ -97,13 +108,16 @@ __all__ = [
     "shape",
     "size",
     "slice",
+    "sparse",
     "special",
     "stop_gradient",
+    "sum_blocks",
     "supports",
     "tensor",
     "to_array",
     "to_backend",
     "transpose",
+    "tree_map",
     "value_and_grad",
     "vjp",
     "vmap",

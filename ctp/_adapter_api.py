@@ -49,6 +49,7 @@ from ctp._seam.table import Function, Row, composed, native, through_host
 from ctp._seam.tracer import CannotCompile, Flat, NeedsValues, Paired, Pullback, Rule
 from ctp._seam.transforms import Transforms
 from ctp._transfer.moves import is_foreign, transfer, transfer_by_dlpack
+from ctp._transforms.transformed import Transformed
 
 
 def announce_host_trip(adapter: Adapter, function: str) -> None:

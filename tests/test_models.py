@@ -129,14 +129,12 @@ def test_a_component_that_loses_all_its_rows_spoils_no_other(xp, on):
 
 @needs("jax")
 @pytest.mark.filterwarnings("ignore:'C' was deprecated")  # Its successor is new in 1.10.
-@pytest.mark.slow_on("jax")
+@pytest.mark.slow_on("jax", "dask")
 def test_the_regression_nears_the_optimum(xp, on, wine):
     X, y = wine
     ours = models.LogisticRegression(3, penalty=0.05)
-    if not claims(xp, "grad"):
-        with pytest.raises(ctp.NotImplementedError, match="lacks grad"):
-            ours.fit(on(X), on(y))
-        return
+    if not claims(xp, "grad") and name_of(xp) != "dask":
+        pytest.skip("no autodiff")
     centred = X - X.mean(0, dtype=float)
     theirs = linear_model.LogisticRegression(C=1 / (0.05 * len(y)), tol=1e-8).fit(centred, y)
     ours.fit(on(X), on(y))

@@ -31,7 +31,9 @@ _UNCLAIMED: dict[type, None] = registry.derived_table()
 redirections: dict[tuple[int, Adapter], tuple[Adapter, XP]] = {}
 
 
-def namespace(*backend_or_arrays: Any, api_version: str | None = None) -> Namespace:
+def namespace(
+    *backend_or_arrays: Any, api_version: str | None = None, use_compat: bool | None = None
+) -> Namespace:
     """Return the Array API namespace of some arrays, of a backend, or of the default backend.
 
     Parameters
@@ -42,6 +44,8 @@ def namespace(*backend_or_arrays: Any, api_version: str | None = None) -> Namesp
         `__array__`, such as data frames, are skipped beside an array; alone they mean NumPy.
     api_version : str, optional
         Any version from "2021.12" to "2025.12". Built-in backends serve 2025.12 for each.
+    use_compat : bool, optional
+        Ignored. It lets this function stand in for array-api-compat's `array_namespace`.
 
     Raises
     ------
@@ -72,6 +76,8 @@ def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
                 continue
             if isinstance(x, str) and hasattr(x, "dtype") and len(arguments) > 1:
                 continue  # A label that was taken from an array.
+            if (own := _other_namespace(x, api_version)) is not None:
+                return _shared(own, arguments, api_version)
             if is_key(x):
                 named = resolve(x)
                 adapter = named._adapter
@@ -95,6 +101,22 @@ def _find_namespace(arguments: tuple[Any, ...], api_version: str | None) -> XP:
         arrays = [x for x in arguments if hasattr(x, "__array_namespace__")]
         return arrays[0].__array_namespace__(api_version=api_version) if arrays else found.xp
     return found.xp
+
+
+def _other_namespace(x: Any, api_version: str | None) -> Any:
+    """Return an array's namespace if ctp cannot make a backend of it, and else `None`."""
+    if not hasattr(type(x), "__array_namespace__") or _classify(type(x)) is not None:
+        return None
+    own = x.__array_namespace__(**({"api_version": api_version} if api_version else {}))
+    return None if hasattr(own, "asarray") else own
+
+
+def _shared(own: Any, arguments: tuple[Any, ...], api_version: str | None) -> XP:
+    for x in arguments:
+        is_array = hasattr(x, "__array_namespace__") or find_adapter(x) is not None
+        if is_array and _other_namespace(x, api_version) != own:
+            raise mixed(str(getattr(own, "__name__", own)), type(x).__name__)
+    return own
 
 
 @contextmanager

@@ -103,6 +103,22 @@ def classes_in(structure: Structure) -> set[type]:
     return {structure[0]}.union(*map(classes_in, structure[2]))
 
 
+def structural(structure: Structure, *, is_inside: bool = False) -> list[bool]:
+    """Tell of each leaf whether it only says where values lie, as a sparse matrix's indices do.
+
+    Such a leaf is never differentiated, converted or updated with the values.
+    """
+    if structure is None:
+        return [is_inside]
+    cls, keys, children = structure
+    names = getattr(cls, "_structural_fields", ())
+    return [
+        flag
+        for key, child in zip(keys or [None] * len(children), children, strict=True)
+        for flag in structural(child, is_inside=is_inside or key in names)
+    ]
+
+
 def leaves_like(
     structure: Structure, tree: Any, what: str, *, prefix: bool = False, optional: bool = False
 ) -> list[Any]:

@@ -112,8 +112,16 @@ def tensor(
 
 
 def to_array(x: Array, *, copy: bool | None = None, dtype: DType = None) -> Any:
-    """Return `x` as a NumPy array on the host, or as a NumPy scalar at rank 0."""
-    return run(rules.to_array, adapter_of(x), x, dtype, copy)
+    """Return `x` as a NumPy array on the host, or as a NumPy scalar at rank 0.
+
+    Python's numbers and lists, and data frames, count as NumPy's.
+    """
+    if (adapter := find_adapter(x)) is None:
+        if copy is False and not is_array_like(x):
+            raise ArgumentError("copy=False cannot be met: Python data has no memory to share.")
+        x = to_backend(x, "numpy", copy=copy) if is_array_like(x) else tensor("numpy", x)
+        adapter = adapter_of(x)
+    return run(rules.to_array, adapter, x, dtype, copy)
 
 
 def copy(x: Array) -> Array:

@@ -42,3 +42,10 @@ def select(argpartition: Callable[..., Array], x: Array, *, k: int, largest: boo
     """For a partition that counts NaN as the largest."""
     start = x.shape[-1] - k if largest else 0
     return argpartition(x, start if largest else k - 1, axis=-1)[..., start : start + k]
+
+
+def strided_windows(as_strided: Function, x: Array, *, axis: int, size: int, step: int) -> Array:
+    """For NumPy's kind of `as_strided`."""
+    shape, strides = [*x.shape, size], [*x.strides, x.strides[axis]]
+    shape[axis], strides[axis] = (shape[axis] - size) // step + 1, strides[axis] * step
+    return as_strided(x, tuple(shape), tuple(strides))

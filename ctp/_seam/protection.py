@@ -83,6 +83,10 @@ class Protection(Part):
     def _uses(self, wanted: Collection[str]) -> bool:
         return self._words(wanted.__contains__)
 
+    def may_write(self) -> bool:
+        """Tell whether the code has any word or statement that could write to an array."""
+        return self._uses({AUGMENTS, STORES, *_WRITERS})
+
     def copies_first(self) -> bool:
         """Tell whether the function might write in a way that this cannot see coming."""
         return self._uses((AUGMENTS, STORES))

@@ -36,8 +36,13 @@ class CannotCompile(Exception):
 class NeedsValues(BaseException):
     """Asks the transformation that is tracing a function to run it again, without tracing.
 
-    It is no `Exception`, so that a handler in the user's function does not swallow it.
+    It is no `Exception`, so that a handler in the user's function does not swallow it. Its message
+    completes "ctp.jit runs the function uncompiled: ".
     """
+
+    def __init__(self, reason: str, *, is_for_gradient: bool = False) -> None:
+        super().__init__(reason)
+        self.is_for_gradient = is_for_gradient
 
 
 class Tracer(Protocol):
@@ -125,12 +130,23 @@ class Tracer(Protocol):
 
 
 class Loops(Protocol):
-    """Loops that are traced once. Each returns `None` to leave it to a Python loop."""
+    """Branches and loops that are traced once. A loop returns `None` to leave it to Python."""
 
     def while_loop(
-        self, condition: Callable[..., Array], body: Flat, state: Sequence[Array]
+        self,
+        condition: Callable[..., Array],
+        body: Flat,
+        state: Sequence[Array],
+        max_steps: int | None,
     ) -> Sequence[Array] | None:
-        """It is not asked under `ctp.grad`, since such a loop cannot be differentiated."""
+        """Reverse mode cannot follow this loop. If it must, it raises `NeedsValues`."""
+
+    def cond(
+        self, predicate: Array, if_true: Flat, if_false: Flat, arrays: Sequence[Array]
+    ) -> Sequence[Array]: ...
+
+    def associative_scan(self, combine: Flat, arrays: Sequence[Array]) -> Sequence[Array]:
+        """Scan along the first axis. `combine` takes two lists of arrays."""
 
     def scan(
         self,
@@ -138,4 +154,5 @@ class Loops(Protocol):
         state: Sequence[Array],
         xs: Sequence[Array],
         length: int,
+        reverse: bool,
     ) -> tuple[Sequence[Array], Sequence[Array]] | None: ...

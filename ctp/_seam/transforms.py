@@ -15,6 +15,7 @@ from ctp._seam.part import Part
 from ctp._seam.protection import Protection, ViewProtection, Words
 
 if TYPE_CHECKING:
+    from ctp._seam.chunks import Chunks
     from ctp._seam.tracer import Tracer
 
 Unary = Callable[[Array], Array]
@@ -25,6 +26,8 @@ class Transforms(Part):
     piece_size = 2**17
     #: The library's own transformations, if it has them.
     tracer: Tracer | None = None
+    #: How to run a function on the chunks of the library's arrays, if they have any.
+    chunks: Chunks | None = None
 
     @property
     def borrows(self) -> bool:
@@ -48,6 +51,11 @@ class Transforms(Part):
     def evaluate(self, arrays: list[Array]) -> Sequence[Array]:
         """Return the arrays with their values computed, in one pass. Leave tracers as they are."""
         return arrays
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether an array carries its history until it is evaluated."""
+        return self.chunks is not None
 
     def is_readable(self, x: Array) -> bool:
         """Tell whether reading `x` would neither break a trace, nor compute, nor wait for a GPU."""

@@ -38,8 +38,10 @@ def to_backend(
         leaves, structure = trees.flatten(x)
         if any(map(_is_array, leaves)):
             moved = [
-                to_backend(v, backend, dtype=dtype, copy=copy) if _is_array(v) else v
-                for v in leaves
+                to_backend(v, backend, dtype=None if is_index else dtype, copy=copy)
+                if _is_array(v)
+                else v
+                for v, is_index in zip(leaves, trees.structural(structure), strict=True)
             ]
             return trees.unflatten(structure, moved)
     target = resolve(backend)

@@ -1,7 +1,9 @@
 """`vmap`, and stacking the results of a loop."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from ctp._backends.lookup import find_adapter, lender_for
@@ -12,6 +14,8 @@ from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
 from ctp._seam.tracer import NeedsValues
 from ctp._transforms.calling import Caller, Words, calling
+from ctp._transforms.carrying import Carried
+from ctp._transforms.families import Families
 from ctp._transforms.operands import Operands, refuse_to_unroll, traced
 from ctp._transforms.results import refuse_hidden_arrays
 from ctp._transforms.transformed import Transformed
@@ -30,55 +34,77 @@ class Mapped(Transformed):
         self._in_axes, self._out_axes = in_axes, out_axes
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        call = Operands((args, kwargs))
+        spawned = {i: x for i, x in enumerate(args) if self._maps_generators(args, i)}
+        call = Operands((tuple(None if i in spawned else x for i, x in enumerate(args)), kwargs))
         assert call.structure is not None
         axes = trees.leaves_like(call.structure[2][0], self._in_axes, "in_axes", prefix=True)
         axes = [axes[place] if place < len(axes) else None for place in call.places]
-        adapter, arrays = call.adapter, call.arrays
-        mapped = [i for i, axis in enumerate(axes) if axis is not None]
-        if adapter is None or not mapped:
+        adapter = call.adapter or next((lender_for(x[0]._owner()) for x in spawned.values()), None)
+        arrays, mapped = call.arrays, [i for i, axis in enumerate(axes) if axis is not None]
+        if adapter is None or not (mapped or spawned):
             raise ArgumentError("vmap needs at least one array to map over.")
-        batches = [_move_axis(adapter, arrays[i], axes[i], 0) for i in mapped]
-        length = common_length(adapter, batches, "The mapped axes")
+        batches = [move_axis(adapter, arrays[i], axes[i], 0) for i in mapped]
+        length = common_length(
+            adapter, batches, "The mapped axes", list(map(len, spawned.values()))
+        )
         results: list[Operands] = []
 
-        def function(arrays: Sequence[Array]) -> Any:
-            args, kwargs = call.with_arrays(arrays)
-            return self._function(*args, **kwargs)
+        def apply(caller: Caller, slices: Sequence[Array], generators: Sequence[Carried]) -> Any:
+            def function(arrays: Sequence[Array]) -> Any:
+                args, kwargs = call.with_arrays(arrays)
+                own = dict(zip(spawned, generators, strict=True))
+                return self._function(*[own.get(i, x) for i, x in enumerate(args)], **kwargs)
 
-        def apply(caller: Caller, slices: Sequence[Array]) -> Any:
             by_place = dict(zip(mapped, slices, strict=True))
             return caller.call(function, [by_place.get(i, x) for i, x in enumerate(arrays)])
 
         def flat(*slices: Array) -> list[Array]:
             with calling(adapter) as caller:
-                result = Operands(traced("vmap", adapter, apply, caller, slices), adapter)
+                own, states = slices[: len(mapped)], slices[len(mapped) :]
+                run = partial(families.with_stand_ins, partial(apply, caller, own), states)
+                result = Operands(traced("vmap", adapter, run), adapter)
             refuse_hidden_arrays(result.leaves, _RESULT, call.leaves)
-            result.convert_numbers(adapter, slices)
+            result.convert_numbers(adapter, own)
             results.append(result)
-            return result.arrays
+            return [*result.arrays, *families.last_states()]
 
-        tracer, stacked = adapter.transforms.tracer, None
-        try:
-            stacked = tracer.vmap(flat, batches) if tracer and length else None
-        except NeedsValues:
-            stacked = None  # It has a loop whose length differs between the slices.
+        tracer, families, stacked = (
+            adapter.transforms.tracer,
+            Families(list(spawned.values())),
+            None,
+        )
+        # It may have a loop whose length differs between the slices, for example.
+        with suppress(NeedsValues):
+            if tracer and length:
+                with families.entering(adapter) as states:
+                    if (stacked := tracer.vmap(flat, [*batches, *states])) is not None:
+                        families.catch_up(stacked[len(results[-1].places) :])
         if stacked is None:
-            refuse_to_unroll(length)
+            refuse_to_unroll(length, "items of ctp.vmap")
             with calling(adapter, Words(self._function, *filter(callable, call.leaves))) as caller:
-                items = [apply(caller, slices) for slices in slices_of(adapter, batches, length)]
+                items = [
+                    apply(caller, slices, [x[i] for x in spawned.values()])
+                    for i, slices in enumerate(slices_of(adapter, batches, length))
+                ]
             result = Operands(stack(adapter, items, length, batches, _RESULT, call.leaves), adapter)
             stacked = result.arrays
         else:
-            result, stacked = results[-1], [adapter.transforms.copy(x) for x in stacked]
+            result = results[-1]
+            stacked = [adapter.transforms.copy(x) for x in stacked[: len(result.places)]]
         out_axes = trees.leaves_like(result.structure, self._out_axes, "out_axes", prefix=True)
         pairs = zip(stacked, result.places, strict=True)
-        return result.with_arrays(
-            [_move_axis(adapter, x, 0, out_axes[place]) for x, place in pairs]
-        )
+        return result.with_arrays([move_axis(adapter, x, 0, out_axes[place]) for x, place in pairs])
+
+    def _maps_generators(self, args: Sequence[Any], place: int) -> bool:
+        """Tell whether an argument is a list of generators, as from `spawn`, that is mapped."""
+        axes, value = self._in_axes, args[place]
+        if not (type(value) is list and value and all(isinstance(x, Carried) for x in value)):
+            return False
+        is_each = isinstance(axes, (tuple, list)) and len(axes) == len(args)
+        return type(axes[place] if is_each else axes) is int
 
 
-def _move_axis(adapter: Adapter, x: Array, source: int, destination: int) -> Array:
+def move_axis(adapter: Adapter, x: Array, source: int, destination: int) -> Array:
     rank = len(x.shape)
     if not (-rank <= source < rank and -rank <= destination < rank):
         raise ShapeError(
@@ -89,9 +115,11 @@ def _move_axis(adapter: Adapter, x: Array, source: int, destination: int) -> Arr
     return x if source == destination else adapter.xp.permute_dims(x, tuple(order))
 
 
-def common_length(adapter: Adapter, arrays: Sequence[Array], what: str) -> int:
+def common_length(
+    adapter: Adapter, arrays: Sequence[Array], what: str, others: Sequence[int] = ()
+) -> int:
     """Return the size that the first axes of all the arrays have."""
-    sizes = [adapter.arrays.shape(x)[:1] for x in arrays]
+    sizes = [adapter.arrays.shape(x)[:1] for x in arrays] + [(n,) for n in others]
     if sizes[0] in ((), (None,)) or any(size != sizes[0] for size in sizes):
         raise ShapeError(f"{what} must have one, known length, but have {sizes}.")
     return sizes[0][0]
@@ -117,6 +145,8 @@ def stack(
 ) -> Any:
     """Stack the arrays and numbers of like trees, and keep the first `length` of each."""
     structure = trees.flatten(items[0])[1]
+    if length and adapter is find_adapter(items[0]) is not None and _are_alike(items):
+        return adapter.xp.stack(items)
     rows = [trees.leaves_like(structure, item, what) for item in items]
     columns = [Operands(list(column), adapter) for column in zip(*rows, strict=True)]
     adapter = next((c.adapter for c in columns if c.adapter), lender_for(resolve("numpy")._adapter))
@@ -124,6 +154,10 @@ def stack(
     if not length:
         stacked = [x[:0, ...] if find_adapter(x) else x for x in stacked]
     return trees.unflatten(structure, stacked)
+
+
+def _are_alike(arrays: Sequence[Any]) -> bool:
+    return len(set(map(type, arrays))) == 1 == len(set(map(attrgetter("shape"), arrays)))
 
 
 def _stacked(

@@ -32,6 +32,9 @@ class Carried:
         """Tell whether this can catch up after a loop of that library's, here."""
         raise NotImplementedError
 
+    def _is_stand_in(self) -> bool:
+        raise NotImplementedError
+
     def _export(self) -> tuple[Array, Callable[[Array], Self]]:
         """Return the state, and a constant function that makes a stand-in from a state."""
         raise NotImplementedError
@@ -53,8 +56,10 @@ class Carried:
                         "A function under ctp.jit drew from a generator that it closes over, and "
                         "would repeat those numbers. Pass the generator as an argument."
                     )
+                if scope.kind == "blocks":
+                    raise TraceError("Each chunk would get the same random numbers.")
                 if scope.kind != "grad":
-                    raise NeedsValues  # As a Python loop, it gives fresh numbers.
+                    raise NeedsValues(f"ctp.{scope.kind} draws from a generator in a closure")
 
 
 class Draws:
@@ -176,5 +181,15 @@ def as_if_compiled(
     active.scopes = (*outer, Scope("jit", clock(), received))
     try:
         return function(*args, **kwargs)
+    finally:
+        active.scopes = outer
+
+
+@contextmanager
+def without_draws() -> Iterator[None]:
+    """Refuse the generators that exist already. On a worker they are copies, all in one state."""
+    outer, active.scopes = active.scopes, (Scope("blocks", clock()),)
+    try:
+        yield
     finally:
         active.scopes = outer

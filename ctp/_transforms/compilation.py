@@ -55,7 +55,15 @@ def call_plainly(
 class Compilation:
     """A function, compiled for one kind of arguments, and for what it reads by name."""
 
-    def __init__(self, function: Callable[..., Any], adapter: Adapter, call: Operands) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        adapter: Adapter,
+        call: Operands,
+        give_up: Callable[[str], None],
+    ) -> None:
+        """`give_up` is told the reason whenever the function runs uncompiled instead."""
+        self._give_up = give_up
         call.drop_arrays()
         tracer = adapter.transforms.tracer
         assert tracer is not None
@@ -75,9 +83,10 @@ class Compilation:
                     raise
             # It may need the value of an array that it reads by name. Those then are constants.
             return self._compile(arrays, lambda node: False)
-        except NeedsValues:
-            pass  # It has a loop that this library cannot trace, or it stores an array.
+        except NeedsValues as need:
+            self._give_up(str(need))
         except CannotCompile as error:
+            self._give_up(str(error))
             if (name := self._adapter.name) not in _without_compiler:
                 _without_compiler.add(name)
                 message = f"ctp.jit runs eagerly, as {name} cannot compile here: {error}"
@@ -139,8 +148,8 @@ class Compilation:
             if self._compiled is not None:
                 results = self._compiled(*arrays, *named)
                 return self._result.with_arrays(results)
-        except NeedsValues:
-            pass
+        except NeedsValues as need:
+            self._give_up(str(need))
         args, kwargs = self._call.with_arrays(arrays)
         return call_plainly(self._function, self._words, args, kwargs, ())
 
@@ -160,7 +169,7 @@ class Compilation:
         nodes = {id(node.value): node for node in replaceable(reads, self._can_be_input)}
         inputs = [nodes.pop(id(x), None) for x in named or [None]]
         if None in inputs:
-            raise NeedsValues  # Another thread has changed them, or two have become one.
+            raise NeedsValues("the arrays that it reads by name changed while it was traced")
         return reads, list(filter(None, inputs))
 
     def _apply(self, roots: Sequence[Any], arrays: Sequence[Array]) -> list[Array]:

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from ctp._backends.lookup import borrower_of, redirections
+from ctp._base import log
 from ctp._base import settings as _settings
 from ctp._transforms.calling import Words
 from ctp._transforms.carrying import Carried, call_with_states, carried_among, with_stand_ins
@@ -22,6 +23,7 @@ from ctp._transforms.transformed import Transformed
 CACHE_SIZE, MANY = 32, 12
 #: How many it keeps for one kind, which differ in what the function reads by name.
 _VERSIONS = 4
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Compiled(Transformed):
@@ -33,7 +35,7 @@ class Compiled(Transformed):
         self._cache: dict[Hashable, tuple[Compilation, ...]] = {}
         self._compilations = 0
         self._lock = threading.RLock()
-        self._words = Words(function)
+        self._words, self._reasons = Words(function), _Reasons(self)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # One flat tuple is much quicker to take apart than the pair.
@@ -73,7 +75,7 @@ class Compiled(Transformed):
             with self._lock:
                 if self._cache.get(key, ()) is versions:  # Or another thread has just compiled it.
                     whole = Operands((args, kwargs), adapter, is_constant)
-                    compilation = Compilation(self._function, adapter, whole)
+                    compilation = Compilation(self._function, adapter, whole, self._reasons.log)
                     result = compilation.first(arrays)
                     self._remember(key, compilation)
                     return result
@@ -81,7 +83,7 @@ class Compiled(Transformed):
     @cached_property
     def _with_stand_ins(self) -> Compiled:
         compiled = Compiled(partial(with_stand_ins, self._function), self._recipe[0], self._engine)
-        compiled.__name__ = self.__name__
+        compiled.__name__, compiled._reasons = self.__name__, self._reasons
         return compiled
 
     def _remember(self, key: Hashable, compilation: Compilation) -> None:
@@ -109,6 +111,18 @@ class Compiled(Transformed):
                 RuntimeWarning,
                 stacklevel=3,
             )
+
+
+class _Reasons:
+    """Logs once each reason for which a function runs uncompiled."""
+
+    def __init__(self, function: Transformed) -> None:
+        self._name, self._logged = function.__name__, set[str]()
+
+    def log(self, reason: str) -> None:
+        if (kind := reason.translate(_NO_DIGITS)) not in self._logged:
+            self._logged.add(kind)
+            log.info("jit", "ctp.jit runs %s uncompiled: %s", self._name, reason)
 
 
 def around_compiled(transform: Callable[[Any], Transformed], function: Any) -> Transformed:

@@ -73,49 +73,21 @@ def vmap(
     return compiling.around_compiled(lambda f: batching.Mapped(f, again), function)
 
 
-def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], state: Any, /) -> Any:
-    """Repeat `state = body(state)` while `condition(state)`, and return the last state.
+def tree_map(function: Callable[..., Any], tree: Any, /, *others: Any) -> Any:
+    """Return a tree like this one, with `function` applied to each array. Other values stay.
 
-    The state is a tree that keeps its structure, shapes and dtypes. Its Python numbers become
-    arrays. The functions may be traced, so they cannot read values.
-
-    Examples
-    --------
-    >>> import ctp
-    >>> x = ctp.tensor("numpy", 100.0)
-    >>> steps, x = ctp.while_loop(lambda s: s[1] > 1, lambda s: (s[0] + 1, s[1] / 2), (0, x))
-    >>> int(steps), float(x)
-    (7, 0.78125)
-    """
-    from ctp._transforms import loops
-
-    return loops.while_loop(condition, body, state)
-
-
-def scan(
-    step: Callable[[Any, Any], tuple[Any, Any]],
-    state: Any,
-    xs: Any = None,
-    /,
-    *,
-    length: int | None = None,
-) -> tuple[Any, Any]:
-    """Run `state, y = step(state, x)` for each `x` along the first axis of `xs`.
-
-    Returns the last state, and the `y`s stacked. All are trees, and `y` may be `None`. With no
-    `xs`, there are `length` steps and `x` is `None`. The state is as in `while_loop`.
+    The function also gets what each of the `others` has in that place.
 
     Examples
     --------
     >>> import ctp
-    >>> xs = ctp.tensor("numpy", [1.0, 2.0, 3.0])
-    >>> total, running = ctp.scan(lambda total, x: (total + x, total), 0.0, xs)
-    >>> float(total), running.tolist()
-    (6.0, [0.0, 1.0, 3.0])
+    >>> model = {"w": ctp.tensor("numpy", [1.0, 2.0]), "name": "line"}
+    >>> ctp.tree_map(lambda x, y: x + y, model, model)
+    {'w': array([2., 4.]), 'name': 'line'}
     """
-    from ctp._transforms import loops
+    from ctp._transforms import operands
 
-    return loops.scan(step, state, xs, length=length)
+    return operands.tree_map(function, tree, others)
 
 
 def evaluate(tree: T, /) -> T:

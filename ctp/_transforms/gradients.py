@@ -34,7 +34,8 @@ class Gradient(Derivative):
         self._with_value, self._has_aux = with_value, bool(again.keywords.get("has_aux"))
 
     def _differentiate(self, variables: Variables) -> Any:
-        adapter, extras = variables.adapter, list[Operands]()
+        adapter = variables.adapter
+        extras: list[Operands] = []
         assert adapter.transforms.tracer is not None
 
         def flat(*arrays: Array) -> list[Array]:

@@ -96,7 +96,7 @@ def _for_each(
         except Exception as error:
             if not tracer.reads_a_value(error):  # A custom rule may read its cotangent.
                 raise
-    refuse_to_unroll(len(bases[0]))
+    refuse_to_unroll(len(bases[0]), "rows of a Jacobian")
     each = [linear(rows) for rows in zip(*map(kit.xp.unstack, bases), strict=True)]
     return [kit.xp.stack(column) for column in zip(*each, strict=True)]
 

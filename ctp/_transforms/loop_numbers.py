@@ -39,6 +39,10 @@ class Numbers:
         real = self._precision or default_dtype_of(self._adapter, "real floating", None)
         return real if kind == 2 else _dtypes.complex_of(real)
 
+    @property
+    def narrows(self) -> bool:
+        return bool(self._plain)
+
     def as_array(self, place: int, value: Any) -> Array:
         return from_number(self._adapter, value, self._like, self._dtypes[place])
 

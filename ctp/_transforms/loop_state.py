@@ -64,6 +64,9 @@ class State:
                 return None
         return tracer.loops
 
+    def has_only_stand_ins(self) -> bool:
+        return all(generator._is_stand_in() for generator in self._generators)
+
     @contextmanager
     def entering(self) -> Iterator[list[Array]]:
         """Give what the library's loop carries: the arrays, and the state of each generator."""
@@ -98,29 +101,42 @@ class State:
         self, caller: Caller, step: Step, before: Sequence[Array], slices: Sequence[Array]
     ) -> tuple[list[Array], Any]:
         """Return the arrays of the state after a step, and its `y`. This may raise `Restart`."""
-        adapter, numbers, count = self.adapter, self._numbers, len(before)
+        numbers, count = self._numbers, len(before)
 
         def perform(arrays: Sequence[Array], plain: dict[int, Any]) -> Any:
             tree = self.tree([plain.get(i, x) for i, x in enumerate(arrays[:count])])
             return step(tree, arrays[count:])
 
-        def results(plain: dict[int, Any]) -> tuple[list[Any], trees.Structure]:
-            state, y = caller.call(lambda arrays: perform(arrays, plain), [*before, *slices])
-            leaves, structure = trees.flatten(y)
-            return [*self._arrays_of(state), *leaves], structure
+        def results(plain: dict[int, Any]) -> Any:
+            return caller.call(lambda arrays: perform(arrays, plain), [*before, *slices])
 
-        after, structure = results({})
+        state, y = results({})
+        if numbers is not None and self._is_first_step:
+            if numbers.are_in_doubt(before, self._leaves(state, y)):
+                numbers.follow(_rehearsed(lambda: self._leaves(*results(numbers.values))))
+            self._is_first_step = False
+        return self.accept(before, state, y)
+
+    def accept(self, before: Sequence[Array], state: Any, y: Any) -> tuple[list[Array], Any]:
+        """Check what a step returned, and give the numbers in it their dtypes."""
+        adapter, numbers, count = self.adapter, self._numbers, len(before)
+        after, structure = self._leaves(state, y), trees.flatten(y)[1]
         if adapter is None or numbers is None:
             self._adopt_backend(after[:count])
             return after[:count], trees.unflatten(structure, after[count:])
-        if self._is_first_step and numbers.are_in_doubt(before, after):
-            numbers.follow(_rehearsed(lambda: results(numbers.values)[0]))
-        self._is_first_step = False
         after = numbers.narrowed(after, before)
         arrays = [self._checked(adapter, numbers, i, x, after[i]) for i, x in enumerate(before)]
         return arrays, trees.unflatten(structure, after[count:])
 
-    def _arrays_of(self, state: Any) -> list[Any]:
+    @property
+    def narrows(self) -> bool:
+        """Whether a step's results may need a conversion that its state does not show."""
+        return self._numbers is not None and self._numbers.narrows
+
+    def _leaves(self, state: Any, y: Any) -> list[Any]:
+        return [*self.arrays_of(state), *trees.flatten(y)[0]]
+
+    def arrays_of(self, state: Any) -> list[Any]:
         first = self._first
         leaves = trees.leaves_like(first.structure, state, "The new state")
         for place in self._constants:

@@ -1,22 +1,25 @@
 """`while_loop`, `scan`, and `evaluate`, which keeps a lazy backend's history short."""
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from ctp._backends.lookup import find_adapter
+from ctp._backends.lookup import adapter_of, find_adapter
 from ctp._base import trees
 from ctp._base.errors import ArgumentError, DTypeError, ShapeError
 from ctp._base.types import Array
+from ctp._portable import arguments
 from ctp._seam.adapter import Adapter
 from ctp._seam.tracer import NeedsValues
 from ctp._transforms.batching import common_length, slices_of, stack
+from ctp._transforms.branching import choose, one_truth_value, truth_of
 from ctp._transforms.calling import Caller, Words, calling
 from ctp._transforms.carrying import Draws
 from ctp._transforms.loop_numbers import Restart
-from ctp._transforms.loop_state import State, Step
+from ctp._transforms.loop_state import State
 from ctp._transforms.operands import (
     SHORT,
     Operands,
@@ -27,8 +30,13 @@ from ctp._transforms.operands import (
     traced,
 )
 from ctp._transforms.results import refuse_hidden_arrays, unshared
+from ctp._transforms.stepping import Step, Steps, as_pair
 
 T = TypeVar("T")
+
+#: Under `vmap`, PyTorch and MLX take all of `max_steps` for the whole batch. Beyond so many, it is
+#: likely to be quicker to loop over the batch, and stop each item when it is done.
+_MOST_MASKED = 128
 
 
 def evaluate(tree: T, /) -> T:
@@ -56,63 +64,98 @@ def _until_settled(run: Callable[[], T]) -> T:
                 draws.take_back()
 
 
-def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], state: Any, /) -> Any:
+def while_loop(
+    condition: Callable[[Any], Any], body: Callable[[Any], Any], state: Any, max_steps: Any
+) -> Any:
+    max_steps = None if max_steps is None else arguments.count(max_steps, "max_steps=")
     carried = State(state, Operands(state))
     words = Words(condition, body, *carried.constants, *trees.classes_in(trees.flatten(state)[1]))
-    return _until_settled(partial(_while_loop, condition, body, carried, words))
+    return _until_settled(partial(_while_loop, condition, body, carried, words, max_steps))
 
 
 def _while_loop(
-    condition: Callable[[Any], Any], body: Callable[[Any], Any], carried: State, words: Words
+    condition: Callable[[Any], Any],
+    body: Callable[[Any], Any],
+    carried: State,
+    words: Words,
+    max_steps: int | None,
 ) -> Any:
-    adapter, loops = carried.adapter, carried.loops()
-
-    def test(caller: Caller, arrays: Sequence[Array]) -> Array:
-        return _scalar(caller.call(lambda arrays: condition(carried.tree(arrays)), arrays))
-
-    def advance(tree: Any, slices: Sequence[Array]) -> Any:
-        return body(tree), None
-
-    if adapter is not None and loops is not None and "grad" not in active.kinds:
-
-        def traced_test(*now: Array) -> Array:
-            # A condition cannot hand a generator on, so if it draws, the loop must run in Python.
-            with calling(adapter) as caller:
-                return traced("while_loop", adapter, test, caller, carried.own_arrays(now))
-
-        def traced_body(*now: Array) -> list[Array]:
-            return traced("while_loop", adapter, carried.traced_step, advance, now, ())[0]
-
-        # It may have a loop inside that must run in Python.
-        with suppress(NeedsValues), carried.entering() as first:
-            if (result := loops.while_loop(traced_test, traced_body, first)) is not None:
-                return carried.leave(result)
+    if (result := _traced_while(condition, body, carried, max_steps)) is not None:
+        return carried.leave(result)
     if hides_values():
-        raise NeedsValues
-    arrays = carried.start()
-    with calling(adapter, words) as caller:
-        while _read(test(caller, arrays)):
-            arrays = evaluate(carried.step(caller, advance, arrays, ())[0])
-    return carried.tree(unshared(arrays))
-
-
-def _scalar(answer: Any) -> Any:
-    if len(getattr(answer, "shape", ())):
-        raise ShapeError(
-            f"A condition is one truth value, not shape {tuple(answer.shape)}. Use xp.any or "
-            "xp.all."
-        )
-    return answer
+        raise NeedsValues("it has a while_loop that this library cannot trace")
+    with calling(carried.adapter, words) as caller:
+        steps = Steps(carried, caller, lambda tree, _: (body(tree), None))
+        is_lazy = carried.adapter is not None and carried.adapter.transforms.is_lazy
+        for _ in itertools.count() if max_steps is None else range(max_steps):
+            if not _read(steps.read(condition)):
+                break
+            steps.advance(None)
+            steps.tree = evaluate(steps.tree) if is_lazy else steps.tree
+    return steps.finish()
 
 
 def _read(answer: Any) -> bool:
-    try:
-        return bool(answer)
-    except Exception as error:
-        tracer = (adapter := find_adapter(answer)) and adapter.transforms.tracer
-        if adapter and tracer and tracer.reads_a_value(error):
-            raise no_value("the library's own transformation", adapter) from error
-        raise
+    if (truth := truth_of(answer)) is None:
+        raise no_value("the library's own transformation", adapter_of(answer))
+    return truth
+
+
+def _traced_while(
+    condition: Callable[[Any], Any],
+    body: Callable[[Any], Any],
+    carried: State,
+    max_steps: int | None,
+) -> Sequence[Array] | None:
+    """Return what `State.entering` gave as the loop leaves it, or `None` if Python must loop."""
+    adapter, loops = carried.adapter, carried.loops()
+    if adapter is None or (tracer := adapter.transforms.tracer) is None:
+        return None
+
+    def test(*now: Array) -> Array:
+        # A condition cannot hand a generator on, so if it draws, the loop must run in Python.
+        with calling(adapter) as caller:
+            read = partial(caller.call, lambda arrays: condition(carried.tree(arrays)))
+            answer = traced("while_loop", adapter, read, carried.own_arrays(now))
+        return adapter.xp.asarray(one_truth_value(answer), dtype=adapter.xp.bool)
+
+    def advance(body: Callable[[Any], Any], now: Sequence[Array]) -> list[Array]:
+        def step(tree: Any, _: Any) -> Any:
+            return body(tree), None
+
+        return (
+            list(now)
+            if body is _stay
+            else traced("while_loop", adapter, carried.traced_step, step, now, ())[0]
+        )
+
+    def masked(now: Sequence[Array], _: Any = None) -> tuple[list[Array], list[Array]]:
+        return list(choose(adapter, test(*now), advance, body, _stay, now)), []
+
+    # It may have a loop inside that must run in Python.
+    with suppress(NeedsValues):
+        if loops is not None:
+            with carried.entering() as first:
+                # Only a loop of a fixed length has a reverse mode. It idles after the end.
+                is_plain = "grad" not in active.kinds and (
+                    active.kinds or not tracer.is_tracing(())
+                )
+                if max_steps is None or is_plain:
+                    return loops.while_loop(test, lambda *now: advance(body, now), first, max_steps)
+                if hides_values() or truth_of(test(*first)) is None:
+                    return (result := loops.scan(masked, first, (), max_steps, False)) and result[0]
+        elif max_steps is not None and hides_values() and carried.has_only_stand_ins():
+            most = SHORT if "jit" in active.kinds else _MOST_MASKED
+            if max_steps <= most:
+                with carried.entering() as now:
+                    for _ in range(max_steps):
+                        now = masked(now)[0]
+                    return now
+    return None
+
+
+def _stay(state: Any) -> Any:
+    return state
 
 
 def scan(
@@ -122,55 +165,63 @@ def scan(
     /,
     *,
     length: int | None = None,
+    reverse: bool = False,
 ) -> tuple[Any, Any]:
     everything = Operands((state, xs))
     carried, inputs = State(state, everything), Operands(xs, everything.adapter)
     count = _count_steps(carried.adapter, inputs, length)
     words = Words(step, *carried.constants, *trees.classes_in(everything.structure))
-
-    def advance(tree: Any, slices: Sequence[Array]) -> Any:
-        result = step(tree, inputs.with_arrays(slices))
-        if not (isinstance(result, (tuple, list)) and len(result) == 2):
-            raise ShapeError(f"A step returns the pair (state, y), not a {type(result).__name__}.")
-        return result
-
-    return _until_settled(partial(_scan, advance, carried, inputs.arrays, count, words))
+    return _until_settled(partial(_scan, step, carried, inputs, count, reverse, words))
 
 
 def _scan(
-    step: Step, carried: State, xs: Sequence[Array], count: int, words: Words
+    step: Step, carried: State, inputs: Operands, count: int, reverse: bool, words: Words
 ) -> tuple[Any, Any]:
     adapter, loops = carried.adapter, carried.loops()
     if adapter is not None and loops is not None:
         outputs: list[Operands] = []
 
+        def advance(tree: Any, slices: Sequence[Array]) -> Any:
+            return as_pair(step(tree, inputs.with_arrays(slices)))
+
         def flat(now: Sequence[Array], slices: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-            after, y = traced("scan", adapter, carried.traced_step, step, now, slices)
+            after, y = traced("scan", adapter, carried.traced_step, advance, now, slices)
             outputs.append(Operands(y, adapter))
             refuse_hidden_arrays(outputs[-1].leaves, "y", carried.constants)
             outputs[-1].convert_numbers(adapter, carried.like)
             return after, outputs[-1].arrays
 
         with suppress(NeedsValues), carried.entering() as first:
-            if result := loops.scan(flat, first, xs, count):
+            if result := loops.scan(flat, first, inputs.arrays, count, reverse):
                 return carried.leave(result[0]), outputs[-1].with_arrays(result[1])
-    refuse_to_unroll(count)
+    refuse_to_unroll(count, "steps of ctp.scan")
     ys: list[Any] = []
-    arrays = carried.start()
     with calling(adapter, words) as caller:
-        for slices in slices_of(adapter, xs, count) if adapter else [()] * max(count, 1):
-            arrays, y = carried.step(caller, step, arrays, slices)
-            ys.append(y)
-            if len(ys) % SHORT == 0:
-                arrays, ys[-SHORT:] = evaluate((arrays, ys[-SHORT:]))
-    stacked = stack(adapter, ys, count, carried.like, "y", carried.constants)
-    return carried.tree(unshared(arrays if count else carried.start())), stacked
+        steps, xs = Steps(carried, caller, step), _slices(adapter, caller, inputs, count)
+        xs = xs[::-1] if reverse else xs
+        size = SHORT if adapter and adapter.transforms.is_lazy else len(xs)
+        for start in range(0, len(xs), size):
+            ys += map(steps.advance, xs[start : start + size])
+            if start + size < len(xs):
+                steps.tree, ys[start:] = evaluate((steps.tree, ys[start:]))
+    stacked = stack(
+        adapter, ys[::-1] if reverse else ys, count, carried.like, "y", carried.constants
+    )
+    return steps.finish() if count else carried.tree(unshared(carried.start())), stacked
+
+
+def _slices(adapter: Adapter | None, caller: Caller, inputs: Operands, count: int) -> Sequence[Any]:
+    """Return the `x` of each step."""
+    if adapter is None or not inputs.places:
+        return [inputs.with_arrays([])] * max(count, 1)
+    arrays = list(map(caller.lend, inputs.arrays))
+    if inputs.structure is None and count:
+        return adapter.xp.unstack(arrays[0])
+    return list(map(inputs.with_arrays, slices_of(adapter, arrays, count)))
 
 
 def _count_steps(adapter: Adapter | None, inputs: Operands, length: Any) -> int:
-    if any(
-        leaf is not None for place, leaf in enumerate(inputs.leaves) if place not in inputs.places
-    ):
+    if not inputs.has_only_arrays():
         raise DTypeError("xs is a tree of arrays. Make one of a list with ctp.tensor.")
     if length is not None and not (hasattr(length, "__index__") and operator.index(length) >= 0):
         raise ArgumentError(f"length= is a number of steps, not {length!r}.")

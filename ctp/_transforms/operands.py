@@ -70,6 +70,10 @@ class Operands:
             return self.leaves.copy()
         return [self.leaves[place] for place in self.places]
 
+    def has_only_arrays(self) -> bool:
+        """Tell whether each leaf is an array or `None`."""
+        return sum(leaf is not None for leaf in self.leaves) == len(self.places)
+
     def with_arrays(self, arrays: Sequence[Array], leaves: Sequence[Any] | None = None) -> Any:
         """Return the tree with other arrays, among its own leaves or among those given."""
         if len(arrays) == len(self.leaves):
@@ -92,6 +96,16 @@ class Operands:
         for place in numbers:
             self.leaves[place] = from_number(adapter, self.leaves[place], like)
         self.adapter, self.places = adapter, sorted(self.places + numbers)
+
+
+def tree_map(function: Callable[..., Any], tree: Any, others: Sequence[Any]) -> Any:
+    leaves, structure = trees.flatten(tree)
+    columns = [trees.leaves_like(structure, other, "Another tree") for other in others]
+    rows = zip(trees.structural(structure), leaves, *columns, strict=True)
+    mapped = [
+        x if is_kept or not find_adapter(x) else function(x, *rest) for is_kept, x, *rest in rows
+    ]
+    return trees.unflatten(structure, mapped)
 
 
 def precision_of(adapter: Adapter, arrays: Sequence[Array]) -> str | None:
@@ -152,10 +166,10 @@ def hides_values() -> bool:
     return any(kind != "grad" for kind in active.kinds)
 
 
-def refuse_to_unroll(steps: int) -> None:
+def refuse_to_unroll(steps: int, what: str) -> None:
     """Before a Python loop: if it is long, have a compiled function around it run uncompiled."""
     if steps > SHORT and "jit" in active.kinds:
-        raise NeedsValues
+        raise NeedsValues(f"it would unroll a loop over {steps} {what}")
 
 
 def traced(
@@ -176,6 +190,10 @@ def explaining_reads(kind: str, adapter: Adapter) -> Iterator[None]:
     """Replace a library's error for reading a tracer's value by one that says what to do."""
     try:
         yield
+    except NeedsValues as need:
+        if kind == "grad" and not hides_values() and need.is_for_gradient:
+            raise TraceError(f"This gradient cannot be traced, as {need}.") from None
+        raise
     except Exception as error:
         tracer = adapter.transforms.tracer
         if isinstance(error, TracerMoveError) or (tracer and tracer.reads_a_value(error)):

@@ -134,9 +134,9 @@ class Substitution:
             after = _held(duplicate)
             changed = {key: x for key, x in after.items() if before.get(key, _ABSENT) is not x}
             if before.keys() - after.keys() or (changed and isinstance(original, list)):
-                raise NeedsValues
+                raise NeedsValues("it changes a container from which it reads an array")
             if any(map(hides_an_array, changed.values())):
-                raise NeedsValues
+                raise NeedsValues("it stores an array in a variable or an attribute")
             changes.append((original, changed))
         for original, changed in changes:
             for key, value in changed.items():

@@ -36,7 +36,10 @@ class Transformed:
         for name in path.split("."):
             found = getattr(found, name, None)
         # As a decorator it has taken the function's name, and only that name can be stored.
-        return path if found is self else (self._recipe[0], self._recipe[1:])
+        return path if found is self else self._by_value()
+
+    def _by_value(self) -> tuple[Any, ...]:
+        return self._recipe[0], self._recipe[1:]
 
     def __repr__(self) -> str:
         return f"<ctp.{self._recipe[0].func.__name__} of {self._recipe[1]!r}>"

@@ -7,6 +7,7 @@ from typing import Any
 from ctp._backends.lookup import lender_for
 from ctp._backends.selection import resolve
 from ctp._base import dtypes as _dtypes
+from ctp._base import trees
 from ctp._base.errors import ArgumentError, DTypeError
 from ctp._base.types import Array
 from ctp._portable.derivatives.floats import Outline
@@ -80,7 +81,10 @@ class Variables:
 
     def arranged(self, arrays: Sequence[Array]) -> tuple[Any, ...]:
         """Return trees like the arguments, with these arrays, and `None` for any other value."""
-        nothing = [None] * len(self._variables.leaves)
+        pairs = zip(
+            self._variables.leaves, trees.structural(self._variables.structure), strict=True
+        )
+        nothing = [leaf if is_kept else None for leaf, is_kept in pairs]
         return tuple(self._variables.with_arrays(self.copies(arrays), nothing))
 
     def copies(self, arrays: Sequence[Array]) -> list[Array]:
@@ -128,6 +132,8 @@ def _closed_over(function: Callable[..., Any], call: Operands) -> tuple[Adapter,
 
 def _pick_floats(variables: Operands, adapter: Adapter, like: Sequence[Array]) -> None:
     """Count Python's floats among the arrays, and refuse what has no gradient."""
+    is_kept = trees.structural(variables.structure)
+    variables.places = [place for place in variables.places if not is_kept[place]]
     for x in variables.arrays:
         if (dtype := adapter.dtypes.name(x.dtype)) not in _dtypes.FLOATING:
             raise DTypeError(

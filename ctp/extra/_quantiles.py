@@ -1,6 +1,7 @@
 """`quantile` and `median`."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit, as_option, is_array, require_dtype
 from ctp._transfer.moves import transfer
 
-_INTERPOLATING = ("linear", "midpoint")
+_AVERAGED = "averaged_inverted_cdf"
+_INTERPOLATING = ("linear", "midpoint", _AVERAGED)
 _METHODS = (*_INTERPOLATING, "lower", "higher", "nearest", "inverted_cdf")
 #: The most places that are worked out on the host, for a device with no double precision.
 _LARGEST_TABLE = 2**22
@@ -79,10 +81,11 @@ def quantile(
     axis : int or tuple of ints, optional
         By default, all.
     keepdims : bool
-    method : {"linear", "lower", "higher", "nearest", "midpoint", "inverted_cdf"}
-        As in NumPy. Only "linear" and "midpoint" turn integers into floats.
+    method : {"linear", "lower", "higher", "nearest", "midpoint", "inverted_cdf", \
+"averaged_inverted_cdf"}
+        As in NumPy. Only "linear", "midpoint" and the last turn integers into floats.
     weights : array, optional
-        For "inverted_cdf": none negative, with the shape of `x` or the sizes of its `axis`.
+        For the last two methods: none negative, with the shape of `x` or the sizes of its `axis`.
     nan_policy : {"propagate", "omit"}
 
     Returns
@@ -138,8 +141,10 @@ def _shares(kit: Toolkit, q: Any, x: Array) -> tuple[Any, tuple[int, ...]]:
 
 def _weights(kit: Toolkit, weights: Any, x: Array, axes: tuple[int, ...], method: str) -> Array:
     xp = kit.xp
-    if method != "inverted_cdf":
-        raise ArgumentError(f"weights= needs method='inverted_cdf', not {method!r}.")
+    if method not in ("inverted_cdf", _AVERAGED):
+        raise ArgumentError(
+            f"weights= needs method='inverted_cdf' or {_AVERAGED!r}, not {method!r}."
+        )
     dtype, shape = kit.widest("float32", x), kit.shape(x)
     if is_array(weights):
         require_dtype(kit.dtype(weights), (*_dtypes.BOOL, *_dtypes.REAL), "The weights")
@@ -192,7 +197,7 @@ def _quantile(
     if 0 in x.shape or shares.shape[0] == 0:
         return kit.full((*x.shape[:-1], shares.shape[0]), math.nan if n == 0 else 0, x)
     if weights is not None:
-        return _weighted(kit, x, weights, shares, omit=omit)
+        return _weighted(kit, x, weights, shares, omit=omit, averages=method == _AVERAGED)
     places = None
     if precise == "float32" and q and (not omit or n * len(q) <= _LARGEST_TABLE):
         # In float32 a place may round to the other side of a whole number than it does in NumPy.
@@ -205,6 +210,10 @@ def _quantile(
 
 def _places(xp: XP, counts: Array, shares: Array, method: str) -> tuple[Array, Array]:
     """Return the place among sorted elements of each share, as a whole number and a fraction."""
+    if method == _AVERAGED:
+        exact = counts * shares
+        is_between = (exact == xp.ceil(exact)) & (exact > 0)
+        return xp.maximum(xp.ceil(exact) - 1, 0.0), xp.astype(is_between, exact.dtype) / 2
     exact = counts * shares - 1 if method == "inverted_cdf" else (counts - 1) * shares
     rounding = {"higher": xp.ceil, "inverted_cdf": xp.ceil, "nearest": xp.round}
     lower = xp.maximum(rounding.get(method, xp.floor)(exact), 0.0)
@@ -231,9 +240,9 @@ def _unweighted(
     xp = kit.xp
     n, shape = x.shape[-1], (*x.shape[:-1], shares.shape[0])
     x, is_nan = _without_nans(kit, x)
-    if omit:
-        counts = n - xp.count_nonzero(is_nan, axis=-1, keepdims=True)
-        valid = counts > 0
+    if omit or kit.shape(x)[-1] is None:
+        counts = xp.count_nonzero(~is_nan, axis=-1, keepdims=True)
+        valid = (counts > 0) & (omit or ~xp.any(is_nan, axis=-1, keepdims=True))
     else:
         counts = kit.full((1,), n, x, kit.default_dtype("integral", x))
         valid = ~xp.any(is_nan, axis=-1, keepdims=True)
@@ -244,17 +253,19 @@ def _unweighted(
         lower, part = (xp.reshape(xp.take(table, rows, axis=0), shape) for table in tables)
     else:
         lower, part = (table[0, :] for table in tables)
-    x, last = xp.sort(x, axis=-1, stable=False), xp.maximum(counts - 1, 0)
-    lower = kit.cast(kit.stop_gradient(lower), kit.dtype(counts))
-
-    def element(places: Array) -> Array:
-        places = xp.minimum(xp.maximum(places, 0), last)
-        return xp.take_along_axis(x, xp.broadcast_to(places, shape), axis=-1)
-
-    result = element(lower)
+    lower, last = kit.cast(kit.stop_gradient(lower), kit.dtype(counts)), xp.maximum(counts - 1, 0)
+    places = [lower, lower + 1] if method in _INTERPOLATING else [lower]
+    places = [xp.broadcast_to(xp.minimum(xp.maximum(p, 0), last), shape) for p in places]
+    result = _ranked(kit, x, xp.concat(places, axis=-1))
     if method in _INTERPOLATING:
-        result = _between(xp, result, element(lower + 1), kit.cast(part, kit.dtype(x)))
+        low, high = result[..., : shape[-1]], result[..., shape[-1] :]
+        result = _between(xp, low, high, kit.cast(part, kit.dtype(x)))
     return _where_valid(kit, valid, shares, result)
+
+
+@portable("extra.quantile.ranked")
+def _ranked(kit: Toolkit, x: Array, places: Array) -> Array:
+    return kit.xp.take_along_axis(kit.xp.sort(x, axis=-1, stable=False), places, axis=-1)
 
 
 def _between(xp: XP, low: Array, high: Array, part: Array) -> Array:
@@ -267,23 +278,52 @@ def _between(xp: XP, low: Array, high: Array, part: Array) -> Array:
 
 
 @portable("extra.quantile.weighted")
-def _weighted(kit: Toolkit, x: Array, weights: Array, shares: Array, *, omit: bool) -> Array:
+def _weighted(
+    kit: Toolkit, x: Array, weights: Array, shares: Array, *, omit: bool, averages: bool
+) -> Array:
     xp = kit.xp
     x, is_nan = _without_nans(kit, x)
     weights = kit.stop_gradient(weights)
     valid = xp.all((weights >= 0) & (omit or ~is_nan), axis=-1, keepdims=True)
-    order = xp.argsort(x, axis=-1, stable=False)
-    weights = xp.take_along_axis(xp.where(is_nan, 0.0, weights), order, axis=-1)
-    sums = xp.cumulative_sum(weights, axis=-1)
-    total = sums[..., -1:]
+    weights = xp.where(is_nan, 0.0, weights)
+    total = xp.sum(weights, axis=-1, keepdims=True)
     # In float32, a share that equals a level could round to above it.
-    wanted = shares * (1 - 2.0**-22) if kit.dtype(shares) == "float32" else shares
-    # Bisect for how many elements have a level below each share. The standard's search is for 1-D.
-    n = x.shape[-1]
+    slack = 2.0**-22 * (kit.dtype(shares) == "float32")
+    if averages:
+        # As in scikit-learn: if a level is met exactly, the next element with weight counts too.
+        above = shares * (1 + max(slack, 2.0**-51)) + _dtypes.smallest_normal("float32")
+        both = xp.concat([shares * (1 - slack), above])
+        found = _reaching(kit, x, weights, both, is_short=_is_below_weight)
+        low, high = found[..., : shares.shape[0]], found[..., shares.shape[0] :]
+        result = _between(xp, low, high, xp.full_like(low, 0.5))
+    else:
+        result = _reaching(kit, x, weights, shares * (1 - slack), is_short=_is_below_share)
+    return _where_valid(kit, valid & (total > 0) & xp.isfinite(total), shares, result)
+
+
+# NumPy divides the weights, and scikit-learn multiplies the share. Each rounds in its own way.
+
+
+def _is_below_share(reached: Array, total: Array, shares: Array) -> Array:
+    return (reached / total < shares) | (reached == 0)
+
+
+def _is_below_weight(reached: Array, total: Array, shares: Array) -> Array:
+    return ((reached < shares * total) & (reached < total)) | (reached == 0)
+
+
+@portable("extra.quantile.reaching")
+def _reaching(
+    kit: Toolkit, x: Array, weights: Array, shares: Array, *, is_short: Callable[..., Array]
+) -> Array:
+    """Return for each share the first element, in order, whose running weight reaches it."""
+    xp, n = kit.xp, x.shape[-1]
+    order = xp.argsort(x, axis=-1, stable=False)
+    sums = xp.cumulative_sum(xp.take_along_axis(weights, order, axis=-1), axis=-1)
+    # By bisection, as the standard's search is only for vectors.
     places = kit.full((*x.shape[:-1], shares.shape[0]), 0, order)
     for bit in reversed(range((n - 1).bit_length())):
         trial = xp.minimum(places + 2**bit, n - 1)
         reached = xp.take_along_axis(sums, trial - 1, axis=-1)
-        places = xp.where((reached / total < wanted) | (reached == 0), trial, places)
-    result = xp.take_along_axis(x, xp.take_along_axis(order, places, axis=-1), axis=-1)
-    return _where_valid(kit, valid & (total > 0) & xp.isfinite(total), shares, result)
+        places = xp.where(is_short(reached, sums[..., -1:], shares), trial, places)
+    return xp.take_along_axis(x, xp.take_along_axis(order, places, axis=-1), axis=-1)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import ArgumentError, ShapeError
+from ctp._base.errors import ShapeError
 from ctp._base.types import Array
 from ctp._portable import arguments
 from ctp._portable.derivatives.attaching import call_with_rule, may_differentiate, slope_of
 from ctp._portable.dispatch import portable
 from ctp._portable.toolkit import Toolkit
-from ctp.random._reading import read
+from ctp._transforms.reading import require
 from ctp.special._gamma import gammaln
 from ctp.special._incomplete import gammainc
 
@@ -19,14 +19,18 @@ from ctp.special._incomplete import gammainc
 _ATTEMPTS = {"float32": 6, "float64": 10}
 
 
+def require_fit(kit: Toolkit, x: Array, shape: tuple[int, ...], what: str) -> None:
+    if arguments.broadcast(kit.shape(x), shape) != shape:
+        raise ShapeError(f"{what} has shape {kit.shape(x)}, which does not broadcast to {shape}.")
+
+
 def check(kit: Toolkit, a: Any, shape: tuple[int, ...], *, is_checked: bool) -> None:
-    if arguments.broadcast(kit.shape(a), shape) != shape:
-        raise ShapeError(f"a has shape {kit.shape(a)}, which does not broadcast to {shape}.")
-    if not is_checked and read(kit, kit.xp.count_nonzero(~_is_valid(a))):
-        raise ArgumentError("a must be positive and finite.")
+    require_fit(kit, a, shape, "a")
+    if not is_checked:
+        require(kit, is_valid(a), "a must be positive and finite.")
 
 
-def _is_valid(a: Array) -> Array:
+def is_valid(a: Array) -> Array:
     return (a > 0) & (a < math.inf)
 
 
@@ -70,7 +74,7 @@ def _finish(kit: Toolkit, x: Array, a: Array, u: Array) -> Array:
     xp = kit.xp
     x = xp.where(a < 1, x * xp.exp(xp.log1p(-u) / a), x)
     # Never zero, so that a ratio of draws is never NaN.
-    return xp.where(_is_valid(a), xp.maximum(x, _dtypes.smallest_normal(kit.dtype(x))), math.nan)
+    return xp.where(is_valid(a), xp.maximum(x, _dtypes.smallest_normal(kit.dtype(x))), math.nan)
 
 
 def _slope(kit: Toolkit, x: Array, a: Array) -> Array:

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
 
 _BYTES_PER_GENERATOR = 512
+_COUNTS = ("int32", "int64")
 
 
 class Generator(Carried):
@@ -139,6 +140,9 @@ class Generator(Carried):
             keys = host.draw(self._reserve(n), (n,), Recipe(distributions.sort_keys, "int64"), ())
             order = distributions.order_of(host.adapter.xp, keys).astype("int32")
             return transfer(order, adapter, device)
+        if adapter.transforms.chunks:  # One sort, and no lookup in other chunks.
+            keys = self._draw((n,), Recipe(distributions.sort_keys, "int64"))
+            return xp.astype(xp.argsort(keys, stable=True), xp.int32)
         keys = self._draw((n, 2), Recipe(distributions.bits, "int32", values=2))
         order = xp.argsort(keys[:, 0], stable=True)
         order = xp.take(order, xp.argsort(xp.take(keys[:, 1], order), stable=True))
@@ -181,6 +185,24 @@ class Generator(Carried):
         normal, uniform = (partial(f, sizes, dtype=working) for f in (self.normal, self.uniform))
         values = _gamma.draw(self._kit, normal, uniform, shapes, is_constant=is_number)
         return adapter.xp.astype(values * scale, native, copy=False)
+
+    def beta(self, shape: int | Sequence[int], *, a: Any, b: Any, dtype: DType = None) -> Array:
+        """Return beta distributed values, as float32 by default. `a` and `b` may be arrays."""
+        name = self._dtype(dtype, "float32", _dtypes.REAL_FLOATING)
+        return self._compound("beta", shape, name, a, b)
+
+    def dirichlet(self, shape: int | Sequence[int], *, a: Any, dtype: DType = None) -> Array:
+        """Return shares that add up to 1 along a new last axis, which is as long as that of `a`."""
+        name = self._dtype(dtype, "float32", _dtypes.REAL_FLOATING)
+        return self._compound("dirichlet", shape, name, a)
+
+    def poisson(self, shape: int | Sequence[int], *, rate: Any, dtype: DType = None) -> Array:
+        """Return Poisson distributed counts, as int32 by default. `rate` may be an array."""
+        return self._compound("poisson", shape, self._dtype(dtype, "int32", _COUNTS), rate)
+
+    def binomial(self, shape: int | Sequence[int], *, n: Any, p: Any, dtype: DType = None) -> Array:
+        """Return the successes in `n` trials, as int32 by default. `n` and `p` may be arrays."""
+        return self._compound("binomial", shape, self._dtype(dtype, "int32", _COUNTS), n, p)
 
     def spawn(self, n: int) -> list[Generator]:
         """Return `n` independent generators, each seeded with one block of this one."""
@@ -247,6 +269,14 @@ class Generator(Carried):
 
         return draw(self._kit, self, kind, _sizes(shape), dtype, parameters)
 
+    def _compound(self, kind: str, shape: Any, dtype: str, *parameters: Any) -> Array:
+        from ctp.random import _compound
+
+        adapter = self._backend._adapter
+        adapter.dtypes.native(dtype, self._backend._device)
+        draw = adapter.devices.routed(getattr(_compound, kind))
+        return draw(self, _sizes(shape), dtype, *parameters)
+
     def _dtype(self, dtype: DType, default: str, allowed: tuple[str, ...]) -> str:
         name = default if dtype is None else self._backend._adapter.dtypes.name(dtype)
         if name not in allowed:
@@ -279,6 +309,9 @@ class Generator(Carried):
         tracer = self._owner().transforms.tracer
         is_traced = isinstance(self._stream, TracedStream)
         return adapter is self._owner() and (is_traced or not (tracer and tracer.is_tracing(())))
+
+    def _is_stand_in(self) -> bool:
+        return isinstance(self._stream, TracedStream)
 
     def _export(self) -> tuple[Array, Callable[[Array], Generator]]:
         self._check_use()
@@ -323,7 +356,7 @@ def _seed(seed: Any) -> int:
     module = sys.modules.get("numpy.random")
     if seed is None or (module and isinstance(seed, module.RandomState | module.Generator)):
         if hides_values():
-            raise NeedsValues  # A trace would keep this seed. Uncompiled, each call gets its own.
+            raise NeedsValues("it seeds a generator anew, and a trace would keep that seed")
         return int.from_bytes(os.urandom(8) if seed is None else seed.bytes(8), "little")
     return _integer(seed, "A seed that is not None, or NumPy's generator,", 0, 2**64 - 1)
 

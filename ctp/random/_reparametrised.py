@@ -9,7 +9,7 @@ from typing import Any
 from ctp._base.errors import ArgumentError
 from ctp._base.types import Array
 from ctp._portable.toolkit import Toolkit
-from ctp.random._reading import read
+from ctp._transforms.reading import read
 
 
 def draw(

@@ -10,8 +10,8 @@ from ctp._base.types import Array
 from ctp._portable import arguments
 from ctp._portable.dispatch import portable
 from ctp._portable.toolkit import Toolkit
+from ctp._transforms.reading import read
 from ctp.extra._top_k import top_k
-from ctp.random._reading import read
 
 #: One uniform value decides so many levels of the tree, and there are four for each draw.
 _LEVELS = 8

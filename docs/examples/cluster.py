@@ -10,13 +10,18 @@ import argparse
 import time
 from contextlib import contextmanager
 
+import cloudpickle
 import dask
 import dask.array as da
+import digits
 import numpy as np
 from digits import PCA, KMeans, RidgeClassifier, StandardScaler, analyse, load
 from distributed import Client, LocalCluster
 
 import ctp
+
+# The workers need no copy of this module: its functions travel with their code.
+cloudpickle.register_pickle_by_value(digits)
 
 FEATURES, CLASSES = 64, 10
 

@@ -53,6 +53,17 @@ class PCA:
         return (X - self.mean_) @ self.components_.T
 
 
+def nearest_center(X, centers):
+    xp = ctp.namespace(X)
+    return xp.argmin(xp.sum(centers * centers, axis=1) - 2 * (X @ centers.T), axis=1)
+
+
+def cluster_totals(X, centers):
+    """Return the sum and the number of the rows that are nearest to each centre."""
+    members = one_hot(nearest_center(X, centers), centers.shape[0], like=X)
+    return members.T @ X, ctp.namespace(X).sum(members, axis=0)[:, None]
+
+
 class KMeans:
     def __init__(self, n_clusters, *, n_iter=20, seed=0):
         self.n_clusters = n_clusters
@@ -65,16 +76,13 @@ class KMeans:
         rows = rng.integers(self.n_clusters, high=X.shape[0])
         self.initial_centers_ = self.cluster_centers_ = ctp.evaluate(xp.take(X, rows, axis=0))
         for _ in range(self.n_iter):
-            members = one_hot(self.predict(X), self.n_clusters, like=X)
-            counts = ctp.evaluate(xp.sum(members, axis=0))[:, None]
-            means = members.T @ X / xp.maximum(counts, 1.0)
+            sums, counts = ctp.sum_blocks(cluster_totals, X, self.cluster_centers_)
+            means = sums / xp.maximum(counts, 1.0)
             self.cluster_centers_ = ctp.evaluate(xp.where(counts > 0, means, self.cluster_centers_))
         return self
 
     def predict(self, X):
-        xp = ctp.namespace(X)
-        centers = self.cluster_centers_
-        return xp.argmin(xp.sum(centers * centers, axis=1) - 2 * (X @ centers.T), axis=1)
+        return nearest_center(X, self.cluster_centers_)
 
 
 class RidgeClassifier:

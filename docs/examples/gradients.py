@@ -88,7 +88,7 @@ def iterate(scores: Tensor, a: Tensor, b: Tensor, *, tol: float = 1e-6) -> Tenso
         return f, g, xp.max(xp.abs(g - state[1]))
 
     start = xp.zeros_like(a), xp.zeros_like(b), math.inf
-    f, g, _ = ctp.while_loop(lambda state: state[2] > tol, step, start)  # MAX
+    f, g, _ = ctp.while_loop(lambda state: state[2] > tol, step, start, max_steps=1000)
     return xp.exp(scores + f[:, None] + g)
 
 

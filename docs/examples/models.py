@@ -18,7 +18,7 @@ import numpy as np
 
 import ctp
 from ctp import Tensor
-from ctp.extra import median, quantile, solve_triangular, top_k
+from ctp.extra import cdist, median, quantile, solve_triangular, top_k
 from ctp.special import log_softmax, logsumexp, softmax
 
 
@@ -73,16 +73,10 @@ class RobustScaler:
 # Nearest neighbours
 
 
-@ctp.jit
-def nearest(queries: Tensor, points: Tensor, norms: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """Return the distances and indices of each query's `k` nearest points. `norms` are squared."""
-    xp = ctp.namespace(queries, points)
-    # A product ranks all points quickly but loses digits, so it only draws up a shortlist.
-    scores = norms - (2 * queries) @ points.T
-    shortlist = xp.sort(top_k(scores, min(2 * k, points.shape[0]), mode="smallest")[1])
-    squares = xp.sum((queries[:, None, :] - take_rows(points, shortlist)) ** 2, axis=-1)
-    squares, places = top_k(squares, k, mode="smallest")
-    return xp.sqrt(squares), xp.take_along_axis(shortlist, places, axis=1)
+def nearest(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Return the distances and indices of each query's `k` nearest points."""
+    squares, indices = top_k(cdist(queries, points, metric="sqeuclidean"), k, mode="smallest")
+    return ctp.namespace(squares).sqrt(squares), indices
 
 
 class KNeighborsClassifier:
@@ -94,20 +88,12 @@ class KNeighborsClassifier:
         self.max_pairs = max_pairs
 
     def fit(self, X: Tensor, y: Tensor) -> Self:
-        xp = ctp.namespace(X, y)
-        # Unlike the mean, the median ignores outliers, and leaves ties among whole numbers exact.
-        self.center_ = ctp.evaluate(median(X, axis=0))
-        self.points_, self.labels_ = X - self.center_, y
-        self.norms_ = ctp.evaluate(xp.sum(self.points_**2, axis=1))
+        self.points_, self.labels_ = X, y
         return self
 
     def kneighbors(self, X: Tensor) -> tuple[Tensor, Tensor]:
-        xp = ctp.namespace(X)
-        size, n = max(1, self.max_pairs // self.points_.shape[0]), X.shape[0]
-        blocks = (X[i : min(i + size, n), :] - self.center_ for i in range(0, n, size))
-        found = [ctp.evaluate(nearest(x, self.points_, self.norms_, self.k)) for x in blocks]
-        distances, indices = zip(*found, strict=True)
-        return xp.concat(distances), xp.concat(indices)
+        rows = max(1, self.max_pairs // self.points_.shape[0])
+        return ctp.map_blocks(nearest, X, self.points_, self.k, rows=rows)
 
     def predict(self, X: Tensor) -> Tensor:
         xp = ctp.namespace(X)
@@ -116,6 +102,10 @@ class KNeighborsClassifier:
 
 
 # A Gaussian mixture
+
+
+#: So many rows at a time are compared with every component.
+ROWS = 2**14
 
 
 class Mixture(NamedTuple):
@@ -135,17 +125,33 @@ def log_densities(mixture: Mixture, X: Tensor) -> Tensor:
 
 
 @ctp.jit
+def expect(X: Tensor, mixture: Mixture) -> tuple[Tensor, Tensor]:
+    """Return each row's share in each component, and its log-likelihood."""
+    logs = log_densities(mixture, X)
+    return softmax(logs, axis=0).T, logsumexp(logs, axis=0)
+
+
+def first_moments(block: tuple[Tensor, Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    xp, (X, shares, scores) = ctp.namespace(*block), block
+    return xp.sum(shares, axis=0), shares.T @ X, xp.sum(scores)
+
+
+@ctp.jit
+def scatter(block: tuple[Tensor, Tensor], means: Tensor) -> Tensor:
+    xp, (X, shares) = ctp.namespace(means), block
+    deviations = (X - means[:, None, :]) * xp.sqrt(shares.T)[:, :, None]
+    return xp.matrix_transpose(deviations) @ deviations
+
+
 def improve(mixture: Mixture, X: Tensor, ridge: float) -> tuple[Mixture, Tensor]:
     """Take one step of expectation-maximisation. Also return the score before it."""
-    xp = ctp.namespace(X)
-    logs = log_densities(mixture, X)
-    shares, score = ctp.evaluate((softmax(logs, axis=0), xp.mean(logsumexp(logs, axis=0))))
-    totals = xp.sum(shares, axis=1) + xp.finfo(X.dtype).eps  # A component may have no rows.
-    shares = shares / totals[:, None]
-    means = ctp.evaluate(shares @ X)
-    deviations = (X - means[:, None, :]) * xp.sqrt(shares)[:, :, None]
-    covariances = xp.matrix_transpose(deviations) @ deviations + ridge * identity(X)
-    return Mixture(totals / X.shape[0], means, covariances), score
+    xp, n = ctp.namespace(X), X.shape[0]
+    shares, scores = ctp.evaluate(ctp.map_blocks(expect, X, mixture, rows=ROWS))
+    totals, sums, score = ctp.evaluate(ctp.sum_blocks(first_moments, (X, shares, scores)))
+    totals = totals + xp.finfo(X.dtype).eps  # A component may have no rows.
+    means = sums / totals[:, None]
+    covariances = ctp.sum_blocks(scatter, (X, shares), means, rows=ROWS) / totals[:, None, None]
+    return Mixture(totals / n, means, covariances + ridge * identity(X)), score / n
 
 
 class Progress(NamedTuple):
@@ -208,10 +214,11 @@ class GaussianMixture:
         return self
 
     def score_samples(self, X: Tensor) -> Tensor:
-        return logsumexp(log_densities(self.mixture_, X), axis=0)
+        return ctp.map_blocks(expect, X, self.mixture_, rows=ROWS)[1]
 
     def predict(self, X: Tensor) -> Tensor:
-        return ctp.namespace(X).argmax(log_densities(self.mixture_, X), axis=0)
+        shares = ctp.map_blocks(expect, X, self.mixture_, rows=ROWS)[0]
+        return ctp.namespace(X).argmax(shares, axis=1)
 
 
 # Logistic regression
@@ -234,25 +241,36 @@ def loss(model: Linear, X: Tensor, y: Tensor, penalty: float) -> Tensor:
 gradient = ctp.grad(loss)
 
 
+def slopes_of_block(block: tuple[Tensor, Tensor], model: Linear, penalty: float) -> Linear:
+    """Return the gradient times the number of rows, so that each row counts the same."""
+    return ctp.tree_map(lambda x: x * block[0].shape[0], gradient(model, *block, penalty))
+
+
+def step(model: Linear, X: Tensor, y: Tensor, rates: Linear, penalty: float) -> Linear:
+    """Take a step downhill. On Dask, each chunk's gradient is found where the chunk is."""
+    slopes = ctp.sum_blocks(slopes_of_block, (X, y), model, penalty)
+    return ctp.tree_map(lambda x, rate, slope: x - rate * slope, model, rates, slopes)
+
+
 @ctp.jit
 def descend(
     model: Linear, X: Tensor, y: Tensor, order: Tensor, rates: Linear, penalty: float, size: int
 ) -> Linear:
-    """Take a step downhill for each `size` rows, in the given order."""
+    """Take a step for each `size` rows, in the given order."""
 
-    def step(model: Linear, rows: Tensor) -> tuple[Linear, None]:
-        slopes = gradient(model, take_rows(X, rows), take_rows(y, rows), penalty)
-        share = rows.shape[0] / size  # Each row counts the same, even in a short batch.
-        moved = [x - share * rate * dx for x, rate, dx in zip(model, rates, slopes, strict=True)]
-        return Linear(*moved), None
+    def on_batch(model: Linear, rows: Tensor) -> tuple[Linear, None]:
+        return step(model, take_rows(X, rows), take_rows(y, rows), rates, penalty), None
 
     whole = order.shape[0] // size * size
-    model, _ = ctp.scan(step, model, ctp.reshape(order[:whole], (-1, size)))
-    return step(model, order[whole:])[0] if whole < order.shape[0] else model
+    model, _ = ctp.scan(on_batch, model, ctp.reshape(order[:whole], (-1, size)))
+    return on_batch(model, order[whole:])[0] if whole < order.shape[0] else model
 
 
 class LogisticRegression:
-    """Multinomial, by gradient descent on shuffled mini-batches at a rate that falls to zero."""
+    """Multinomial, by gradient descent on shuffled mini-batches at a rate that falls to zero.
+
+    For data that outgrows memory, make `batch_size` all the rows. Each step then is one pass.
+    """
 
     def __init__(
         self,
@@ -274,18 +292,23 @@ class LogisticRegression:
     def fit(self, X: Tensor, y: Tensor) -> Self:
         xp, (n, width) = ctp.namespace(X, y), X.shape
         rng = ctp.random.Generator(ctp.backend_of(X), self.seed)
-        self.center_ = xp.mean(X, axis=0)
+        self.center_ = ctp.evaluate(xp.mean(X, axis=0))
         X = X - self.center_
         # With each column's steps scaled to its curvature, one rate suits data in any units.
-        curvature = xp.var(X, axis=0) + self.penalty
-        scales = Linear(1 / xp.where(curvature > 0, curvature, math.inf), xp.ones_like(X[0, 0]))
+        curvature = ctp.evaluate(xp.var(X, axis=0)) + self.penalty
+        scales = Linear(
+            1 / xp.where(curvature > 0, curvature, math.inf), xp.ones_like(curvature[0])
+        )
         zeros = xp.zeros((self.n_classes, width), dtype=X.dtype, device=ctp.device(X))
         model, size = Linear(zeros, xp.zeros_like(zeros[:, 0])), min(self.batch_size, n)
         for epoch in range(self.n_epochs):
-            rates = Linear(*[self.rate * (1 - epoch / self.n_epochs) * x for x in scales])
-            model = ctp.evaluate(
-                descend(model, X, y, rng.permutation(n), rates, self.penalty, size)
-            )
+            rate = self.rate * (1 - epoch / self.n_epochs) / size
+            rates = Linear(*[rate * x for x in scales])
+            if size == n:
+                model = step(model, X, y, rates, self.penalty)
+            else:
+                model = descend(model, X, y, rng.permutation(n), rates, self.penalty, size)
+            model = ctp.evaluate(model)
         self.model_ = model
         return self
 
@@ -300,17 +323,15 @@ class LogisticRegression:
 
 
 def analyse(X_train: Tensor, y_train: Tensor, X_test: Tensor) -> dict[str, Tensor]:
-    """Fit every model that the backend can, and return what each makes of the test data."""
+    """Fit every model, and return what each makes of the test data."""
     imputer = MedianImputer().fit(X_train)
     scaler = RobustScaler().fit(imputer.transform(X_train))
     train, test = ctp.evaluate([scaler.transform(imputer.transform(X)) for X in (X_train, X_test)])
-    results = {
+    return {
         "neighbours": KNeighborsClassifier(3).fit(train, y_train).predict(test),
         "mixture": GaussianMixture(3, ridge=0.1).fit(train).score_samples(test),
+        "regression": LogisticRegression(3).fit(train, y_train).predict(test),
     }
-    if ctp.supports(ctp.backend_of(train), "grad"):
-        results["regression"] = LogisticRegression(3).fit(train, y_train).predict(test)
-    return results
 
 
 def load() -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -333,10 +354,7 @@ def main(names: list[str]) -> None:
         start = time.perf_counter()
         results = ctp.to_backend(analyse(*ctp.to_backend(data, backend)), "numpy")
         seconds = time.perf_counter() - start
-        accuracies = [
-            f"{np.mean(results[name] == y_test):.2%}" if name in results else "-"
-            for name in ("neighbours", "regression")
-        ]
+        accuracies = [f"{np.mean(results[n] == y_test):.2%}" for n in ("neighbours", "regression")]
         score = f"{np.mean(results['mixture']):.3f}"
         print(row(backend.name, backend.device_type, *accuracies, score, f"{seconds:.2f} s"))
 

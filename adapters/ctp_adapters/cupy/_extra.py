@@ -51,6 +51,7 @@ ROWS = kernels.rows_for(
     {
         "extra.at.scatter": _scatter,
         "extra.at.slices": partial(kernels.replace_slices, xp),
+        "extra.sliding_windows": partial(kernels.strided_windows, cp.lib.stride_tricks.as_strided),
         "extra.solve_triangular": _solve_triangular,
         **{f"special.{name}": partial(_special, name) for name in _SPECIAL},
     }

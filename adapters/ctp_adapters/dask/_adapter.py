@@ -18,6 +18,7 @@ from ctp._adapter_api import Array, Device, Gap, Host, host_memory, transfer
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._deviations import DEVIATIONS, GAPS, UNPATCHED
 from ctp_adapters.dask._evaluation import evaluate
+from ctp_adapters.dask._rows import Rows
 from ctp_adapters.numpy import adapter as numpy_adapter
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
 
@@ -88,6 +89,7 @@ class _Memory(api.Memory):
 
 class _Transforms(api.Transforms):
     evaluate = staticmethod(evaluate)
+    chunks = Rows()
 
     def is_readable(self, x: Array) -> bool:
         return False

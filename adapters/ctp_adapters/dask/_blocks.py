@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from operator import attrgetter
 from typing import Any
 
@@ -10,7 +11,6 @@ import dask.array as da
 import numpy as np
 from dask.utils import is_arraylike
 
-import ctp
 from ctp._adapter_api import STEPS, Array, DType
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.numpy._adapter import kit
@@ -30,12 +30,11 @@ def _call(name: str, /, *operands: Any, **options: Any) -> Any:
 
 def step(name: str, /, **options: Any) -> Callable[..., Any]:
     """Like `task`, for a step of `ctp.extra` or `ctp.special`, such as "extra.quantile"."""
-    return partial(_call_step, name, **options)
+    return partial(_call_step, STEPS[name].__module__, name, **options)
 
 
-def _call_step(name: str, /, *operands: Any, **options: Any) -> Any:
-    # On a worker, this imports the module that declares the step.
-    attrgetter(".".join(name.split(".")[:2]))(ctp)
+def _call_step(module: str, name: str, /, *operands: Any, **options: Any) -> Any:
+    import_module(module)  # On a worker, this declares the step.
     return STEPS[name](kit, *map(bare, operands), **options)
 
 

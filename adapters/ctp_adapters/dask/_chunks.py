@@ -52,6 +52,14 @@ def blank(rank: int, dtype: DType) -> Any:
     return np.empty((0,) * rank, dtype)
 
 
+def wide(dtype: DType) -> Any:
+    """Return the dtype to add in. NumPy adds rows one by one, which float32 does not survive."""
+    dtype = np.dtype(dtype)
+    if dtype.name in ("bfloat16", "float16", "float32"):
+        return np.dtype(np.float64)
+    return np.dtype(np.complex128) if dtype == np.complex64 else dtype
+
+
 def check_count(count: float) -> None:
     if count > MOST_CHUNKS:
         raise SizeError(
@@ -111,6 +119,12 @@ def check_size(function: str, size: float, allowed: int) -> None:
             f"{format_bytes(allowed)}. If each worker thread has several times that memory, "
             f'raise the limit: dask.config.set({{"{LIMIT_KEY}": "{math.ceil(size / 2**20)} MiB"}}).'
         )
+
+
+def outgrows(x: Array, axis: int) -> bool:
+    """Tell whether all sizes are known, and `whole` would refuse this axis."""
+    is_cut = x.numblocks[axis] > 1 and is_known(*x.shape) and x.size > 0
+    return is_cut and x.shape[axis] * x.itemsize > limit()
 
 
 def whole(function: str, x: Array, axes: Iterable[int]) -> Array:

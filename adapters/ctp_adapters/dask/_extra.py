@@ -1,5 +1,7 @@
 """The rows of `ctp.extra` and `ctp.special`. Each chunk is left to the function on NumPy."""
 
+import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -11,14 +13,16 @@ import ctp
 from ctp._adapter_api import Array, Function, composed
 from ctp._portable import kernels
 from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask import _selection as selection
 from ctp_adapters.dask import _summaries as summaries
 from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned, broadcastable
 from ctp_adapters.dask._blocks import bare, blockwise, step
+from ctp_adapters.dask._chunks import wide
 from ctp_adapters.dask._moments import nanvar
 from ctp_adapters.dask._private import meta_of
 from ctp_adapters.dask._scatter import scatter
-from ctp_adapters.dask._statistics import wide
+from ctp_adapters.dask._statistics import running_extreme
 from ctp_adapters.numpy._special import ELEMENTWISE
 
 
@@ -29,8 +33,8 @@ def _elementwise(name: str, function: Callable[..., Any], *arrays: Array) -> Arr
     return blockwise(name, function, labels, arrays[0].dtype, *operands)
 
 
-def _special(name: str, *arrays: Array) -> Array:
-    return _elementwise(name, step(f"special.{name}"), *arrays)
+def _by_element(name: str, *arrays: Array) -> Array:
+    return _elementwise(name.rpartition(".")[2], step(name), *arrays)
 
 
 @np.errstate(all="ignore")
@@ -78,6 +82,8 @@ def _gathering(
 
 
 def _quantile(x: Array, weights: Array | None, shares: Array | None, **options: Any) -> Array:
+    if selection.is_needed(x) and chunks.is_known(*x.shape[:-1]):
+        return NotImplemented  # The body leaves the search to `_ranked` or `selection.select`.
     count = len(options["q"]) if shares is None else shares.size
     function = step("extra.quantile", **options)
     result = _gathering("quantile", function, [count], (x, 1), (weights, 1), (shares, 1))
@@ -85,6 +91,52 @@ def _quantile(x: Array, weights: Array | None, shares: Array | None, **options: 
         return result
     # Gathering cuts the other axes finer. Left so, the result would cut up all that it meets.
     return result.rechunk((*chunks.tidy(x).chunks[:-1], -1))
+
+
+def _cdist(x: Array, y: Array, *, metric: str) -> Array:
+    """Each chunk of `x` meets each chunk of `y`, both cut so that their result is no larger."""
+    x, y = (chunks.whole("cdist", chunks.tidy(a), [a.ndim - 1]) for a in (x, y))
+    if chunks.is_known(*x.shape, *y.shape):
+        batch = math.prod(np.broadcast_shapes(x.chunksize[:-2], y.chunksize[:-2]))
+        room = max(1, chunks.usual_size() // (x.itemsize * batch))
+        y = _at_most(y, max(math.isqrt(room), room // x.chunksize[-2]))
+        x = _at_most(x, max(1, room // y.chunksize[-2]))
+    pairs = [(a, [*range(2 - a.ndim, 0), i, 2 + i]) for i, a in enumerate((x, y))]
+    pairs = list(zip(aligned(*pairs), [labels for _, labels in pairs], strict=True))
+    labels = [*range(2 - max(x.ndim, y.ndim), 0), 0, 1]
+    function = partial(ctp.extra.cdist, metric=metric)
+    return blockwise("cdist", function, labels, x.dtype, *pairs, concatenate=True)
+
+
+def _at_most(x: Array, rows: int) -> Array:
+    return x.rechunk({x.ndim - 2: rows}) if x.chunksize[-2] > rows else x
+
+
+def _windows(x: Array, *, axis: int, size: int, step: int) -> Array:
+    if 0 in x.shape:
+        return NotImplemented
+    windows = da.lib.stride_tricks.sliding_window_view(chunks.tidy(x), size, axis)
+    return windows[(*[slice(None)] * axis, slice(None, None, step))]
+
+
+def _take_rows(values: Array, rows: Array, columns: Array, indices: Array, length: int) -> Any:
+    arrays = aligned(*[(chunks.tidy(x), [0]) for x in (values, rows, columns)])
+    operands = [*[(x, [0]) for x in arrays], (chunks.whole("take_rows", indices, [0]), [1])]
+    function = step("sparse.take_rows", length=length)
+    parts = blockwise("take_rows", function, [0], object, *operands, concatenate=True)
+    unknown = ((np.nan,) * parts.npartitions,)
+    return tuple(
+        parts.map_blocks(operator.itemgetter(i), chunks=unknown, meta=chunks.blank(1, dtype))
+        for i, dtype in enumerate((values.dtype, np.int32, columns.dtype))
+    )
+
+
+def _ranked(x: Array, places: Array) -> Array:
+    return selection.select(x, None, places, is_short=_is_before)
+
+
+def _is_before(reached: Any, total: Any, places: Any) -> Any:
+    return reached <= places
 
 
 def _interp(x: Array, points: Array, values: Array, left: Array, right: Array) -> Array:
@@ -190,15 +242,24 @@ _BY_CHUNKS: dict[str, Function] = {
     "extra.at.scatter": scatter,
     "extra.at.slices": partial(kernels.replace_slices, xp),
     "extra.bincount": summaries.bincount,
+    "extra.cdist": _cdist,
+    "extra.sliding_windows": _windows,
     "extra.convolve.pad": _convolve,
+    "extra.cumulative_max": partial(running_extreme, np.maximum),
+    "extra.cumulative_min": partial(running_extreme, np.minimum),
     "extra.einsum": _contract,
+    "extra.quantile.ranked": _ranked,
+    "extra.quantile.reaching": selection.select,
     "extra.histogram": summaries.histogram,
     "extra.nanvar": nanvar,
     "extra.top_k": summaries.top_k,
+    "random.counts.attempt": partial(_by_element, "random.counts.attempt"),
+    "random.counts.inverted": partial(_by_element, "random.counts.inverted"),
+    "sparse.take_rows": _take_rows,
     "special.log_softmax": partial(_softmax, True),
     "special.logsumexp": summaries.logsumexp,
     "special.softmax": partial(_softmax, False),
-    **{f"special.{name}": partial(_special, name) for name in ELEMENTWISE},
+    **{f"special.{name}": partial(_by_element, f"special.{name}") for name in ELEMENTWISE},
 }
 _GATHERING: dict[str, Function] = {
     "extra.expm": lambda a: _gathering("expm", step("extra.expm"), a.shape[-2:], (a, 2)),

@@ -15,7 +15,7 @@ from ctp._portable import keys
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import kit
 from ctp_adapters.dask._fallbacks import is_unusual
-from ctp_adapters.dask._searching import checked
+from ctp_adapters.dask._searching import checked, take_points
 
 _native_get, _native_set = da.Array.__getitem__, da.Array.__setitem__
 
@@ -30,8 +30,6 @@ def _parsed(x: Array, key: Any) -> tuple[Array, list[keys.Entry] | None]:
         return x, None
     indexed: list[int] = []
     for i, (kind, value, axes) in enumerate(entries):
-        if kind == "array" and isinstance(value, np.ndarray) and value.ndim > 1:
-            raise BoundsError("Dask misreads an index array of rank 2 or more. Use xp.take.")
         if kind == "slice" and keys.is_whole(value, shape[axes[0]]):
             entries[i] = entries[i]._replace(value=keys.WHOLE)
         elif kind != "ellipsis":  # Whole axes keep their chunks, which other arrays may share.
@@ -53,6 +51,8 @@ def get_item(x: Array, key: Any, /) -> Array:
     if entries is None:
         return _native_get(x, key)
     arrays = [entry for entry in entries if getattr(entry.value, "ndim", 0)]
+    if _picks_points(entries) and not is_unusual(x):
+        return _points(x, entries)
     if len(arrays) != 1 or len(arrays[0].axes) != 1:
         return _native_get(x, _key(entries))
     # Dask leaves the axis of an index array in its place, and miscounts new axes beside it.
@@ -67,11 +67,33 @@ def get_item(x: Array, key: Any, /) -> Array:
     return da.moveaxis(result, place, 0) if keys.stand_apart(entries) else result
 
 
+def _picks_points(entries: list[keys.Entry]) -> bool:
+    """Tell whether there are several integer arrays, or one of a higher rank, as Dask refuses."""
+    ranks = [entry.value.ndim for entry in entries if entry.kind == "array"]
+    return sum(ranks) > 1 and not any(entry.kind == "mask" for entry in entries)
+
+
+def _points(x: Array, entries: list[keys.Entry]) -> Array:
+    basic, places, indices = [], [], []
+    for entry in entries:
+        if entry.kind in keys.ADVANCED:
+            places.append(len(basic))
+            indices.append(entry.value)
+        is_whole = entry.kind in (*keys.ADVANCED, "ellipsis")
+        basic += [keys.WHOLE] * len(entry.axes) if is_whole else [entry.value]
+    rest = da.moveaxis(_native_get(x, tuple(basic)), places, range(len(places)))
+    result, rank = take_points(rest, indices), max(map(np.ndim, indices))
+    start = 0 if keys.stand_apart(entries) else places[0]
+    return da.moveaxis(result, range(rank), range(start, start + rank))
+
+
 def set_item(x: Array, key: Any, value: Any, /) -> None:
     target, entries = _parsed(x, key)
     value = chunks.tidy(value) if isinstance(value, da.Array) else value
     if entries is None:
         _native_set(target, key, value)
+    elif any(entry.kind == "array" and entry.value.ndim > 1 for entry in entries):
+        raise BoundsError("Dask misreads an index array of rank 2 or more. Use ctp.extra.at.")
     elif _is_left_to_dask(target, entries):
         _native_set(target, _key(entries), value)
     else:

@@ -14,8 +14,9 @@ from ctp._adapter_api import Array, Axes, DType
 from ctp._portable import exact, moments
 from ctp._portable.arguments import count_along
 from ctp_adapters.dask import _statistics as statistics
+from ctp_adapters.dask._chunks import wide
 from ctp_adapters.dask._creation import lazy
-from ctp_adapters.dask._statistics import reduction, wide
+from ctp_adapters.dask._statistics import reduction
 from ctp_adapters.numpy._adapter import kit as host
 
 _Axes = tuple[int, ...]

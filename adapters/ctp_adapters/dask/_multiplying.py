@@ -6,9 +6,10 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, Axes, DType
+from ctp_adapters.dask._chunks import wide
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.dask._moments import record
-from ctp_adapters.dask._statistics import accumulated, reduction, wide
+from ctp_adapters.dask._statistics import accumulated, reduction
 
 _Axes = tuple[int, ...]
 

@@ -1,6 +1,7 @@
 """Sorting, searching and indexing."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from ctp._portable import exact
 from ctp._portable.arguments import axes_of, only_axis
 from ctp._portable.sets import unravelled
 from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask import _column_sort as column_sort
 from ctp_adapters.dask._adapter import kit
 from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import along_axis, blockwise, on_last_axes, task
@@ -30,6 +32,10 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
 
 def _sorted(name: str, x: Array, axis: int, descending: bool, stable: bool) -> Array:
     (axis,) = axes_of(axis, x.ndim)
+    if chunks.outgrows(x := chunks.tidy(x), axis) and x.dtype.kind != "c":
+        rows = da.moveaxis(x, axis, -1)
+        result = column_sort.sort(rows, indices=name == "argsort", descending=descending)
+        return da.moveaxis(result, -1, axis)
     return along_axis(name, x, axis, x.shape[axis], descending=descending, stable=stable)
 
 
@@ -176,6 +182,16 @@ def _dropping(axis: int, labels: range) -> list[int]:
     return [len(labels) if label == axis else label for label in labels]
 
 
+def take_points(x: Array, indices: Sequence[Any]) -> Array:
+    """Return `x[tuple(indices)]`, for an integer array for each of the first axes."""
+    chunks.require_known("An index of several arrays", x, x.shape)
+    flat: Any = 0
+    for index, n in zip(indices, x.shape, strict=False):
+        flat = flat * n + checked(_indices(index), n) % (n or 1)
+    count = len(indices)
+    return take(reshape(x, (math.prod(x.shape[:count]), *x.shape[count:])), flat, axis=0)
+
+
 def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     x, indices = lazy(x), _indices(indices)
     if x.ndim != indices.ndim:
@@ -184,6 +200,11 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
     for other, (m, n) in enumerate(zip(x.shape, indices.shape, strict=True)):
         if other != axis and chunks.differ(m, n) and 1 not in (m, n):
             raise ValueError(f"Indices of shape {indices.shape} do not fit shape {x.shape}.")
+    if chunks.outgrows(x := chunks.tidy(x), axis) and chunks.is_known(*indices.shape):
+        # With the long axis first, the flat array has the same chunks.
+        order = [axis, *(a for a in range(x.ndim) if a != axis)]
+        places = [arange(n)[(..., *[None] * (x.ndim - a - 1))] for a, n in enumerate(x.shape)]
+        return take_points(da.transpose(x, order), [indices, *[places[a] for a in order[1:]]])
     x, labels = chunks.whole("take_along_axis", x, [axis]), range(x.ndim)
     x, indices = aligned((x, _dropping(axis, labels)), (indices, labels))
     operands = (x, _dropping(axis, labels)), (checked(indices, x.shape[axis]), labels)

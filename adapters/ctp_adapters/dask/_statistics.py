@@ -13,19 +13,12 @@ from ctp._adapter_api import Array, Axes, DType
 from ctp._portable.arguments import axes_of, only_axis
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._blocks import bare, blockwise
+from ctp_adapters.dask._chunks import wide
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.dask._manipulation import flatten
 
 #: Reduces some axes of a chunk, or of joined partial results, to size 1.
 Step = Callable[[Any, tuple[int, ...]], Any]
-
-
-def wide(dtype: DType) -> Any:
-    """Return the dtype to add in. NumPy adds rows one by one, which float32 does not survive."""
-    dtype = np.dtype(dtype)
-    if dtype.name in ("bfloat16", "float16", "float32"):
-        return np.dtype(np.float64)
-    return np.dtype(np.complex128) if dtype == np.complex64 else dtype
 
 
 def reduction(
@@ -130,6 +123,10 @@ def cumulative_prod(
     return _running(np.multiply, lazy(x), axis, dtype, include_initial)
 
 
+def running_extreme(step: Any, x: Array, *, axis: int) -> Array:
+    return _running(step, x, axis, x.dtype, False)
+
+
 def _running(step: Any, x: Array, axis: int | None, dtype: DType, include_initial: bool) -> Array:
     x, dtype = accumulated(flatten(x) if x.ndim == 0 else x, dtype)
     axis = only_axis(axis, x.ndim)
@@ -151,6 +148,8 @@ def _running(step: Any, x: Array, axis: int | None, dtype: DType, include_initia
 
 
 def _carry(step: Any, axis: int, inner: DType, block: Any, before: Any = None) -> Any:
+    if not block.shape[axis]:
+        return before
     total = step.reduce(block, axis, inner, keepdims=True)
     return total if before is None else step(before, total)
 

@@ -12,9 +12,10 @@ from ctp._adapter_api import Array
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import blockwise, step
+from ctp_adapters.dask._chunks import wide
 from ctp_adapters.dask._creation import arange
 from ctp_adapters.dask._moments import record
-from ctp_adapters.dask._statistics import reduction, wide
+from ctp_adapters.dask._statistics import reduction
 
 _Axes = tuple[int, ...]
 

@@ -72,7 +72,13 @@ class Autodiff:
         values, transpose, aux = jax.vjp(with_aux, list(arrays), has_aux=True)
 
         def pullback(cotangents: Sequence[Array]) -> list[Array]:
-            return _conjugates(*transpose(_conjugates(cotangents)))
+            try:
+                return _conjugates(*transpose(_conjugates(cotangents)))
+            except ValueError as error:
+                if "does not work for lax.while_loop" not in str(error):
+                    raise
+            reason = "its gradient goes through a while_loop that has no max_steps"
+            raise api.NeedsValues(reason, is_for_gradient=True)
 
         return values, pullback, checked(aux)
 
@@ -111,6 +117,7 @@ class Autodiff:
 
     def _linear(self, rule: Rule) -> Any:
         def jvp(primals: Any, tangents: Any) -> tuple[Any, Any]:
+            primals = jax.tree.map(jnp.asarray, primals)
             results = self._attach(rule, False, *primals)
             given = [None if type(t) is SymbolicZero else t for t in tangents[1]]
 
@@ -131,6 +138,7 @@ class Autodiff:
 
     def _reversible(self, rule: Rule) -> Any:
         def forward(*primals: Any) -> tuple[Any, Any]:
+            primals = jax.tree.map(jnp.asarray, primals)
             results = self._attach(rule, False, *primals)
             return results, (results, *primals[1:])
 
@@ -142,7 +150,7 @@ class Autodiff:
         return identity
 
     def stop_gradient(self, x: Array) -> Array:
-        return jax.lax.stop_gradient(x)
+        return jnp.asarray(jax.lax.stop_gradient(x))  # A variable may have been Python's float.
 
     def note_move(self, x: Array) -> None:
         """Moving any tracer is refused."""

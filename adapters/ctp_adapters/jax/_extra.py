@@ -99,6 +99,8 @@ ROWS = kernels.rows_for(
         "extra.at.slices": _replace_slices,
         "extra.convolve": _convolve,
         "extra.expm.square": _repeat_squaring,
+        "extra.cumulative_max": lambda x, axis: jax.lax.cummax(x, axis),
+        "extra.cumulative_min": lambda x, axis: jax.lax.cummin(x, axis),
         "extra.lu_factor": _lu_factor,
         "extra.lu_solve": _lu_solve,
         "extra.solve_triangular": _solve_triangular,

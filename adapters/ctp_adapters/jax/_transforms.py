@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
@@ -55,7 +55,11 @@ def _safely(loop: Callable[..., Any], *arguments: Any) -> Any:
 
 class _Loops:
     def while_loop(
-        self, condition: Callable[..., Array], body: Flat, state: Sequence[Array]
+        self,
+        condition: Callable[..., Array],
+        body: Flat,
+        state: Sequence[Array],
+        max_steps: int | None,
     ) -> Sequence[Array] | None:
         has_checks: list[bool] = []
 
@@ -64,16 +68,20 @@ class _Loops:
 
         def step(now: Any) -> Any:
             # The condition is computed here, where the checks of its indices can be passed on.
-            (_, state), before = now
+            (_, state), before, count = now
             after, flag = flagged(lambda: tested(body(*state)))()
             has_checks.append(flag is not None)
-            return after, before if flag is None else before & flag
+            return after, before if flag is None else before & flag, count + 1
+
+        def goes_on(now: Any) -> Array:
+            (holds, _), is_in_range, count = now
+            return holds & is_in_range & (max_steps is None or count < min(max_steps, 2**31 - 1))
 
         def loop(state: Sequence[Array]) -> Any:
             first, flag = flagged(tested)(state)
             has_checks.append(flag is not None)
-            start = first, jnp.asarray(True) if flag is None else flag
-            (_, last), flag = jax.lax.while_loop(lambda now: now[0][0] & now[1], step, start)
+            start = first, jnp.asarray(True) if flag is None else flag, 0
+            (_, last), flag, _ = jax.lax.while_loop(goes_on, step, start)
             return last, flag if any(has_checks) else None
 
         if not (is_outermost() or _is_being_compiled()) and not isinstance(
@@ -88,16 +96,36 @@ class _Loops:
         state: Sequence[Array],
         xs: Sequence[Array],
         length: int,
+        reverse: bool,
     ) -> tuple[Sequence[Array], Sequence[Array]] | None:
         def with_flag(state: Any, x: Any) -> Any:
             (state, y), flag = flagged(step)(state, x)
             return state, (y, flag)
 
         def loop(state: Sequence[Array], xs: Sequence[Array]) -> Any:
-            last, (ys, flags) = jax.lax.scan(with_flag, state, xs, length)
+            last, (ys, flags) = jax.lax.scan(with_flag, state, xs, length, reverse)
             return (last, ys), flags
 
         return _safely(loop, list(state), list(xs))
+
+    def cond(
+        self, predicate: Array, if_true: Flat, if_false: Flat, arrays: Sequence[Array]
+    ) -> Sequence[Array]:
+        has_checks: list[bool] = []
+
+        def branch(function: Flat, *arrays: Array) -> Any:
+            results, flag = flagged(function)(*arrays)
+            has_checks.append(flag is not None)
+            return results, jnp.asarray(True) if flag is None else flag
+
+        branches = partial(branch, if_true), partial(branch, if_false)
+        results, flag = jax.lax.cond(predicate, *branches, *arrays)
+        return checked((results, flag if any(has_checks) else None))
+
+    def associative_scan(self, combine: Flat, arrays: Sequence[Array]) -> Sequence[Array]:
+        scan = partial(jax.lax.associative_scan, combine)
+        # Compiled, since it has many small steps. Under autodiff alone, it cannot be.
+        return _safely(flagged(scan), list(arrays)) or scan(list(arrays))
 
 
 class _Tracer(Autodiff):

@@ -58,7 +58,7 @@ def vmap(function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
     def watched(*slices: Array) -> list[Array]:
         results = function(*slices)
         if not _can_read_drawings() or _is_batched_wrongly(slices, results):
-            raise api.NeedsValues  # Before MLX applies that rule, which may fail too.
+            raise api.NeedsValues("MLX would map one of its operations wrongly")
         # MLX 0.32.5 moves the mapped axis twice for an array that is returned twice.
         return list(map(routed(mx.array), results))
 

@@ -1,5 +1,6 @@
 """The rows of `ctp.extra` and `ctp.special`."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -61,11 +62,21 @@ def _erfinv(x: Array) -> Array:
 
 
 # `mx.erf` has no digit right near zero, and `mx.logsumexp` and `mx.softmax` add one by one.
+def _windows(x: Array, *, axis: int, size: int, step: int) -> Array:
+    """MLX counts strides in elements, as if `x` had no gaps."""
+    shape, strides = [*x.shape, size], [math.prod(x.shape[a + 1 :]) for a in [*range(x.ndim), axis]]
+    shape[axis], strides[axis] = (shape[axis] - size) // step + 1, strides[axis] * step
+    return mx.as_strided(x, shape, strides) if 0 < math.prod(shape) < 2**31 else NotImplemented
+
+
 ROWS = kernels.rows_for(
     {
         "extra.at.scatter": _scatter,
         "extra.at.slices": lambda x, values, slices: _copy_with(x, slices, values),
+        "extra.cumulative_max": lambda x, axis: mx.cummax(x, axis),
+        "extra.cumulative_min": lambda x, axis: mx.cummin(x, axis),
         "extra.lu_factor": _lu_factor,
+        "extra.sliding_windows": _windows,
         "extra.top_k.select": _select,
         "special.erfinv": _erfinv,
         "special.expit": mx.sigmoid,

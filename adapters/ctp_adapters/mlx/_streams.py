@@ -112,7 +112,8 @@ def routed_members(members: Mapping[str, Any]) -> dict[str, Any]:
 
 def _routed_member(member: Any) -> Any:
     if isinstance(member, property):
-        return property(_routed_member(member.__get__), doc=member.__doc__)
+        setter = member.fset and _routed_member(member.fset)
+        return property(_routed_member(member.__get__), setter, doc=member.__doc__)
 
     def method(*args: Any, **kwargs: Any) -> Any:
         with for_operands((*args, *kwargs.values())):

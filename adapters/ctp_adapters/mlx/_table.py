@@ -225,6 +225,7 @@ _WRONG_DERIVATIVES = {
     rules.TAIL: "acosh asinh atan2 divide expm1 hypot logaddexp tanh special.expit",
     "Its derivatives of complex input are wrong.": "abs sign",
     "Its derivatives at 0 are NaN.": "cumulative_prod pow prod",
+    "Its derivative keeps a NaN of the operand that is not chosen.": "where",
     rules.MISSING: (
         "linalg.cholesky linalg.det linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh "
         "linalg.inv linalg.matrix_norm linalg.pinv linalg.qr linalg.slogdet linalg.solve "

@@ -46,9 +46,8 @@ class _Tracer(Autodiff):
             before = list(map(drawing, arrays[arguments:]))
             with fusion.tracing():
                 results = function(*arrays)
-            # Compiled code could not keep a write to an array that it reads by name.
             if before != list(map(drawing, arrays[arguments:])):
-                raise api.NeedsValues
+                raise api.NeedsValues("it writes to an array that it reads by name")
             return results
 
         compiled = mx.compile(watched)
@@ -80,6 +79,7 @@ class _Tracer(Autodiff):
 
 class MlxTransforms(api.Transforms):
     tracer = _Tracer()
+    is_lazy = True
 
     def protection(self, words: api.Words) -> api.Protection:
         return MlxProtection(self.adapter, words)

@@ -16,8 +16,8 @@ from ctp_adapters.numpy._deviations import DEVIATIONS, GAPS
 _REFUSED = {
     ("numpy", "matrix"): "np.matrix is refused: its * is a matrix product. Use np.asarray(x).",
     ("numpy", "MaskedArray"): "A masked array is refused: the mask would be lost. Use x.filled().",
-    ("scipy", "spmatrix"): "A SciPy sparse matrix is refused: it is not dense. Use x.toarray().",
-    ("scipy", "sparray"): "A SciPy sparse array is refused: it is not dense. Use x.toarray().",
+    ("scipy", "spmatrix"): "A SciPy sparse matrix is not dense. Use ctp.sparse.asmatrix(x).",
+    ("scipy", "sparray"): "A SciPy sparse array is not dense. Use ctp.sparse.asmatrix(x).",
 }
 _DTYPE = np.dtype  # Looking it up in NumPy each time shows in the generics' timings.
 _NAMES = {np.dtype(name): name for name in _dtypes.STANDARD}

@@ -9,6 +9,7 @@ import numpy as np
 
 from ctp._adapter_api import Array, native
 from ctp._portable import kernels
+from ctp_adapters.numpy import _sparse as sparse
 from ctp_adapters.numpy._adapter import xp
 from ctp_adapters.numpy._special import FROM_SCIPY, scipy_module
 
@@ -144,13 +145,19 @@ ROWS = kernels.rows_for(
         "extra.at.slices": partial(kernels.replace_slices, xp),
         "extra.bincount": _bincount,
         "extra.convolve": _convolve,
+        "extra.cumulative_max": np.maximum.accumulate,
+        "extra.cumulative_min": np.minimum.accumulate,
         "extra.histogram": _histogram,
         "extra.interp": _interp,
         "extra.lstsq": _lstsq,
+        "extra.sliding_windows": partial(
+            kernels.strided_windows, partial(np.lib.stride_tricks.as_strided, writeable=False)
+        ),
         "extra.top_k.select": partial(kernels.select, np.argpartition),
     }
 ) | {
     "extra.lu_factor": native(_lu_factor, FROM_SCIPY),
     "extra.lu_solve": native(_lu_solve, FROM_SCIPY),
     "extra.solve_triangular": native(_solve_triangular, FROM_SCIPY),
+    "sparse.matmul": native(sparse.product, FROM_SCIPY),
 }

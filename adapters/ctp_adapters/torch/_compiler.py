@@ -129,7 +129,7 @@ class Compiled:
             and torch.is_grad_enabled()
             and any(x.requires_grad for x in inputs)
         ):
-            raise api.NeedsValues
+            raise api.NeedsValues("it records gradients, and uses no_grad or an autograd.Function")
         results = list(self._compiled(*inputs))
         if self._shared is None:
             self._shared = _sharing(results, inputs)

@@ -40,7 +40,7 @@ _NO_UNSIGNED = (
     *("max", "min", "argmax", "argmin"),
     *("mm", "matmul", "tensordot", "linalg.matmul", "linalg.tensordot", "linalg.cross"),
     *("tril", "triu", "nonzero"),
-    *("extra.convolve", "extra.einsum"),
+    *("extra.convolve", "extra.cumulative_max", "extra.cumulative_min", "extra.einsum"),
     *("data-dependent shapes", "__array_namespace_info__"),
 )
 GAPS = (

@@ -1,5 +1,7 @@
 """The rows of `ctp.extra`."""
 
+import math
+import warnings
 from functools import partial
 from typing import Any
 
@@ -7,6 +9,7 @@ import torch
 
 from ctp._adapter_api import STEPS, Array
 from ctp._portable import kernels
+from ctp._portable.sparse import compressed_rows
 from ctp_adapters.torch._adapter import kit, xp
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED
 from ctp_adapters.torch._reading import is_readable
@@ -129,6 +132,23 @@ def _lstsq(a: Array, b: Array, *, rtol: float) -> Array:
     return torch.linalg.lstsq(a, b, rtol, driver="gelsd").solution
 
 
+def _sparse_product(values: Array, rows: Array, columns: Array, x: Array, *, length: int) -> Array:
+    shape = length, x.shape[0]
+    is_floating = x.is_floating_point() or x.is_complex()
+    # Without MKL, as on Apple's processors, its CPU kernel does not exist.
+    has_kernel = torch.backends.mkl.is_available() and is_floating and math.prod(shape) < 2**63
+    if not (has_kernel and _is_plain(values, rows, columns, x)):
+        return NotImplemented
+    starts, columns, slots = compressed_rows(rows, columns, xp=xp, shape=shape)
+    if slots is not None:
+        values = values.new_zeros(columns.shape).index_add_(0, slots, values)
+    with warnings.catch_warnings(action="ignore"):  # It says that the format is in beta.
+        matrix = torch.sparse_csr_tensor(
+            starts, columns, values.resolve_conj().contiguous(), shape, check_invariants=False
+        )
+    return matrix @ x.resolve_conj().contiguous()
+
+
 ROWS = kernels.rows_for(
     {
         "extra.at.combine": partial(_as_signed, "extra.at.combine"),
@@ -139,8 +159,12 @@ ROWS = kernels.rows_for(
         "extra.convolve": _convolve,
         "extra.histogram": _histogram,
         "extra.lstsq": _lstsq,
+        "extra.cumulative_max": lambda x, axis: torch.cummax(x, axis).values,
+        "extra.cumulative_min": lambda x, axis: torch.cummin(x, axis).values,
         "extra.lu_factor": _lu_factor,
         "extra.lu_solve": _lu_solve,
+        "extra.sliding_windows": lambda x, axis, size, step: x.unfold(axis, size, step),
+        "sparse.matmul": _sparse_product,
         "extra.solve_triangular": _solve_triangular,
         "extra.top_k": _top_k,
         "extra.top_k.select": _select,

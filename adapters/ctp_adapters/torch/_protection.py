@@ -53,9 +53,9 @@ class TorchProtection(api.Protection):
         return bool(torch.compiler.is_compiling())
 
     def watching(self) -> AbstractContextManager[object]:
-        return nullcontext() if self.copies_first() or not self._may_write() else _watching()
+        return nullcontext() if self.copies_first() or not self.may_write() else _watching()
 
-    def _may_write(self) -> bool:
+    def may_write(self) -> bool:
         """The watch takes a microsecond or two for each operation, so a loop does without it."""
         return self._uses((api.AUGMENTS, api.STORES, "out", "inplace")) or self._words(_is_in_place)
 

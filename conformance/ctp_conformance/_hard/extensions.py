@@ -71,6 +71,26 @@ def _top_k(d: Data) -> Iterator[Call]:
         yield call(d(), min(3, d.shape[axis]), axis=axis, mode="smallest" if axis else "largest")
 
 
+def _running(d: Data) -> list[Call]:
+    make = (
+        _with_nans
+        if d.dtype in _dtypes.REAL_FLOATING and not d.variation.derivatives
+        else Data.__call__
+    )
+    return [call(make(d), axis=axis) for axis in d.axes()]
+
+
+def _cdist(d: Data) -> Iterator[Call]:
+    if len(d.shape) > 1 and 0 not in d.shape:
+        metrics = ("euclidean", "sqeuclidean", "cityblock", "cosine")
+        for metric in metrics[: 2 if d.variation.values == "zeros" else 4]:
+            yield call(_modest(d), _modest(d, (3, d.shape[-1])), metric=metric)
+
+
+def _windows(d: Data) -> list[Call]:
+    return [call(d(), min(2, d.shape[a]), axis=a, step=2) for a in d.axes() if d.shape[a]]
+
+
 def _interp(d: Data) -> list[Call]:
     return [call(_modest(d), d.cast([-2, -0.1, 0.05, 1]), _modest(d, (4,)))]
 
@@ -113,6 +133,9 @@ CALLS: dict[str, Callable[[Data], Iterable[Call]]] = {
     "extra.median": _untied(_over_axes(Data.__call__, keepdims=True)),
     "extra.nanvar": _over_axes(lambda d: _modest(d) if d.dtype in _dtypes.HALF else _with_nans(d)),
     "extra.nanstd": _over_axes(_with_nans, correction=1),
+    **dict.fromkeys(("extra.cumulative_max", "extra.cumulative_min"), _untied(_running)),
+    "extra.cdist": _cdist,
+    "extra.sliding_windows": _windows,
     "extra.interp": _interp,
     "extra.convolve": _convolve,
     "extra.einsum": _einsum,
@@ -204,6 +227,16 @@ def _from_factors(lu: Any, pivots: Any, b: Any) -> Any:
     return np.vectorize(solve, signature=f"(n,n),(n)->(n{',k' * (b.ndim - 1)})")(lu, pivots)
 
 
+def _distances(x: Any, y: Any, metric: str) -> Any:
+    flat = _scipy("spatial.distance", "cdist", x.reshape(-1, x.shape[-1]), y, metric)
+    return flat.reshape(*x.shape[:-1], len(y))
+
+
+def _every_window(x: Any, size: int, axis: int, step: int) -> Any:
+    starts = np.arange(0, x.shape[axis] - size + 1, step)
+    return np.stack([np.take(x, starts + i, axis) for i in range(size)], axis=-1)
+
+
 ORACLES: dict[str, Callable[..., Any]] = {
     **{name: partial(_scipy, *name.split(".")) for name in CALLS if name.startswith("special.")},
     "special.logsumexp": np.logaddexp.reduce,  # SciPy's fails for some empty input.
@@ -216,6 +249,10 @@ ORACLES: dict[str, Callable[..., Any]] = {
     "extra.median": np.median,
     "extra.nanvar": partial(_spread, np.nanvar),
     "extra.nanstd": partial(_spread, np.nanstd),
+    "extra.cumulative_max": np.maximum.accumulate,
+    "extra.cumulative_min": np.minimum.accumulate,
+    "extra.cdist": _distances,
+    "extra.sliding_windows": _every_window,
     "extra.interp": np.interp,
     "extra.convolve": _convolved,
     "extra.einsum": np.einsum,

@@ -30,6 +30,8 @@ _ORDERS = (
     "nonzero",
     "take",
     "extra.top_k",
+    "extra.cumulative_max",
+    "extra.cumulative_min",
     "extra.median",
     "extra.bincount",
     "special.logsumexp",

@@ -167,3 +167,22 @@ def sign(kit: Toolkit, native: Function, x: Array, /) -> Array:
         return 1j * result * (xp.imag(xp.conj(result) * tangents[0]) * (1 / size))
 
     return call_with_rule(kit, native, (x,), jvp=jvp) if is_complex(xp, x) else native(x)
+
+
+def where(kit: Toolkit, native: Function, condition: Array, x1: Any, x2: Any, /) -> Array:
+    """A derivative is chosen too. A product with the mask would keep a NaN that was not."""
+    result = native(*[kit.stop_gradient(x) if _is_own(kit, x) else x for x in (condition, x1, x2)])
+    if (dtype := kit.dtype(result)) not in _dtypes.FLOATING:
+        return result
+    xp, zero = kit.xp, kit.full((), 0, result)
+    arrays = [xp.broadcast_to(_floating(kit, x, dtype, result), result.shape) for x in (x1, x2)]
+
+    def jvp(tangents: Any, result: Array, mask: Array, *_: Array) -> Array:
+        chosen = xp.where(mask, *[zero if t is None else t for t in tangents[1:]])
+        return xp.broadcast_to(chosen if is_complex(xp, result) else xp.real(chosen), result.shape)
+
+    def vjp(cotangent: Array, result: Array, mask: Array, *_: Array) -> tuple[Array | None, ...]:
+        return None, xp.where(mask, cotangent, zero), xp.where(mask, zero, cotangent)
+
+    mask = kit.cast(xp.asarray(condition), "bool")
+    return call_with_rule(kit, lambda *_: result, [mask, *arrays], jvp=jvp, vjp=vjp)

@@ -35,6 +35,7 @@ RULES: dict[str, Function] = {
     "max": elementwise.extreme,
     "min": elementwise.extreme,
     "sign": elementwise.sign,
+    "where": elementwise.where,
     "cumulative_prod": products.cumulative_prod,
     "prod": products.prod,
     "extra.lu_factor": factors.lu_factor,

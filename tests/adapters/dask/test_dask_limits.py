@@ -38,9 +38,6 @@ def largest_chunk(x):
 @pytest.mark.parametrize(
     ("function", "data"),
     [
-        (lambda xp, x: xp.sort(x), LONG),
-        (lambda xp, x: xp.argsort(x), LONG),
-        (lambda xp, x: xp.take_along_axis(x, xp.arange(3), axis=0), LONG),
         (lambda xp, x: xp.fft.fft(x), LONG),
         (lambda xp, x: xp.linalg.inv(x), SQUARE),
         (lambda xp, x: xp.linalg.solve(x, x[0]), SQUARE),

@@ -93,8 +93,7 @@ def test_index_arrays_beside_new_axes_or_of_a_higher_rank():
     x = xp.asarray(values, chunks=2)
     for key in [(0, None, [0, 1]), (None, [1], None), (..., [0, 3], None), (0, ..., None, [2])]:
         assert (x[key].shape, read(x[key])) == (values[key].shape, values[key].tolist())
-    with pytest.raises(IndexError, match="xp.take"):
-        x[np.zeros((2, 1), int)]
+    assert read(x[np.ones((2, 1), int)]) == values[np.ones((2, 1), int)].tolist()
 
 
 def test_what_was_right_stays():

@@ -182,8 +182,9 @@ def test_unknown_sizes_are_none():
 
 def test_the_default_limit():
     assert xp.sort(xp.zeros(2**26, chunks=2**24)).npartitions == 1
+    assert xp.sort(xp.zeros(2**27, chunks=2**24)).npartitions > 1
     with pytest.raises(ctp.ShapeError, match=r"the limit is 512\.00 MiB"):
-        xp.sort(xp.zeros(2**27, chunks=2**24))
+        xp.fft.fft(xp.zeros(2**27, chunks=2**24))
 
 
 class Stored:

@@ -31,16 +31,10 @@ def test_the_operator_with_a_huge_divisor(jx):
     np.testing.assert_allclose(jx.full(2, 2e38) / 2e38, 1, rtol=1e-6)
 
 
-@known_difference(
-    "A derivative of `linalg.eig`, or the second of `eigvals`", "an error", "its value"
-)
 def test_derivatives_of_eig(jx):
     assert jax.grad(lambda t: jx.linalg.eig(t * jx.eye(1))[0].real.sum())(2.0) == 1
 
 
-@known_difference(
-    "The second derivative of `matrix_norm(ord=2)` if a singular value is 0", "NaN", "a number"
-)
 def test_the_second_derivative_of_a_singular_matrixs_norm(jx):
     x, step = jx.asarray([[2.0, 0], [0, 0], [0, 0]]), jx.asarray([[0, 1.0], [0, 0], [0, 0]])
     # The norm is the square root of 4 + t ** 2.

@@ -32,36 +32,28 @@ def test_the_sine_of_a_negative_zero(xp):
     assert np.signbit(xp.sin(xp.full(67, -0.0))).all()
 
 
-@known_difference("The gradient of `cholesky`, `eig*`, `qr` and `svd*`", "an error", "the gradient")
 def test_the_gradient_of_a_factorisation(xp):
     assert_near(mx.grad(lambda a: xp.sum(xp.linalg.cholesky(a)))(xp.eye(1)), [[0.5]])
 
 
 @known_difference(
-    "Real `qr` in `mx.vmap`; `searchsorted` and `isin` mapped over their table",
+    "`searchsorted` and `isin` in `mx.vmap`, mapped over their table",
     "an error",
     "the values",
 )
 def test_mapping_what_has_no_rule(xp):
-    assert_near(mx.vmap(lambda a: abs(xp.linalg.qr(a).R))(xp.eye(2)[None]), [np.eye(2)])
+    assert_near(mx.vmap(lambda a: xp.searchsorted(a, mx.array([0.5])))(mx.array([[0.0, 1]])), [[1]])
 
 
-@known_difference("The second derivative of `cumulative_prod([t, t])[1]` at 0", "NaN", "2")
 def test_the_second_derivative_of_a_running_product_at_zero(xp):
     second = mx.grad(mx.grad(lambda t: xp.cumulative_prod(xp.stack([t, t]))[1]))
     assert_near(second(mx.array(0.0)), 2)
 
 
-@known_difference("The gradient of `pow(x, 0)` at 0", "NaN", "0")
 def test_the_gradient_of_a_zeroth_power(xp):
     assert mx.grad(lambda x: xp.pow(x, 0))(mx.array(0.0)).item() == 0
 
 
-@known_difference(
-    "The gradient of `atan2(y, 4e25)` at 3e25; likewise other rules that square, as for `asinh`",
-    "0",
-    "1.6e-26",
-)
 def test_a_gradient_whose_rule_overflows(xp):
     assert_near(mx.grad(lambda y: xp.atan2(y, 4e25))(mx.array(3e25)), 1.6e-26)
 

@@ -20,7 +20,7 @@ COMPLEX = {
     "cumulative_prod": lambda xp, z: xp.cumulative_prod(z, axis=0),
     "std": lambda xp, z: xp.std(z, axis=0),
     "norm": lambda xp, z: xp.linalg.vector_norm(z, ord=1),
-    "Q": lambda xp, z: xp.linalg.qr(z, mode="complete").Q,
+    "Q": lambda xp, z: xp.linalg.qr(z).Q,
     "R": lambda xp, z: xp.linalg.qr(z.mT).R,
 }
 

@@ -1,7 +1,6 @@
 """Where PyTorch is known to differ. Each test asserts the right value, and fails."""
 
 import pytest
-from helpers import known_difference
 
 import ctp
 
@@ -13,9 +12,6 @@ def second_derivative(function):
     return torch.func.grad(torch.func.grad(function))(torch.tensor(0.0)).item()
 
 
-@known_difference(
-    "The second derivative of `matrix_norm(ord=2)` if a singular value is 0", "NaN", "a number"
-)
 def test_the_second_derivative_of_a_singular_matrixs_norm():
     x = torch.tensor([[2.0, 0], [0, 0], [0, 0]])
     step = torch.tensor([[0.0, 0], [0, 0], [1, 0]])
@@ -24,11 +20,6 @@ def test_the_second_derivative_of_a_singular_matrixs_norm():
     assert found == pytest.approx(0.5)
 
 
-@known_difference(
-    "The second derivative of complex `eigh`, through the vectors and `abs` of the values",
-    "an error",
-    "a number",
-)
 def test_the_second_derivative_of_complex_eigenvectors():
     x, step = torch.tensor([[1 + 0j, 0], [0, 3]]), torch.tensor([[0, 1j], [-1j, 0]])
 

@@ -140,6 +140,18 @@ def _buffer(x: Array, flags: int, /) -> memoryview:
     return _native_buffer(x, flags) if lent is None else memoryview(lent)  # type: ignore[misc]
 
 
+def _settable(name: str) -> property:
+    """Let `x.real = value` write to `x`, as `x.real[...] = value` does."""
+    read = views.MEMBERS[name].fget
+
+    def write(x: Array, value: Any) -> None:
+        if name == "imag" and not xp.isdtype(x.dtype, "complex floating"):
+            raise ctp.DTypeError("A real array has no imaginary part to set.")
+        _set(read(x), ..., value)
+
+    return property(read, write)
+
+
 _ARRAY = {
     "__array_namespace__": _array_namespace,
     "__array_priority__": 100,
@@ -157,6 +169,8 @@ _ARRAY = {
     **({"__buffer__": _buffer} if _native_buffer else {}),
     **operators.MEMBERS,
     **views.MEMBERS,
+    "imag": _settable("imag"),
+    "real": _settable("real"),
     "view": views.view,
 }
 _ARRAY |= streams.routed_members(vars(mx.array) | corrections.MEMBERS | _ARRAY)

@@ -30,7 +30,7 @@ def _update(function: Method, x: Array, other: Any) -> Array:
             raise ShapeError(f"Cannot store a result of shape {result.shape} in shape {x.shape}.")
         if _KIND[result.dtype] > _KIND[x.dtype]:
             raise _CastingError(
-                f"Cannot store a result of {NAMES[result.dtype]} in {NAMES[x.dtype]}. "
+                f"Cannot store a result of dtype {NAMES[result.dtype]} in {NAMES[x.dtype]}. "
                 "Convert the array first, or use the operator that is not in place."
             )
         native_set(x, ..., result.astype(x.dtype))

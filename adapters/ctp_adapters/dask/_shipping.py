@@ -1,0 +1,30 @@
+"""Sending the user's function to the workers, each of which unpickles it once."""
+
+import io
+from functools import lru_cache
+from typing import Any
+
+import cloudpickle
+
+from ctp._adapter_api import RefusedError, Transformed, summary
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, obj: Any) -> Any:
+        # A worker cannot find the function of a script or a notebook by its name.
+        if isinstance(obj, Transformed) and obj.__module__ == "__main__":
+            return obj._by_value()
+        return super().reducer_override(obj)
+
+
+def packed(value: Any) -> bytes:
+    """Pickle a value now, so that the lazy result does not see a later change to its closure."""
+    try:
+        _Pickler(file := io.BytesIO()).dump(value)
+    except Exception as error:
+        raise RefusedError(f"On Dask, the function must be picklable: {summary(error)}") from error
+    return file.getvalue()
+
+
+#: A function that is unpickled anew would be compiled anew.
+unpacked = lru_cache(maxsize=16)(cloudpickle.loads)

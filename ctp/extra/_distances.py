@@ -1,0 +1,176 @@
+"""`cdist`."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from ctp._base import dtypes as _dtypes
+from ctp._base.errors import ShapeError
+from ctp._base.types import XP, Array
+from ctp._portable import arguments
+from ctp._portable.derivatives.attaching import call_with_rule, may_differentiate
+from ctp._portable.dispatch import portable, public
+from ctp._portable.toolkit import Toolkit
+from ctp._transforms.loop_functions import map_blocks
+from ctp._transforms.operands import hides_values
+from ctp._transforms.reading import read
+from ctp.extra._at import at
+
+_METRICS = ("euclidean", "sqeuclidean", "cityblock", "cosine")
+#: The most differences that are held at once, unless one point has more with all the others.
+_DIFFERENCES = 2**20
+#: The expansion is trusted for a square above this share of the point's own, from the centre. Its
+#: relative error is then at most about 3 / share roundings.
+_TRUSTED = {"float32": 2.0**-5, "float64": 2.0**-10}
+
+
+@public
+def cdist(kit: Toolkit, x: Array, y: Array, /, *, metric: str = "euclidean") -> Array:
+    """Find the distance from each row of `x` to each row of `y`.
+
+    Parameters
+    ----------
+    x, y : array
+        Of shapes `(..., n, d)` and `(..., m, d)`. Leading axes are a batch, and broadcast.
+    metric : {"euclidean", "sqeuclidean", "cityblock", "cosine"}
+
+    Returns
+    -------
+    array
+        Of shape `(..., n, m)`. It is accurate for close points too, wherever they lie. Where two
+        points coincide, the distance and its derivative are 0. The cosine distance from the origin
+        is NaN.
+
+    Examples
+    --------
+    >>> import ctp
+    >>> x = ctp.tensor("numpy", [[0.0, 0.0], [3.0, 4.0]])
+    >>> ctp.extra.cdist(x, x)
+    array([[0., 5.],
+           [5., 0.]])
+    """
+    arguments.choice(metric, "metric", _METRICS)
+    x, y = kit.promoted(x, y, within=_dtypes.REAL_FLOATING, floating=True)
+    first, second = kit.shape(x), kit.shape(y)
+    if min(x.ndim, y.ndim) < 2 or arguments.differ(first[-1], second[-1]):
+        raise ShapeError(f"cdist needs shapes (..., n, d) and (..., m, d), not {first}, {second}.")
+    batch = arguments.broadcast(first[:-2], second[:-2])
+    if 0 in (*first, *second):
+        shape = arguments.known((*batch, first[-2], second[-2]), "cdist")
+        return kit.full(shape, math.nan if metric == "cosine" else 0, x)
+    return kit.in_single_at_least(_distances, x, y, metric=metric)
+
+
+@portable("extra.cdist", compiled=False)
+def _distances(kit: Toolkit, x: Array, y: Array, *, metric: str) -> Array:
+    xp, batch = kit.xp, arguments.broadcast(x.shape[:-2], y.shape[:-2])
+    x, y = (xp.broadcast_to(a, (*batch, *a.shape[-2:])) for a in (x, y))
+    if metric == "cityblock":
+        return _with_rule(kit, partial(_directly, kit, xp.abs), xp.sign, x, y)
+    squares = partial(_with_rule, kit, partial(_squares, kit), lambda gaps: 2 * gaps)
+    if metric == "sqeuclidean":
+        return squares(x, y)
+    if metric == "cosine":
+        return squares(_directions(kit, x), _directions(kit, y)) / 2
+    unit = _unit(kit, x, y)
+    return (
+        _root(kit, squares(x, y))
+        if unit is None
+        else _root(kit, squares(x / unit, y / unit)) * unit
+    )
+
+
+def _directions(kit: Toolkit, x: Array) -> Array:
+    return x / kit.xp.linalg.vector_norm(x, axis=-1, keepdims=True)
+
+
+def _unit(kit: Toolkit, x: Array, y: Array) -> Array | None:
+    """Return a power of two in which squares stay in range, or `None` if they are known to."""
+    xp, limit = kit.xp, 2.0 ** (40 if kit.dtype(x) == "float32" else 400)
+    sizes = [xp.abs(kit.stop_gradient(a)) for a in (x, y)]
+    largest = xp.maximum(*[xp.max(xp.where(size < math.inf, size, 0.0)) for size in sizes])
+    if (value := read(kit, largest)) is not None and 1 / limit < value < limit:
+        return None
+    small = xp.where(largest < 1 / limit, limit**-2, xp.ones_like(largest))
+    return xp.where(largest > limit, limit**1.75, small)
+
+
+def _root(kit: Toolkit, squares: Array) -> Array:
+    xp = kit.xp
+    if not may_differentiate(kit, squares):
+        return xp.sqrt(squares)
+    return xp.where(squares == 0, 0.0, xp.sqrt(xp.where(squares == 0, 1.0, squares)))
+
+
+def _squares(kit: Toolkit, x: Array, y: Array) -> Array:
+    """Expand |x - y|**2 into one matrix product, and redo the pairs in which that cancels."""
+    xp, (*_, n, d), m = kit.xp, x.shape, y.shape[-2]
+    if hides_values() or n * m * d <= 2**12:
+        return _directly(kit, xp.square, x, y)
+    centre = xp.mean(xp.where(xp.isfinite(y), y, 0.0), axis=-2, keepdims=True)
+    a, b = x - centre, y - centre
+    aa, bb = xp.vecdot(a, a)[..., None], xp.vecdot(b, b)[..., None]
+    left = xp.concat([-2 * a, aa, xp.ones_like(aa)], axis=-1)
+    squares = xp.matmul(left, xp.matrix_transpose(xp.concat([b, xp.ones_like(bb), bb], axis=-1)))
+    is_trusted = squares > _TRUSTED[kit.dtype(x)] * aa
+    size, trusted = math.prod(squares.shape), read(kit, xp.count_nonzero(is_trusted))
+    overflows = read(
+        kit, xp.count_nonzero(xp.isinf(4 * bb) & xp.all(xp.isfinite(b), axis=-1)[..., None])
+    )
+    if trusted is None or trusted < size / 2 or overflows:
+        return _directly(kit, xp.square, x, y)
+    if trusted == size:
+        return squares
+    (places,) = xp.nonzero(xp.reshape(~is_trusted, (-1,)))
+    points = xp.reshape(x, (-1, d)), xp.reshape(y, (-1, d))
+    pairs = places // m, places // (n * m) * m + places % m
+    redone = map_blocks(partial(_of_pairs, xp), pairs, *points, rows=max(1, _DIFFERENCES // d))
+    return xp.reshape(at(xp.reshape(squares, (-1,)))[places].set(redone), squares.shape)
+
+
+def _of_pairs(xp: XP, pairs: Sequence[Array], x: Array, y: Array) -> Array:
+    gaps = xp.take(x, pairs[0], axis=0) - xp.take(y, pairs[1], axis=0)
+    return xp.vecdot(gaps, gaps)
+
+
+def _by_points(kit: Toolkit, function: Any, own: Sequence[Array], others: Sequence[Array]) -> Array:
+    """Call a function on a few rows of `own` at a time, which come first, and all `others`."""
+    xp, rows = kit.xp, max(1, _DIFFERENCES // math.prod(others[0].shape))
+    blocks = [xp.moveaxis(a, -2, 0) for a in own]
+    if rows >= blocks[0].shape[0]:
+        return xp.moveaxis(function(blocks, *others), 0, -2)
+    return xp.moveaxis(map_blocks(function, blocks, *others, rows=rows), 0, -2)
+
+
+def _directly(kit: Toolkit, term: Callable[[Array], Array], x: Array, y: Array) -> Array:
+    def sums(own: Sequence[Array], y: Array) -> Array:
+        return kit.xp.sum(term(own[0][..., None, :] - y), axis=-1)
+
+    return _by_points(kit, sums, [x], [y])
+
+
+def _with_rule(
+    kit: Toolkit, sums: Any, slope: Callable[[Array], Array], x: Array, y: Array
+) -> Array:
+    """Derivatives come from the differences again, which autodiff would otherwise keep."""
+    xp = kit.xp
+
+    def push(own: Sequence[Array], y: Array, dy: Array) -> Array:
+        x, dx = (a[..., None, :] for a in own)
+        return xp.sum(slope(x - y) * (dx - dy), axis=-1)
+
+    def pull(own: Sequence[Array], y: Array) -> Array:
+        return xp.sum(own[1][..., None] * slope(own[0][..., None, :] - y), axis=-2)
+
+    def jvp(tangents: Any, _: Array, x: Array, y: Array) -> Array:
+        dx, dy = (
+            xp.zeros_like(a) if t is None else t for t, a in zip(tangents, (x, y), strict=True)
+        )
+        return _by_points(kit, push, [x, dx], [y, dy])
+
+    def vjp(cotangent: Array, _: Array, x: Array, y: Array) -> tuple[Array, Array]:
+        flipped = xp.matrix_transpose(cotangent)
+        return _by_points(kit, pull, [x, cotangent], [y]), _by_points(kit, pull, [y, flipped], [x])
+
+    return call_with_rule(kit, sums, (x, y), jvp=jvp, vjp=vjp)

@@ -1,0 +1,82 @@
+"""Checking the arrays of a sparse matrix."""
+
+import math
+from typing import Any
+
+from ctp._backends.lookup import find_adapter
+from ctp._base import dtypes as _dtypes
+from ctp._base.errors import BoundsError, ShapeError
+from ctp._base.types import Array
+from ctp._portable import arguments
+from ctp._portable.dispatch import toolkit_for
+from ctp._portable.toolkit import Toolkit, as_option, is_array, require_dtype
+from ctp._transfer.moves import transfer
+from ctp._transforms.reading import read
+
+
+class Shape(tuple[int, int]):
+    """A tuple that is one leaf of a tree, so that no transformation makes arrays of its sizes."""
+
+    __slots__ = ()
+
+
+def shape_of(shape: Any) -> Shape:
+    sizes = arguments.integers(shape, "shape")
+    if len(sizes) != 2 or min(sizes) < 0:
+        raise ShapeError(f"A sparse matrix has two sizes, neither negative, not shape {sizes}.")
+    return Shape(sizes)
+
+
+def values_of(kit: Toolkit, values: Any, like: Array) -> Array:
+    if not is_array(values):
+        values = kit.constant(as_option(values), None, like)  # type: ignore[arg-type]
+    values = kit.together(values, like)[0]
+    require_dtype(kit.dtype(values), _dtypes.ALL, "values")
+    return values
+
+
+def require_vectors(kit: Toolkit, *arrays: Array) -> None:
+    shapes = [kit.shape(x) for x in arrays]
+    if any(len(shape) != 1 for shape in shapes) or len(set(shapes) - {(None,)}) > 1:
+        raise ShapeError(f"Values and indices are vectors of one length, not of shapes {shapes}.")
+
+
+def checked(
+    kit: Toolkit, index: Any, length: int, like: Array, what: str, *, wraps: bool = False
+) -> tuple[Array, Array | None]:
+    """Return a private copy of indices, and in a trace a mask of those that were in range.
+
+    They are int32 where that holds them, because every backend has it.
+    """
+    xp, owner = kit.xp, find_adapter(index)
+    dtype = "int32" if length < 2**31 else "int64"
+    if owner is None or (owner.memory.is_numpy and owner is not kit.adapter):
+        host = toolkit_for(())
+        array = host.xp.asarray(index)
+        array = array if array.size else host.cast(array, dtype)
+        array, _ = checked(host, array, length, array, what, wraps=wraps)
+        return transfer(array, kit.adapter, kit.device(like)), None
+    index = kit.together(index, like)[0]
+    require_dtype(kit.dtype(index), _dtypes.INTEGER, what)
+    if _dtypes.BITS[kit.dtype(index)] <= _dtypes.BITS[dtype]:
+        index = kit.cast(index, dtype)
+    index = xp.where(index < 0, index + length, index) if wraps else index
+    is_valid = (index >= 0) & (index < length)
+    if kit.adapter.transforms.chunks:  # Whatever reads the index will refuse it.
+        return kit.cast(xp.where(is_valid, index, length), dtype), None
+    if wrong := read(kit, xp.count_nonzero(~is_valid)):
+        raise BoundsError(f"{wrong:.0f} of {what} are out of range for a length of {length}.")
+    if wrong is None:
+        return kit.cast(xp.where(is_valid, index, 0), dtype), is_valid
+    index = xp.astype(index, kit.adapter.dtypes.native_for(dtype, like), copy=True)
+    if kit.adapter.memory.is_numpy:
+        index.flags.writeable = False  # Index structures are built from it only once.
+    return index, None
+
+
+def spoiled(kit: Toolkit, values: Array, is_valid: Array | None) -> Array:
+    """In a trace no error can be raised, so an entry that is out of range becomes NaN, or 0."""
+    if is_valid is None:
+        return values
+    fill = math.nan if kit.dtype(values) in _dtypes.FLOATING else 0
+    return kit.xp.where(is_valid, values, kit.full((), fill, values))
