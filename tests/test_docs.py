@@ -80,7 +80,7 @@ def test_the_overview_has_every_public_name():
 
 
 @pytest.mark.parametrize(
-    "module", ["ctp", "ctp.extra", "ctp.special", "ctp.random", "ctp_conformance"]
+    "module", ["ctp", "ctp.extra", "ctp.special", "ctp.random", "ctp.sparse", "ctp_conformance"]
 )
 def test_the_reference_gets_every_public_name(module):
     page = (ROOT / "docs" / "reference" / f"{module}.rst").read_text()
@@ -147,10 +147,6 @@ PORTING = {
         "assert ctp.shape(xp.unique_values(x)) in [(4,), (None,)]",
     ),
     "x[::-1]": ("x[::-1]", "assert xp.flip(x, axis=0)[0, 0] == 3"),
-    "x[rows, columns]": (
-        "assert x[integers, integers][0] == 4",
-        "assert xp.take(xp.reshape(x, (-1,)), integers * 2 + integers)[0] == 4",
-    ),
     "x.device": ("x.device", "ctp.device(x)"),
     "x.mT": ("x.mT", "xp.matrix_transpose(x)"),
     "xp.asarray(0.1)": (
@@ -175,7 +171,6 @@ def test_what_does_not_port_fails_just_where_the_table_says(backend):
     def execute(code):
         arrays = {
             "x": xp.asarray([[1.0, 2.0], [3.0, 4.0]], dtype=xp.float32),
-            "integers": xp.asarray([1, 0], dtype=xp.int32),
             "int8s": xp.asarray([100], dtype=xp.int8),
         }
         tools = {"ctp": ctp, "np": np, "xp": xp, "at": ctp.extra.at, "raises": pytest.raises}
@@ -239,7 +234,11 @@ def test_the_examples_in_docstrings_run():
         "while_loop",
         "scan",
         "evaluate",
+        *("jvp", "vjp", "jacobian", "hessian", "custom_derivative", "cond", "associative_scan"),
+        *("map_blocks", "sum_blocks", "tree_map", "sparse.Matrix", "sparse.asmatrix"),
     ):
-        example = doctest.DocTestParser().get_doctest(getattr(ctp, name).__doc__, {}, name, None, 0)
+        example = doctest.DocTestParser().get_doctest(
+            resolve_name(f"ctp:{name}").__doc__, {}, name, None, 0
+        )
         failed, attempted = runner.run(example)
         assert attempted and not failed, name

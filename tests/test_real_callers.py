@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from helpers import assert_near, needs
 
 import ctp
-from tests.helpers import assert_near, needs
 
 
 class Unknown:

@@ -7,10 +7,10 @@ import weakref
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from helpers import ROOT, assert_gives, assert_near, name_of, needs
 
 import ctp
 from ctp.sparse import Matrix, asmatrix
-from tests.helpers import assert_gives, assert_near, name_of, needs
 
 RANDOM = np.random.default_rng(0)
 #: Out of order, with a repeated place, an explicit zero, and empty rows and columns.
@@ -198,3 +198,9 @@ def test_the_callers_indices_may_change_and_nothing_is_kept(xp):
         del A
         gc.collect()
         assert kept() is None
+
+
+def test_a_stored_matrix_opens():
+    stored = (ROOT / "tests" / "stored" / "matrix.pickle").read_bytes()
+    assert b"ctp.sparse._" not in stored
+    assert pickle.loads(stored).to_dense().tolist() == [[0, 0, 1], [2, 0, 0]]

@@ -51,6 +51,19 @@ def _halve(x: Array) -> Array:
     return ctp.while_loop(lambda x: x > 1, lambda x: x * 0.5, x)
 
 
+def _root_or_size(x: Array) -> Array:
+    return ctp.cond(x > 0, ctp.namespace(x).sqrt, lambda x: -x, x)
+
+
+def _halve_twice(x: Array) -> Array:
+    return ctp.while_loop(lambda x: x > 1, lambda x: x * 0.5, x, max_steps=2)
+
+
+def _sums_after(x: Array) -> tuple[Array, Array]:
+    one_by_one = ctp.scan(lambda s, v: (s + v, s + v), x[0] * 0, x, reverse=True)[1]
+    return one_by_one, ctp.associative_scan(lambda a, b: a + b, x, reverse=True)
+
+
 def jit(case: Case) -> None:
     def lengths(tree: dict[str, Array], power: int) -> tuple[Array, int]:
         xp = ctp.namespace(tree["m"])
@@ -63,6 +76,11 @@ def jit(case: Case) -> None:
         _expect_close(case, result, np.sum((m @ x.T) ** 2, axis=0))
         require(power, 2, "the constant")
     _expect_close(case, ctp.jit(lambda x: _halve(_decay(x)))(case.make(30)), 30 * 0.99**100 / 16)
+    for start, expected in [(9, 3), (-9, 9)]:
+        _expect_close(case, ctp.jit(_root_or_size)(case.make(start)), expected)
+    x = case.data(9)
+    for sums in ctp.jit(_sums_after)(case.make(x)):
+        _expect_close(case, sums, np.cumsum(x[::-1])[::-1])
 
 
 def grad(case: Case) -> None:
@@ -87,7 +105,10 @@ def vmap(case: Case) -> None:
     products = ctp.vmap(lambda a, b: ctp.namespace(a).matmul(a, b), in_axes=(1, None), out_axes=-1)
     _expect_close(case, products(case.make(a), case.make(b)), a @ b)
     _expect_close(case, ctp.jit(ctp.vmap(_halve))(case.make([1, 3, 40])), [1, 0.75, 0.625])
+    _expect_close(case, ctp.vmap(_halve_twice)(case.make([1, 1.5, 40])), [1, 0.75, 10])
     if claims(case.backend, "grad", case.dtype):
+        for function, slopes in [(_root_or_size, [-1, 0.25]), (_halve_twice, [1, 0.25])]:
+            _expect_close(case, ctp.vmap(ctp.grad(function))(case.make([-1, 4])), slopes)
         _expect_close(case, ctp.vmap(ctp.grad(lambda x: x**3))(case.make(b)), 3 * b**2)
 
 

@@ -10,6 +10,7 @@ from ctp._base.errors import DTypeError, RefusedError, ShapeError
 from ctp._base.types import Array
 from ctp._portable import arguments
 from ctp._transforms.batching import move_axis
+from ctp._transforms.blocks import on_block
 from ctp._transforms.calling import Caller, Words, calling
 from ctp._transforms.operands import Operands, traced
 from ctp._transforms.results import unshared
@@ -70,11 +71,7 @@ class _Flat:
                 raise DTypeError(
                     f"combine must keep the dtypes, but made {like.dtype} into {x.dtype}."
                 )
-        # On Dask's chunks, a function of Dask's namespace gives a lazy array again.
-        results = [
-            x if adapter_of(x) is adapter else adapter_of(x).transforms.chunks.computed(x)
-            for x in results
-        ]
+        results = [on_block(adapter, x) for x in results]
         return [move_axis(adapter, x, a, 0) for x, a in zip(results, self._axes, strict=True)]
 
     def _tree(self, arrays: Sequence[Array]) -> Any:

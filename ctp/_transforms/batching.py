@@ -145,7 +145,7 @@ def stack(
 ) -> Any:
     """Stack the arrays and numbers of like trees, and keep the first `length` of each."""
     structure = trees.flatten(items[0])[1]
-    if length and adapter is find_adapter(items[0]) is not None and _are_alike(items):
+    if length and adapter and adapter is find_adapter(items[0]) and _are_alike(items):
         return adapter.xp.stack(items)
     rows = [trees.leaves_like(structure, item, what) for item in items]
     columns = [Operands(list(column), adapter) for column in zip(*rows, strict=True)]

@@ -57,7 +57,7 @@ class _Block:
         words = Words(self._function)
         tree = call_plainly(self._function, words, (data, *args), {}, None)
         leaves, structure = trees.flatten(tree)
-        result = Operands([_on_block(adapter, x) for x in leaves], adapter)
+        result = Operands([on_block(adapter, x) for x in leaves], adapter)
         result.convert_numbers(adapter, arrays)
         if not self.adds and any(x.ndim == 0 for x in result.arrays):
             raise ShapeError(f"{_RESULT} has no axis to join along. To add, use ctp.sum_blocks.")
@@ -81,7 +81,7 @@ class _Block:
                 raise DTypeError(f"{_RESULT} must keep its dtype, but has {x.dtype} and {y.dtype}.")
 
 
-def _on_block(adapter: Adapter, x: Any) -> Any:
+def on_block(adapter: Adapter, x: Any) -> Any:
     """On a chunk, a function of the lazy library's own namespace gives a lazy array again."""
     owner = find_adapter(x)
     chunks = None if owner in (None, adapter) else owner.transforms.chunks

@@ -65,14 +65,16 @@ class Caller:
     @property
     def is_idle(self) -> bool:
         """Whether the code cannot write to an array, and no call so far has tried to."""
+        if self._copies_all or self._written:
+            return False
         if self._may_write is None:
             self._may_write = self._protection is not None and self._protection.may_write()
-        return not (self._may_write or self._copies_all or self._written)
+        return not self._may_write
 
     def lend(self, x: Array) -> Array:
         """Return an array whose slices are protected without `call`, where that is free."""
-        is_plain = self._protection is None or not self.is_idle
-        return x if is_plain else self._protection.lend(x, is_copy=False)
+        protection = self._protection
+        return protection.lend(x, is_copy=False) if protection and self.is_idle else x
 
     def call(self, function: Callable[[Sequence[Array]], Any], arrays: Sequence[Array]) -> Any:
         """Return `function(arrays)`, a tree. If that would write to one, it gets a copy."""

@@ -51,7 +51,8 @@ class Steps:
         return y
 
     def _advance_with_care(self, x: Any) -> Any:
-        carried, given, returned = self._carried, Operands(x, self._carried.adapter), []
+        carried, given = self._carried, Operands(x, self._carried.adapter)
+        returned: list[Any] = []
 
         def step(tree: Any, slices: Sequence[Array]) -> Any:
             returned[:] = as_pair(self._step(tree, given.with_arrays(slices)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
 from importlib import import_module
@@ -63,7 +63,7 @@ class Matrix:
     __array_ufunc__: ClassVar = None  # So NumPy and Dask leave `dense @ A` to this class.
     __array_priority__: ClassVar = 1000
 
-    def __init__(self, values: Any, rows: Any, columns: Any, /, *, shape: tuple[int, int]) -> None:
+    def __init__(self, values: Any, rows: Any, columns: Any, /, *, shape: Sequence[int]) -> None:
         kit, shape = toolkit_for((values, rows, columns)), entries.shape_of(shape)
         arrays = kit.adapter.devices.routed(_checked)(kit, values, rows, columns, shape)
         vars(self).update(vars(_assembled(*arrays, shape)))
@@ -113,12 +113,12 @@ class Matrix:
     @_routed
     def to_dense(self) -> Array:
         """Return the matrix as an array."""
-        kit = self._kit
-        kit.adapter.transforms.check_room(tuple(self.shape), kit.dtype(self.values), None)
-        places = at(kit.full(tuple(self.shape), 0, self.values))[self.rows, self.columns]
+        kit, shape = self._kit, tuple(self.shape)
         if kit.dtype(self.values) == "bool":
             return self.with_values(kit.cast(self.values, "int32")).to_dense() != 0
-        return places.add(self.values)
+        kit.adapter.transforms.check_room(shape, kit.dtype(self.values), None)
+        zeros = kit.full(shape, 0, self.values)
+        return zeros if 0 in shape else at(zeros)[self.rows, self.columns].add(self.values)
 
     def to_scipy(self) -> Any:
         """Return a `scipy.sparse.csr_array` on the host, which shares no memory."""

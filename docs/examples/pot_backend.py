@@ -20,7 +20,7 @@ from ctp import Tensor, extra, sparse, special
 
 SAME = (
     "abs any argmax argmin argsort atan2 conj exp flip floor imag isfinite isinf isnan log matmul "
-    "max maximum mean min minimum prod real repeat searchsorted sign sort sqrt stack std sum "
+    "max maximum mean min minimum prod real repeat sign sort sqrt stack std sum "
     "take_along_axis"
 )
 RENAMED = {"arccos": "acos", "concatenate": "concat", "power": "pow", "unsqueeze": "expand_dims"}
@@ -58,7 +58,7 @@ class Backend(ot.backend.Backend):
         return {"dtype": type_as.dtype, "device": ctp.device(type_as)}
 
     def _array(self, a: Any) -> Tensor:
-        return a.values if isinstance(a, sparse.Matrix) else self.xp.asarray(a)
+        return sparse.asmatrix(a).values if self.issparse(a) else self.xp.asarray(a)
 
     def _to_numpy(self, a: Any) -> Any:
         return np.asarray(ctp.to_array(self._detach(a)))
@@ -156,6 +156,11 @@ class Backend(ot.backend.Backend):
     def meshgrid(self, a: Tensor, b: Tensor) -> Any:
         return self.xp.meshgrid(a, b)
 
+    def searchsorted(self, a: Tensor, v: Tensor, side: str = "left") -> Tensor:
+        if a.ndim == 1:
+            return self.xp.searchsorted(a, v, side=side)
+        return ctp.vmap(lambda a, v: self.searchsorted(a, v, side))(a, v)
+
     def sort2(self, a: Tensor, axis: int = -1) -> tuple[Tensor, Tensor]:
         order = self.xp.argsort(a, axis=axis)
         return self.xp.take_along_axis(a, order, axis=axis), order
@@ -231,22 +236,25 @@ class Backend(ot.backend.Backend):
         return sparse.Matrix(data, rows, cols, shape=shape)
 
     def issparse(self, a: Any) -> bool:
-        return isinstance(a, sparse.Matrix) and isinstance(a.values, self.__type__)
+        is_foreign = hasattr(a, "tocoo") or "sparse" in str(getattr(a, "layout", ""))
+        is_sparse = is_foreign or isinstance(a, sparse.Matrix)
+        return is_sparse and isinstance(sparse.asmatrix(a).values, self.__type__)
 
     def tocsr(self, a: Any) -> sparse.Matrix:
         return sparse.asmatrix(a)
 
     def todense(self, a: Any) -> Tensor:
-        return a.to_dense() if self.issparse(a) else a
+        return sparse.asmatrix(a).to_dense() if self.issparse(a) else a
 
     def eliminate_zeros(self, a: Any, threshold: float = 0.0) -> Any:
         if not self.issparse(a):
             return self.xp.where(abs(a) <= threshold, 0.0, a)
+        a = sparse.asmatrix(a)
         kept = abs(a.values) > threshold
         return sparse.Matrix(a.values[kept], a.rows[kept], a.columns[kept], shape=a.shape)
 
-    def sparse_coo_data(self, a: sparse.Matrix) -> tuple[Any, ...]:
-        a = ctp.stop_gradient(a).to_scipy().tocoo()
+    def sparse_coo_data(self, a: Any) -> tuple[Any, ...]:
+        a = ctp.stop_gradient(sparse.asmatrix(a)).to_scipy().tocoo()
         return a.row, a.col, a.data, a.shape
 
     def _bench(self, callable: Any, *args: Any, n_runs: int = 1, warmup_runs: int = 1) -> Any:

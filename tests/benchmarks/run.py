@@ -5,6 +5,7 @@ import csv
 import os
 import warnings
 
+import algorithms
 import extensions
 import large
 import models
@@ -46,6 +47,11 @@ SECTIONS = {
     "extensions": for_each(extensions.beside_native),
     "small extensions": for_each(extensions.small_calls, skip=["jax", "mlx", "dask", "cupy"]),
     "extension growth": for_each(extensions.growth),
+    "derivatives": for_each(algorithms.derivatives, skip=["numpy", "dask", "cupy"]),
+    "filter": for_each(algorithms.forward_filter, skip=["jax", "dask", "cupy"]),
+    "running": for_each(algorithms.running_maximum, skip=["dask", "cupy"]),
+    "sparse": for_each(algorithms.sparse_products, skip=["mlx", "dask", "cupy"]),
+    "distances": for_each(algorithms.distances, skip=["dask", "cupy"]),
     "models": models.against_scikit_learn,
     "warm call": for_each(programs.warm_call, skip=["numpy", "dask", "cupy"]),
 }

@@ -4,11 +4,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from helpers import assert_gives, assert_near, needs
 from scipy.spatial import distance
 
 import ctp
 from ctp.extra import cdist
-from tests.helpers import assert_gives, assert_near, needs
 
 METRICS = ["euclidean", "sqeuclidean", "cityblock", "cosine"]
 RANDOM = np.random.default_rng(0)

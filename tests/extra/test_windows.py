@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from helpers import assert_gives, assert_near, needs
 from numpy.lib.stride_tricks import sliding_window_view
 
 import ctp
 from ctp.extra import sliding_windows
-from tests.helpers import assert_gives, assert_near, needs
 
 X = np.arange(210, dtype="float32").reshape(5, 6, 7)
 

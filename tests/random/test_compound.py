@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from helpers import assert_near, needs
 from scipy import stats
 
 import ctp
 from ctp.random import Generator
-from tests.helpers import assert_near, needs
 
 N = 100_000
 DRAWS = {

@@ -27,12 +27,6 @@ DEVIATIONS = (
         intermittent=True,
     ),
     Deviation(
-        "test_array_object.py::test_getitem_arrays_and_ints_*",
-        OUT_OF_REACH,
-        "Dask's [] takes one integer array, of rank 1 at most; `take_along_axis` takes any rank.",
-        intermittent=True,
-    ),
-    Deviation(
         "test_array_object.py::test_getitem_masking",
         OUT_OF_REACH,
         "Dask's [] refuses a mask of rank 0, and gives an unknown size for any other.",

@@ -74,7 +74,8 @@ def _picks_points(entries: list[keys.Entry]) -> bool:
 
 
 def _points(x: Array, entries: list[keys.Entry]) -> Array:
-    basic, places, indices = [], [], []
+    basic: list[Any] = []
+    places, indices = [], []
     for entry in entries:
         if entry.kind in keys.ADVANCED:
             places.append(len(basic))

@@ -53,9 +53,9 @@ def select(x: Array, weights: Array | None, targets: Array, *, is_short: Test) -
         operands = (data, labels), (own, None if own is None else labels), (found, rows)
         options = {"adjust_chunks": {last: 1}, "new_axes": {digit: 2**bits + 1}}
         counts = blockwise("count", partial(_count, bits, left), table, dtype, *operands, **options)
-        operands = (counts.sum(axis=last), [*rows, digit]), (targets, rows), (found, rows)
+        settled = (counts.sum(axis=last), [*rows, digit]), (targets, rows), (found, rows)
         before = found = blockwise(
-            "narrow", partial(_narrow, is_short, left), rows, np.uint64, *operands
+            "narrow", partial(_narrow, is_short, left), rows, np.uint64, *settled
         )
     return found.map_blocks(partial(values_of, dtype=x.dtype), meta=chunks.blank(x.ndim, x.dtype))
 

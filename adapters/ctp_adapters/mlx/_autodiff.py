@@ -11,6 +11,7 @@ import mlx.core as mx
 import ctp
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Flat, Paired, Pullback, Rule
+from ctp._portable.derivatives.attaching import by_reverse_mode
 from ctp_adapters.mlx import _values as values
 from ctp_adapters.mlx._batching import vmap
 from ctp_adapters.mlx._streams import evaluate, routed
@@ -89,16 +90,15 @@ class Autodiff:
         others: list[Array] = []
         watched = partial(_watched, function, others)
         try:
-            return *mx.jvp(watched, list(arrays), list(tangents)), others
+            results, changes = mx.jvp(watched, list(arrays), list(tangents))
+            return results, changes, others
         except (RuntimeError, ValueError) as error:
             if "jvp" not in str(error).lower() or isinstance(error, ctp.Error):
                 raise
-        # MLX 0.32.5 has no forward mode for some operations, such as a scatter. The pullback is
-        # linear, so its own pullback is its transpose.
+        # MLX 0.32.5 has no forward mode for some operations, such as a scatter.
         results = watched(*arrays)
-        pullback = partial(self.pull_back, function, arrays)
         ones = [routed(mx.ones_like)(x) for x in results]
-        return results, self.pull_back(lambda *c: (pullback(c), []), ones, tangents), others
+        return results, by_reverse_mode(self.pull_back, function, arrays, tangents, ones), others
 
     def vjp(
         self, function: Paired, arrays: Sequence[Array]

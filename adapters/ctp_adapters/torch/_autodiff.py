@@ -9,7 +9,9 @@ import torch
 from torch import Tensor
 
 from ctp._adapter_api import Array, Flat, Paired, Pullback, Rule
+from ctp._portable.derivatives.attaching import by_reverse_mode
 from ctp_adapters.torch import _private as private
+from ctp_adapters.torch._compiler import is_recording
 from ctp_adapters.torch._rules import Attached, Call, recording
 from ctp_adapters.torch._values import KeepingGradients
 
@@ -34,6 +36,14 @@ class Autodiff:
     def jvp(
         self, function: Paired, arrays: Sequence[Array], tangents: Sequence[Array]
     ) -> tuple[Sequence[Array], Sequence[Array], Sequence[Array]]:
+        if is_recording():  # In PyTorch 2.13, forward mode fails on fake tensors beside a constant.
+            values, others = _watched(function, arrays)
+            zeros = [torch.zeros(x.shape, dtype=x.dtype, device=x.device) for x in values]
+            return (
+                values,
+                by_reverse_mode(self.pull_back, function, arrays, tangents, zeros),
+                others,
+            )
         private.load_forward_mode()
         # It refuses a tensor whose elements share memory.
         primals, given = ([x.contiguous() for x in part] for part in (arrays, tangents))

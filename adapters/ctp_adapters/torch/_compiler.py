@@ -71,7 +71,8 @@ class _Watch(TorchFunctionMode):  # type: ignore[misc]
                 self.read.append(args[0])
             elif getattr(args[0], "constant", None) is None:
                 raise ValueRead(function.__name__)
-        self.overrides_autograd |= not torch.is_grad_enabled()
+        if function.__name__ != "_set_grad_enabled":  # A rule of ctp's switches it back on.
+            self.overrides_autograd |= not torch.is_grad_enabled()
         if function is torch.Tensor.__getitem__:
             function = _indexed
         result = function(*args, **kwargs or {})

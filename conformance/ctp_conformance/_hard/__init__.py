@@ -6,8 +6,9 @@ function makes the calls of all its variations again, under `ctp.jit`.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ from ctp_conformance._hard.variations import REFUSALS, VARIATIONS, Call, Data
 COMPILED = "compiled"
 _CALLS = CALLS | extensions.CALLS
 #: Variations that have calls of their own, for the functions that they concern.
-_OWN_CALLS = {
+_OWN_CALLS: dict[str, Mapping[str, Any]] = {
     "Python scalars": scalars.SCALAR_CALLS,
     "index dtypes": scalars.INDEX_CALLS,
     "mixed dtypes": scalars.MIXED_CALLS,

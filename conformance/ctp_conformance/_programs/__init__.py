@@ -74,7 +74,7 @@ _WAYS = {
 def _problems(
     backend: ctp.Backend, programs: list[Program], run: Callable[[Functions, Batches], list[Any]]
 ) -> Iterator[tuple[Program, str]]:
-    names = {"xp": backend._xp, "at": ctp.extra.at, "special": ctp.special}
+    names = {"xp": backend._xp, "at": ctp.extra.at, "special": ctp.special, "ctp": ctp}
     functions: Functions = [partial(program.run, names) for program in programs]
     batches = [[on_backend(backend, _stacked(p, name)) for name in ("v0", "v1")] for p in programs]
     try:

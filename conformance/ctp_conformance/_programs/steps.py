@@ -124,6 +124,14 @@ _ROUNDED = _steps(
     *("xp.mean({x}, axis={a})", "xp.var({x}, axis={a})", "xp.linalg.vector_norm({x}, axis={a})"),
     rounds=True,
 )
+_FLOW = _steps(
+    _NUMBERS,
+    "ctp.cond(xp.max({x}) > xp.max({y}), lambda a, b: a, lambda a, b: xp.flip(b), {x}, {y})",
+    "ctp.while_loop(lambda s: xp.any(s > 2), lambda s: s // 2, {x}, max_steps={k})",
+    "ctp.scan(lambda s, v: (xp.maximum(s, v), s), {x}[0, ...], {x}, reverse=True)[1]",
+    "ctp.associative_scan(xp.minimum, {x}, axis={a}, reverse=True)",
+    "ctp.extra.cumulative_max({x}, axis={a})",
+)
 
 #: A step is picked from one of these, so that each kind is common however few it has.
-KINDS = (_LAYOUTS, _LAYOUTS, _UPDATES, _CASTS, _ARITHMETIC, _ARITHMETIC, _REDUCTIONS, _ROUNDED)
+KINDS = (*[_LAYOUTS, _ARITHMETIC] * 2, _UPDATES, _CASTS, _REDUCTIONS, _ROUNDED, _FLOW)

@@ -7,14 +7,13 @@ order of adding. A step that would spoil that is thrown away, and another is tri
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from ctp._base import dtypes as _dtypes
-from ctp_conformance._hard.extensions import ORACLES, has_oracle
+from ctp_conformance._hard.extensions import has_oracle
+from ctp_conformance._programs import oracle
 from ctp_conformance._programs.steps import DTYPES, KINDS, Step
 
 #: How many sets of inputs a program has.
@@ -37,7 +36,7 @@ class Program:
     first_rounded: int | None = None
 
     def run(self, names: Values, v0: Any, v1: Any) -> list[Any]:
-        """Compute the results, with the given meanings of `xp`, `at` and `special`."""
+        """Compute the results, with the given meanings of `xp`, `ctp`, `at` and `special`."""
         values = names | {"v0": v0, "v1": v1}
         for number, line in enumerate(self.lines, 2):
             values[f"v{number}"] = eval(line, values)
@@ -101,7 +100,7 @@ def _try_to_add(
     )
     try:
         with np.errstate(all="ignore"):
-            results = [np.asarray(eval(line, _NUMPY | values)) for values in program.samples]
+            results = [np.asarray(eval(line, oracle.NAMES | values)) for values in program.samples]
     except (IndexError, ValueError):
         return  # The shapes do not fit.
     sources = [values[name] for values in program.samples]
@@ -132,27 +131,3 @@ def _is_exact(x: Any) -> bool:
     wide = np.abs(x.astype(float))
     is_small = wide.max() < 100 if x.dtype == "float16" else wide.sum() < 2**19
     return bool(is_small and (wide * 16 % 1 == 0).all())
-
-
-class _At:
-    """`ctp.extra.at`, by NumPy."""
-
-    def __init__(self, x: Any, key: Any = None) -> None:
-        self._x, self._key = x, key
-
-    def __getitem__(self, key: Any) -> "_At":
-        return _At(self._x, key)
-
-    def __getattr__(self, method: str) -> Any:
-        return partial(ORACLES["extra.at"], self._x, self._key, method=method)
-
-
-def _special(name: str, x: Any, **options: Any) -> Any:
-    return getattr(import_module("scipy.special"), name)(x.astype(float), **options).astype(x.dtype)
-
-
-_NUMPY = {
-    "xp": np,
-    "at": _At,
-    "special": SimpleNamespace(**{n: partial(_special, n) for n in ("erf", "expit", "softmax")}),
-}

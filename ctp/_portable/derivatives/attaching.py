@@ -12,7 +12,7 @@ from ctp._base.types import Array
 from ctp._portable.derivatives.floats import Outline
 from ctp._portable.toolkit import Toolkit
 from ctp._seam.table import Function
-from ctp._seam.tracer import Rule, Tracer
+from ctp._seam.tracer import Paired, Rule, Tracer
 
 
 def may_differentiate(kit: Toolkit, *values: Any) -> bool:
@@ -69,8 +69,8 @@ def call_with_rule(
         is_users=is_users,
     )
     constants = [tracer.stop_gradient(x) for x in values]
-    values = tracer.attach(rule, constants, [*arrays, *alarms], [*indices, *other_values])
-    return outputs.filled(values, other_values)
+    attached = tracer.attach(rule, constants, [*arrays, *alarms], [*indices, *other_values])
+    return outputs.filled(attached, other_values)
 
 
 def _or_zeros(kit: Toolkit, tangents: Sequence[Any], like: Sequence[Array]) -> list[Array]:
@@ -128,3 +128,13 @@ def slope_of(kit: Toolkit, function: Callable[[Array], Array], x: Array) -> Arra
     tracer = kit.adapter.transforms.tracer
     assert tracer is not None
     return tracer.pull_back(lambda x: ([function(x)], []), [x], [kit.xp.ones_like(x)])[0]
+
+
+def by_reverse_mode(
+    pull_back: Function, function: Paired, arrays: Sequence[Array], tangents: Any, like: Any
+) -> list[Array]:
+    """Return what forward mode would. A pullback is linear, so its own pullback is its transpose.
+
+    `like` holds any cotangents that the function's pullback takes.
+    """
+    return pull_back(lambda *given: (pull_back(function, arrays, given), []), like, tangents)

@@ -74,7 +74,7 @@ def ruled(kit: Toolkit, name: str, native: Function) -> Function:
         except TypeError:
             return False
         return not name.startswith("linalg.") or all(
-            isinstance(x, kit.adapter.library.array_types) and 0 not in x.shape for x in args
+            isinstance(x, kit.adapter.library.array_types) and 0 not in kit.shape(x) for x in args
         )
 
     def function(*args: Any, **kwargs: Any) -> Any:

@@ -28,6 +28,10 @@ DRAWS = {
         scipy.stats.rv_discrete(values=([0, 1, 2], [0.1, 0.2, 0.7])),
     ),
     "gamma": (lambda rng, xp: rng.gamma(N, a=0.7), scipy.stats.gamma(0.7)),
+    "beta": (lambda rng, xp: rng.beta(N, a=0.7, b=2), scipy.stats.beta(0.7, 2)),
+    "dirichlet": (lambda rng, xp: rng.dirichlet(N, a=[1, 2, 3])[:, 0], scipy.stats.beta(1, 5)),
+    "poisson": (lambda rng, xp: rng.poisson(N, rate=4), scipy.stats.poisson(4)),
+    "binomial": (lambda rng, xp: rng.binomial(N, n=50, p=0.6), scipy.stats.binom(50, 0.6)),
     "spawn": (lambda rng, xp: rng.spawn(1)[0].uniform(N), scipy.stats.uniform()),
 }
 
