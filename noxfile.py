@@ -105,7 +105,7 @@ def consumers(session: nox.Session) -> None:
         session.run("python", "tests/consumers/run.py", *session.posargs)
         return
     # The wheel has the compiled solvers, the source has the tests, and PyTorch is the control.
-    session.install(POT, TORCH, "scikit-learn", "cython", "setuptools")
+    session.install(POT, TORCH, "scikit-learn", "pytest-timeout", "cython", "setuptools")
     folder = session.create_tmp()
     source = ("--no-deps", "--no-binary=pot", "--no-build-isolation", f"--dest={folder}")
     session.run("python", "-m", "pip", "download", *source, POT)

@@ -78,7 +78,7 @@ def test_bad_input_is_refused(xp):
     one, A = ctp.tensor(xp, [1.0]), sample(xp)
     for rows in ([4], [-1], [2**32], ctp.tensor(xp, [4]), ctp.tensor(xp, [-1])):
         with pytest.raises(ctp.Error, match="out of (range|bounds)"):
-            ctp.to_array(Matrix(one, rows, [0], shape=(4, 6)) @ xp.ones(6))
+            ctp.to_array(Matrix(one, rows, [0], shape=(4, 6)).sum(axis=1))
     with pytest.raises(ctp.Error, match="out of (range|bounds)"):
         ctp.to_array(A.take_rows(ctp.tensor(xp, [4])).sum())
     for error, message, call in [

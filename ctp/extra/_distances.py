@@ -67,33 +67,44 @@ def _distances(kit: Toolkit, x: Array, y: Array, *, metric: str) -> Array:
     xp, batch = kit.xp, arguments.broadcast(x.shape[:-2], y.shape[:-2])
     x, y = (xp.broadcast_to(a, (*batch, *a.shape[-2:])) for a in (x, y))
     if metric == "cityblock":
-        return _with_rule(kit, partial(_directly, kit, xp.abs), xp.sign, x, y)
+        return _with_rule(kit, partial(_directly, kit, _city_blocks), xp.sign, x, y)
     squares = partial(_with_rule, kit, partial(_squares, kit), lambda gaps: 2 * gaps)
     if metric == "sqeuclidean":
         return squares(x, y)
     if metric == "cosine":
         return squares(_directions(kit, x), _directions(kit, y)) / 2
-    unit = _unit(kit, x, y)
-    return (
-        _root(kit, squares(x, y))
-        if unit is None
-        else _root(kit, squares(x / unit, y / unit)) * unit
-    )
+    if _has_squares(kit, x, y):
+        return _root(kit, squares(x, y))
+    return _with_rule(kit, partial(_directly, kit, _length), partial(_heading, xp), x, y)
 
 
 def _directions(kit: Toolkit, x: Array) -> Array:
     return x / kit.xp.linalg.vector_norm(x, axis=-1, keepdims=True)
 
 
-def _unit(kit: Toolkit, x: Array, y: Array) -> Array | None:
-    """Return a power of two in which squares stay in range, or `None` if they are known to."""
+def _has_squares(kit: Toolkit, x: Array, y: Array) -> bool:
+    """Tell whether the points are known to be of a size whose square is well within range."""
     xp, limit = kit.xp, 2.0 ** (40 if kit.dtype(x) == "float32" else 400)
     sizes = [xp.abs(kit.stop_gradient(a)) for a in (x, y)]
-    largest = xp.maximum(*[xp.max(xp.where(size < math.inf, size, 0.0)) for size in sizes])
-    if (value := read(kit, largest)) is not None and 1 / limit < value < limit:
-        return None
-    small = xp.where(largest < 1 / limit, limit**-2, xp.ones_like(largest))
-    return xp.where(largest > limit, limit**1.75, small)
+    largest = read(kit, xp.maximum(*[xp.max(xp.where(a < math.inf, a, 0.0)) for a in sizes]))
+    return largest is not None and 1 / limit < largest < limit
+
+
+def _length(xp: XP, gaps: Array) -> Array:
+    return xp.linalg.vector_norm(gaps, axis=-1)
+
+
+def _square(xp: XP, gaps: Array) -> Array:
+    return xp.sum(xp.square(gaps), axis=-1)
+
+
+def _city_blocks(xp: XP, gaps: Array) -> Array:
+    return xp.sum(xp.abs(gaps), axis=-1)
+
+
+def _heading(xp: XP, gaps: Array) -> Array:
+    length = _length(xp, gaps)[..., None]
+    return xp.where(length == 0, 0.0, xp.divide(gaps, xp.where(length == 0, 1.0, length)))
 
 
 def _root(kit: Toolkit, squares: Array) -> Array:
@@ -107,7 +118,7 @@ def _squares(kit: Toolkit, x: Array, y: Array) -> Array:
     """Expand |x - y|**2 into one matrix product, and redo the pairs in which that cancels."""
     xp, (*_, n, d), m = kit.xp, x.shape, y.shape[-2]
     if hides_values() or n * m * d <= 2**12:
-        return _directly(kit, xp.square, x, y)
+        return _directly(kit, _square, x, y)
     centre = xp.mean(xp.where(xp.isfinite(y), y, 0.0), axis=-2, keepdims=True)
     a, b = x - centre, y - centre
     aa, bb = xp.vecdot(a, a)[..., None], xp.vecdot(b, b)[..., None]
@@ -119,7 +130,7 @@ def _squares(kit: Toolkit, x: Array, y: Array) -> Array:
         kit, xp.count_nonzero(xp.isinf(4 * bb) & xp.all(xp.isfinite(b), axis=-1)[..., None])
     )
     if trusted is None or trusted < size / 2 or overflows:
-        return _directly(kit, xp.square, x, y)
+        return _directly(kit, _square, x, y)
     if trusted == size:
         return squares
     (places,) = xp.nonzero(xp.reshape(~is_trusted, (-1,)))
@@ -130,8 +141,7 @@ def _squares(kit: Toolkit, x: Array, y: Array) -> Array:
 
 
 def _of_pairs(xp: XP, pairs: Sequence[Array], x: Array, y: Array) -> Array:
-    gaps = xp.take(x, pairs[0], axis=0) - xp.take(y, pairs[1], axis=0)
-    return xp.vecdot(gaps, gaps)
+    return _square(xp, xp.take(x, pairs[0], axis=0) - xp.take(y, pairs[1], axis=0))
 
 
 def _by_points(kit: Toolkit, function: Any, own: Sequence[Array], others: Sequence[Array]) -> Array:
@@ -143,9 +153,9 @@ def _by_points(kit: Toolkit, function: Any, own: Sequence[Array], others: Sequen
     return xp.moveaxis(map_blocks(function, blocks, *others, rows=rows), 0, -2)
 
 
-def _directly(kit: Toolkit, term: Callable[[Array], Array], x: Array, y: Array) -> Array:
+def _directly(kit: Toolkit, measure: Callable[[XP, Array], Array], x: Array, y: Array) -> Array:
     def sums(own: Sequence[Array], y: Array) -> Array:
-        return kit.xp.sum(term(own[0][..., None, :] - y), axis=-1)
+        return measure(kit.xp, own[0][..., None, :] - y)
 
     return _by_points(kit, sums, [x], [y])
 

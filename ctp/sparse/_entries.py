@@ -8,7 +8,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.errors import BoundsError, ShapeError
 from ctp._base.types import Array
 from ctp._portable import arguments
-from ctp._portable.dispatch import toolkit_for
+from ctp._portable.dispatch import portable, toolkit_for
 from ctp._portable.toolkit import Toolkit, as_option, is_array, require_dtype
 from ctp._transfer.moves import transfer
 from ctp._transforms.reading import read
@@ -61,17 +61,27 @@ def checked(
     if _dtypes.BITS[kit.dtype(index)] <= _dtypes.BITS[dtype]:
         index = kit.cast(index, dtype)
     index = xp.where(index < 0, index + length, index) if wraps else index
-    is_valid = (index >= 0) & (index < length)
-    if kit.adapter.transforms.chunks:  # Whatever reads the index will refuse it.
-        return kit.cast(xp.where(is_valid, index, length), dtype), None
-    if wrong := read(kit, xp.count_nonzero(~is_valid)):
-        raise BoundsError(f"{wrong:.0f} of {what} are out of range for a length of {length}.")
-    if wrong is None:
+    if kit.adapter.transforms.chunks:
+        return kit.cast(_in_range(kit, index, length=length, what=what), dtype), None
+    if not _is_checked(kit, is_valid := (index >= 0) & (index < length), length, what):
         return kit.cast(xp.where(is_valid, index, 0), dtype), is_valid
     index = xp.astype(index, kit.adapter.dtypes.native_for(dtype, like), copy=True)
     if kit.adapter.memory.is_numpy:
         index.flags.writeable = False  # Index structures are built from it only once.
     return index, None
+
+
+def _is_checked(kit: Toolkit, is_valid: Array, length: int, what: str) -> bool:
+    if wrong := read(kit, kit.xp.count_nonzero(~is_valid)):
+        raise BoundsError(f"Some {what} are out of range for a length of {length}.")
+    return wrong is not None
+
+
+@portable("sparse.in_range", compiled=False)
+def _in_range(kit: Toolkit, index: Array, *, length: int, what: str) -> Array:
+    """A lazy library does this to each chunk, when it computes."""
+    _is_checked(kit, (index >= 0) & (index < length), length, what)
+    return index
 
 
 def spoiled(kit: Toolkit, values: Array, is_valid: Array | None) -> Array:

@@ -107,7 +107,7 @@ class Matrix:
         indices, _ = entries.checked(kit, indices, self.shape[0], self.rows, "indices", wraps=True)
         entries.require_vectors(kit, indices)
         (count,) = arguments.known(kit.shape(indices), "take_rows")
-        taken = steps.entries_of_rows(kit, *arrays, indices, length=self.shape[0])
+        taken = steps.entries_of_rows(kit, *arrays, indices)
         return _assembled(*taken, (count, self.shape[1]))
 
     @_routed

@@ -1,6 +1,5 @@
 """What a sparse matrix computes, from its three arrays."""
 
-from ctp._base.errors import BoundsError
 from ctp._base.types import Array
 from ctp._portable.dispatch import portable, toolkit_for
 from ctp._portable.sparse import once_for_indices
@@ -32,12 +31,10 @@ def product(
 
 @portable("sparse.take_rows", compiled=False)
 def entries_of_rows(
-    kit: Toolkit, values: Array, rows: Array, columns: Array, indices: Array, *, length: int
+    kit: Toolkit, values: Array, rows: Array, columns: Array, indices: Array
 ) -> tuple[Array, Array, Array]:
     """Return the values, new rows and columns of the entries that lie in these rows."""
     xp = kit.xp
-    if kit.fails(lambda indices: indices < length, indices):  # A lazy array's are checked late.
-        raise BoundsError(f"Some indices are out of range for a length of {length}.")
     order, ordered = (_remembered_by_row if kit.is_readable(rows) else _by_row)(rows)
     first, last = (xp.searchsorted(ordered, indices, side=side) for side in ("left", "right"))
     counts = last - first

@@ -20,10 +20,11 @@ from ctp import Tensor, extra, sparse, special
 
 SAME = (
     "abs any argmax argmin argsort atan2 conj exp flip floor imag isfinite isinf isnan log matmul "
-    "max maximum mean min minimum prod real repeat sign sort sqrt stack std sum "
+    "max maximum mean min minimum real repeat sign sort sqrt stack std sum "
     "take_along_axis"
 )
 RENAMED = {"arccos": "acos", "concatenate": "concat", "power": "pow", "unsqueeze": "expand_dims"}
+NARROWER = {"complex128": "complex64", "float64": "float32", "int64": "int32"}
 LINALG = "det eigh inv qr slogdet solve trace"
 
 
@@ -61,11 +62,14 @@ class Backend(ot.backend.Backend):
         return sparse.asmatrix(a).values if self.issparse(a) else self.xp.asarray(a)
 
     def _to_numpy(self, a: Any) -> Any:
-        return np.asarray(ctp.to_array(self._detach(a)))
+        return np.require(ctp.to_array(self._detach(a)), requirements="W")
 
     def _from_numpy(self, a: Any, type_as: Any = None) -> Tensor:
-        dtype = None if type_as is None else self._like(type_as)["dtype"]
-        return ctp.to_backend(np.asarray(a), self.backend, dtype=dtype)
+        a = np.asarray(a)
+        dtype = a.dtype.name if type_as is None else self._like(type_as)["dtype"]
+        if dtype in NARROWER and not ctp.supports(self.backend, "asarray", dtype=dtype):
+            dtype = NARROWER[dtype]
+        return ctp.to_backend(a, self.backend, dtype=dtype)
 
     def zeros(self, shape: Any, type_as: Any = None) -> Tensor:
         return self.xp.zeros(shape, **self._like(type_as))
@@ -77,8 +81,8 @@ class Backend(ot.backend.Backend):
         like = self._like(type_as)
         return self.xp.zeros(shape, **like) + self.xp.asarray(fill_value, **like)
 
-    def eye(self, N: int, M: int | None = None, type_as: Any = None) -> Tensor:
-        return self.xp.eye(N, M, **self._like(type_as))
+    def eye(self, N: int, M: int | None = None, type_as: Any = None, k: int = 0) -> Tensor:
+        return self.xp.eye(N, M, k=k, **self._like(type_as))
 
     def arange(self, stop: int, start: int = 0, step: int = 1, type_as: Any = None) -> Tensor:
         return self.xp.arange(start, stop, step, device=self._like(type_as)["device"])
@@ -141,6 +145,9 @@ class Backend(ot.backend.Backend):
     def tile(self, a: Tensor, reps: Any) -> Tensor:
         return self.xp.tile(a, tuple(np.atleast_1d(reps).tolist()))
 
+    def prod(self, a: Tensor, axis: int | None = 0) -> Tensor:
+        return self.xp.prod(a, axis=axis)
+
     def cumsum(self, a: Tensor, axis: int | None = None) -> Tensor:
         return self.xp.cumulative_sum(self.reshape(a, (-1,)) if axis is None else a, axis=axis)
 
@@ -172,8 +179,8 @@ class Backend(ot.backend.Backend):
     def diag(self, a: Tensor, k: int = 0) -> Tensor:
         if a.ndim == 2:
             return self.xp.linalg.diagonal(a, offset=k)
-        places, n = self.arange(a.shape[0], type_as=a), a.shape[0] + abs(k)
-        return extra.at(self.zeros((n, n), a))[places + max(-k, 0), places + max(k, 0)].set(a)
+        a = self.zero_pad(a, [(max(-k, 0), max(k, 0))]) if k else a
+        return self.xp.where(self.eye(a.shape[0], type_as=a, k=k) != 0, a[:, None], 0)
 
     def zero_pad(self, a: Tensor, pad_width: Any, value: float = 0) -> Tensor:
         pairs = list(zip(a.shape, pad_width, strict=True))
@@ -230,7 +237,7 @@ class Backend(ot.backend.Backend):
     def coo_matrix(
         self, data: Tensor, rows: Tensor, cols: Tensor, shape: Any = None, type_as: Any = None
     ) -> sparse.Matrix:
-        data = data if type_as is None else ctp.as_dtype(data, type_as.dtype)
+        data = self.xp.asarray(data, dtype=None if type_as is None else type_as.dtype)
         rows, cols = (ctp.as_dtype(index, "int32") for index in (rows, cols))
         shape = shape or [int(self.xp.max(index)) + 1 for index in (rows, cols)]
         return sparse.Matrix(data, rows, cols, shape=shape)

@@ -54,7 +54,9 @@ def main():
     parser.add_argument("archive", type=Path, help="POT's source distribution")
     parser.add_argument("backend", help='a backend, or "own" for POT\'s own on PyTorch')
     parser.add_argument("--json", type=Path, help="write each failure to this file, by cause")
+    parser.add_argument("--timeout", default="30", help="the most seconds for one test")
     options, arguments = parser.parse_known_args()
+    arguments.append(f"--timeout={options.timeout}")
     with (
         tempfile.TemporaryDirectory(prefix="ctp-pot-") as name,
         tarfile.open(options.archive) as tar,

@@ -32,6 +32,11 @@ def test_close_points_far_from_the_origin_and_from_each_other(xp, size):
     assert_gives(xp, cdist(*[ctp.tensor(xp, x)] * 2), distance.cdist(x, x), rtol=3e-5)
 
 
+def test_one_far_point_leaves_the_others_alone(xp):
+    x = np.vstack([X, np.full((1, 7), 1e30, "float32")])
+    assert_gives(xp, cdist(ctp.tensor(xp, x), ctp.tensor(xp, Y)), distance.cdist(x, Y), rtol=3e-5)
+
+
 def test_what_is_not_finite_spoils_only_its_own_distances(xp):
     x, y = X.copy(), Y.copy()
     x[0, 0], x[1, 1], y[2, 2], y[3, 1] = np.nan, np.inf, np.nan, -np.inf

@@ -33,8 +33,8 @@ def _elementwise(name: str, function: Callable[..., Any], *arrays: Array) -> Arr
     return blockwise(name, function, labels, arrays[0].dtype, *operands)
 
 
-def _by_element(name: str, *arrays: Array) -> Array:
-    return _elementwise(name.rpartition(".")[2], step(name), *arrays)
+def _by_element(name: str, *arrays: Array, **options: Any) -> Array:
+    return _elementwise(name.rpartition(".")[2], step(name, **options), *arrays)
 
 
 @np.errstate(all="ignore")
@@ -119,10 +119,10 @@ def _windows(x: Array, *, axis: int, size: int, step: int) -> Array:
     return windows[(*[slice(None)] * axis, slice(None, None, step))]
 
 
-def _take_rows(values: Array, rows: Array, columns: Array, indices: Array, length: int) -> Any:
+def _take_rows(values: Array, rows: Array, columns: Array, indices: Array) -> Any:
     arrays = aligned(*[(chunks.tidy(x), [0]) for x in (values, rows, columns)])
     operands = [*[(x, [0]) for x in arrays], (chunks.whole("take_rows", indices, [0]), [1])]
-    function = step("sparse.take_rows", length=length)
+    function = step("sparse.take_rows")
     parts = blockwise("take_rows", function, [0], object, *operands, concatenate=True)
     unknown = ((np.nan,) * parts.npartitions,)
     return tuple(
@@ -255,6 +255,7 @@ _BY_CHUNKS: dict[str, Function] = {
     "extra.top_k": summaries.top_k,
     "random.counts.attempt": partial(_by_element, "random.counts.attempt"),
     "random.counts.inverted": partial(_by_element, "random.counts.inverted"),
+    "sparse.in_range": partial(_by_element, "sparse.in_range"),
     "sparse.take_rows": _take_rows,
     "special.log_softmax": partial(_softmax, True),
     "special.logsumexp": summaries.logsumexp,

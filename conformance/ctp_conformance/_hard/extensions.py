@@ -227,6 +227,18 @@ def _from_factors(lu: Any, pivots: Any, b: Any) -> Any:
     return np.vectorize(solve, signature=f"(n,n),(n)->(n{',k' * (b.ndim - 1)})")(lu, pivots)
 
 
+def _exponential(a: Any) -> Any:
+    """Taylor's series, in extended precision. SciPy 1.17's own is off by up to 6e-13."""
+    halvings = max(0, math.frexp(np.abs(a).sum(-1).max(initial=0))[1])
+    small = a.astype(np.result_type(a, np.longdouble)) / 2**halvings
+    result = identity = np.broadcast_to(np.eye(a.shape[-1]), a.shape)
+    for k in range(24, 0, -1):
+        result = identity + small @ result / k
+    for _ in range(halvings):
+        result = result @ result
+    return result.astype(a.dtype)
+
+
 def _distances(x: Any, y: Any, metric: str) -> Any:
     flat = _scipy("spatial.distance", "cdist", x.reshape(-1, x.shape[-1]), y, metric)
     return flat.reshape(*x.shape[:-1], len(y))
@@ -258,7 +270,7 @@ ORACLES: dict[str, Callable[..., Any]] = {
     "extra.einsum": np.einsum,
     "extra.solve_triangular": lambda a, b: np.linalg.solve(np.tril(a), b),
     "extra.lu_factor": _lu_factor,
-    "extra.expm": partial(_scipy, "linalg", "expm"),
+    "extra.expm": _exponential,
     "extra.matrix_function": _square_root,
     "extra.lu_solve": _from_factors,
     "extra.lstsq": lambda a, b: np.linalg.pinv(a, rtol=1e-14) @ b,

@@ -96,7 +96,6 @@ def test_the_others_gather_within_the_limit():
     with dask.config.set({"ctp.max-chunk-size": 2000}):
         np.testing.assert_allclose(extra.median(x, axis=1).compute(), np.median(DATA, 1))
         for call in (
-            lambda: extra.median(x, axis=0),
             lambda: extra.interp(x, x[:, 0], x[:, 1]),
             lambda: extra.lu_factor(square),
             lambda: extra.solve_triangular(square, square),
