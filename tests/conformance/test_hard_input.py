@@ -125,7 +125,7 @@ def test_a_wrong_derivative_is_found(monkeypatch, order):
     assert failures("torch", "::tanh[derivatives]") == []
     monkeypatch.setattr(ctp.namespace("torch"), "tanh", tanh)
     (failure,) = failures("torch", "::tanh[derivatives]")
-    assert f"derivative {order}" in failure.detail
+    assert failure.detail.count("forward") == order
 
 
 def test_the_command_runs_it_by_default_for_a_built_in_backend():

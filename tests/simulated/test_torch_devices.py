@@ -17,7 +17,7 @@ xp = ctp.namespace("torch")
 
 NEED_CUDA = ("__getitem__", "__invert__", "contiguous", "conv1d")
 #: Their shapes depend on the values, or they exist to move data.
-READING = ("__array_namespace_info__", "nonzero", "unique_", "repeat", "from_dlpack")
+READING = ("__array_namespace_info__", "nonzero", "unique_", "repeat", "from_dlpack", "extra.cdist")
 #: They are given Python data, or need a table of constants. The docs list them.
 UPLOADING = ("asarray", "extra.histogram", "extra.quantile", "special.gammainc", "special.betainc")
 

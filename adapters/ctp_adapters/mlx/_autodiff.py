@@ -1,6 +1,7 @@
 """MLX's autodiff."""
 
 import copy
+import io
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
@@ -37,6 +38,13 @@ def _count(*arrays: Array) -> None:
 _count_if_traced = mx.compile(_count, shapeless=True)
 
 
+def _is_shapeless() -> bool:
+    """MLX does not say so, but only in such a trace does a broadcast keep its other operand."""
+    graph = io.StringIO()
+    mx.export_to_dot(graph, mx.broadcast_arrays(mx.array(0), mx.array([0, 0]))[0])
+    return "StopGradient" in graph.getvalue()
+
+
 def _keeping_graphs(method: Callable[P, T]) -> Callable[P, T]:
     """Run a derivative where MLX takes every array for a tracer, which is inside a backward rule.
 
@@ -49,7 +57,7 @@ def _keeping_graphs(method: Callable[P, T]) -> Callable[P, T]:
         results: list[T] = []
 
         def rule(x: Array, cotangent: Array, result: Array) -> Array:
-            results.append(method(*args, **kwargs))
+            results.append(routed(method)(*args, **kwargs))
             return cotangent
 
         identity, zero = mx.custom_function(lambda x: x), mx.array(0.0)
@@ -132,7 +140,9 @@ class Autodiff:
         _count_if_traced(*[x for x in values if isinstance(x, mx.array)])
         return _thread.calls != before
 
-    wants_rules = may_differentiate
+    def wants_rules(self, values: Sequence[Any]) -> bool:
+        # `mx.compile(shapeless=True)` cannot follow a function that has a rule.
+        return self.may_differentiate(values) and not _is_shapeless()
 
     def attach(
         self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]

@@ -39,7 +39,8 @@ def load_forward_mode() -> None:
     """Without this, the first use of forward mode warns about PyTorch's own `torch.jit.script`."""
     with warnings.catch_warnings(), without_modes(), without_transformations():
         warnings.simplefilter("ignore")
-        _find("torch._decomp.decompositions_for_jvp", "decomposition_table_for_jvp")
+        zero = torch.zeros((), device="cpu")
+        torch.func.jvp(torch.neg, (zero,), (zero,))
 
 
 def with_forward_mode() -> Any:

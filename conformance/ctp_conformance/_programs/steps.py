@@ -128,7 +128,7 @@ _FLOW = _steps(
     _NUMBERS,
     "ctp.cond(xp.max({x}) > xp.max({y}), lambda a, b: a, lambda a, b: xp.flip(b), {x}, {y})",
     "ctp.while_loop(lambda s: xp.any(s > 2), lambda s: s // 2, {x}, max_steps={k})",
-    "ctp.scan(lambda s, v: (xp.maximum(s, v), s), {x}[0, ...], {x}, reverse=True)[1]",
+    "ctp.scan(lambda s, v: (xp.maximum(s, v), s), {x}[0, ...], {x}[:{k}], reverse=True)[1]",
     "ctp.associative_scan(xp.minimum, {x}, axis={a}, reverse=True)",
     "ctp.extra.cumulative_max({x}, axis={a})",
 )
