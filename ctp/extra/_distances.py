@@ -119,16 +119,15 @@ def _squares(kit: Toolkit, x: Array, y: Array) -> Array:
     xp, (*_, n, d), m = kit.xp, x.shape, y.shape[-2]
     if hides_values() or n * m * d <= 2**12:
         return _directly(kit, _square, x, y)
-    centre = xp.mean(xp.where(xp.isfinite(y), y, 0.0), axis=-2, keepdims=True)
+    fewer = x if n < m else y
+    centre = xp.mean(xp.where(xp.isfinite(fewer), fewer, 0.0), axis=-2, keepdims=True)
     a, b = x - centre, y - centre
     aa, bb = xp.vecdot(a, a)[..., None], xp.vecdot(b, b)[..., None]
     left = xp.concat([-2 * a, aa, xp.ones_like(aa)], axis=-1)
     squares = xp.matmul(left, xp.matrix_transpose(xp.concat([b, xp.ones_like(bb), bb], axis=-1)))
     is_trusted = squares > _TRUSTED[kit.dtype(x)] * aa
     size, trusted = math.prod(squares.shape), read(kit, xp.count_nonzero(is_trusted))
-    overflows = read(
-        kit, xp.count_nonzero(xp.isinf(4 * bb) & xp.all(xp.isfinite(b), axis=-1)[..., None])
-    )
+    overflows = read(kit, xp.count_nonzero(bb > xp.finfo(bb.dtype).max / 4))
     if trusted is None or trusted < size / 2 or overflows:
         return _directly(kit, _square, x, y)
     if trusted == size:

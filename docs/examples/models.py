@@ -82,7 +82,7 @@ def nearest(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
 class KNeighborsClassifier:
     """A vote of the `k` nearest rows. A tie goes to the earlier row, and to the lower label."""
 
-    def __init__(self, n_classes: int, *, k: int = 5, max_pairs: int = 2**22) -> None:
+    def __init__(self, n_classes: int, *, k: int = 5, max_pairs: int = 2**24) -> None:
         self.n_classes = n_classes
         self.k = k
         self.max_pairs = max_pairs

@@ -70,7 +70,9 @@ def derivatives(backend):
     ruled = ctp.custom_derivative(xp.sin, jvp=lambda tangents, _, x: tangents[0] * xp.cos(x))
     x = normal(backend, 10**6)
     variants = {"native": partial(xp.sin, x), "ctp": partial(ruled, x)}
-    yield from compare("derivatives", backend, "forward with a rule", variants)
+    yield from compare("derivatives", backend, "a rule of the user's", variants)
+    variants = {"native": partial(lib.tanh, x), "ctp": partial(xp.tanh, x)}
+    yield from compare("derivatives", backend, "a rule of ctp's", variants)
 
 
 def forward_filter(backend, states=8, steps=3000):

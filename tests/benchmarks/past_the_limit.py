@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from types import ModuleType
 
 import cloudpickle
 import dask
@@ -21,7 +22,9 @@ from cluster import ALLOCATOR, EXAMPLES, MIB, NO_RELIEF, measure
 
 import ctp
 
-CHUNK = 16 * MIB
+CHUNK = 8 * MIB
+#: For the shuffle. At their usual size they fill a small worker, which then pauses for ever.
+SMALL_BUFFERS = {f"distributed.p2p.{part}.buffer": 2 * CHUNK for part in ("comm", "storage")}
 xp = ctp.namespace("dask")
 
 
@@ -44,11 +47,8 @@ def median(example, size):
 
 
 def regression(example, size):
-    import models
-
-    cloudpickle.register_pickle_by_value(models)
     X, y = example["generate"]("dask", size // (4 * example["FEATURES"]))
-    return models.LogisticRegression(10, batch_size=X.shape[0], n_epochs=10).fit(X, y)
+    return example["models"].LogisticRegression(10, batch_size=X.shape[0], n_epochs=10).fit(X, y)
 
 
 #: With each, the most by which its time may grow for ten times the data.
@@ -58,7 +58,7 @@ TASKS |= {"median": (median, 12), "regression": (regression, 12)}
 
 @contextmanager
 def workers(example, memory, may_spill):
-    config = ({} if may_spill else NO_RELIEF) | ALLOCATOR | {"ctp.max-chunk-size": CHUNK}
+    config = (SMALL_BUFFERS if may_spill else NO_RELIEF | ALLOCATOR) | {"ctp.max-chunk-size": CHUNK}
     with dask.config.set(config), example["connect"](memory_limit=memory) as client:
         yield client
 
@@ -93,7 +93,9 @@ def survives_a_kill(example, memory, size):
             killed.append(True)
 
         threading.Thread(target=kill_midway, daemon=True).start()
-        is_same = np.array_equal(result.compute(), expected) and bool(killed)
+        # Chunk by chunk, since `compute` would join them on a worker.
+        parts = client.gather(client.compute(list(result.to_delayed())))
+        is_same = np.array_equal(np.concat(parts), expected) and bool(killed)
     print(f"a sort in which a worker is killed is {'right' if is_same else 'WRONG'}")
     return is_same
 
@@ -103,8 +105,12 @@ def main():
     parser.add_argument("--worker-memory", type=int, default=500, metavar="MIB")
     parser.add_argument("tasks", nargs="*", default=[*TASKS, "kill"])
     options = parser.parse_args()
-    sys.path.insert(0, str(EXAMPLES))
+    sys.path.append(str(EXAMPLES))  # Last, since two of the benchmarks have examples' names.
     example, memory = runpy.run_path(str(EXAMPLES / "cluster.py")), options.worker_memory * MIB
+    example["models"] = module = ModuleType("example_models")
+    sys.modules[module.__name__] = module
+    exec((EXAMPLES / "models.py").read_text(), vars(module))
+    cloudpickle.register_pickle_by_value(module)
     sizes = 8 * memory // 10, 8 * memory
     return not all(
         survives_a_kill(example, memory, sizes[0])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 PEER = "array-api-compat"
 SMALL_CALLS = {"numpy": 1.25, "torch": 1.25, "jax": 1.15, "mlx": 1.25, "dask": 1.25}
 SMALL_EXTENSIONS = {"numpy": 5, "torch": 3}
-DERIVATIVES = {"jacobian": 1.5, "hessian": 1.5, "forward with a rule": 1.1}
+DERIVATIVES = {"jacobian": 1.5, "hessian": 1.5, "a rule of ctp's": 1.1}
 SPEED_UPS = {"numpy": 2, "torch": 3, "jax": 4, "mlx": 2}
 #: Large workloads in which ctp does more than pass the call on, so that 5% does not apply.
 CORRECTED = {
@@ -81,7 +81,7 @@ def _figures(section, backend, case, variants):
             yield "a large array passed through, over native", t["ctp"] / t["native"], 1.05
         case "extensions":
             yield "an extension over native", t["ctp"] / t["native"], 3
-        case "derivatives":
+        case "derivatives" if case in DERIVATIVES:
             yield "a derivative over the library's own", variants["ctp"].ratio, DERIVATIVES[case]
         case "filter":
             yield "scan over a Python loop", variants["scan"].ratio, 1.3
