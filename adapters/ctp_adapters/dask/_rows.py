@@ -35,17 +35,17 @@ class Rows:
         leaves, structure = trees.flatten(tuple(args))
         lazy = {i: x for i, x in enumerate(leaves) if isinstance(x, da.Array)}
         lazy = {i: chunks.whole("An argument", x, range(x.ndim)) for i, x in lazy.items()}
-        others = packed((structure, [None if i in lazy else x for i, x in enumerate(leaves)]))
+        others = _apart(structure, [None if i in lazy else x for i, x in enumerate(leaves)])
         fill, code = partial(_filled, list(lazy)), packed(block)
         count, sample = _try_out(unpacked(code), arrays, partial(fill, others), list(lazy.values()))
         keeps_rows = [not adds and len(x) == count for x in sample[0]]
-        expected = [x if adds else x[:0] for x in sample[0]], sample[1]
+        expected = _apart(sample[1], [x if adds else x[:0] for x in sample[0]])
         # As tasks of their own, these reach each worker once.
         shared = [(f"{part}-{name}", 0) for part in ("function", "arguments", "form")]
         graph: Graph = {
             shared[0]: (bytes, code),
-            shared[1]: (fill, others, *[_key(x, 0) for x in lazy.values()]),
-            shared[2]: (pickle.loads, packed(expected)),
+            shared[1]: (partial(fill, others), *[_key(x, 0) for x in lazy.values()]),
+            shared[2]: (partial(_rejoined, expected),),
         }
         keys = [(name, i) for i in range(arrays[0].numblocks[0])]
         for i, key in enumerate(keys):
@@ -99,8 +99,20 @@ def _key(x: Array, row: int) -> tuple[Any, ...]:
     return (x.name, row, *[0] * (x.ndim - 1)) if x.ndim else (x.name,)
 
 
-def _filled(places: Sequence[int], others: bytes, *arrays: Any) -> Any:
-    structure, leaves = pickle.loads(others)
+def _apart(form: Any, values: Any) -> tuple[bytes, bytes]:
+    """Pack a tree's classes apart from its values, so that a worker unpickles them only once.
+
+    To unpickle a class of a script sets all its members anew, and compiled code would see a change.
+    """
+    return packed(form), packed(values)
+
+
+def _rejoined(parts: tuple[bytes, bytes]) -> tuple[Any, Any]:
+    return pickle.loads(parts[1]), unpacked(parts[0])
+
+
+def _filled(places: Sequence[int], others: tuple[bytes, bytes], *arrays: Any) -> Any:
+    leaves, structure = _rejoined(others)
     placed = dict(zip(places, map(np.asarray, arrays), strict=True))
     return trees.unflatten(structure, [placed.get(i, x) for i, x in enumerate(leaves)])
 

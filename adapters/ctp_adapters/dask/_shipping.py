@@ -11,10 +11,15 @@ from ctp._adapter_api import RefusedError, Transformed, summary
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
-        # A worker cannot find the function of a script or a notebook by its name.
-        if isinstance(obj, Transformed) and obj.__module__ == "__main__":
+        if isinstance(obj, Transformed) and _is_only_here(obj.__module__):
             return obj._by_value()
         return super().reducer_override(obj)
+
+
+def _is_only_here(module: str) -> bool:
+    """Tell whether this is a script, a notebook, or a module that the user sends by value."""
+    roots = "__main__", *cloudpickle.list_registry_pickle_by_value()
+    return any(f"{module}.".startswith(f"{root}.") for root in roots)
 
 
 def packed(value: Any) -> bytes:

@@ -239,12 +239,12 @@ def _exponential(a: Any) -> Any:
     return result.astype(a.dtype)
 
 
-def _distances(x: Any, y: Any, metric: str) -> Any:
+def _distances(x: Any, y: Any, metric: str = "euclidean") -> Any:
     flat = _scipy("spatial.distance", "cdist", x.reshape(-1, x.shape[-1]), y, metric)
     return flat.reshape(*x.shape[:-1], len(y))
 
 
-def _every_window(x: Any, size: int, axis: int, step: int) -> Any:
+def _every_window(x: Any, size: int, axis: int = -1, step: int = 1) -> Any:
     starts = np.arange(0, x.shape[axis] - size + 1, step)
     return np.stack([np.take(x, starts + i, axis) for i in range(size)], axis=-1)
 

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -144,3 +146,20 @@ def test_on_a_cluster_a_sort_survives_a_worker_and_a_function_is_compiled_once(m
             found = ctp.sum_blocks(total, xp.ones(4000, chunks=100), xp.asarray(scale))
             assert float(found) == 4000 * scale
         assert max(client.run(lambda: int(os.environ.get("TRACES", 0))).values()) == 1
+
+
+def test_a_compiled_function_travels_by_value_if_its_module_does(monkeypatch):
+    cloudpickle = pytest.importorskip("cloudpickle")
+    from ctp_adapters.dask import _shipping
+
+    module = types.ModuleType("only_on_the_client")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    exec("import ctp\n@ctp.jit\ndef double(x): return 2 * x", vars(module))
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        result = ctp.map_blocks(module.double, da.arange(3, chunks=2))
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)
+    monkeypatch.delitem(sys.modules, module.__name__)
+    _shipping.unpacked.cache_clear()
+    assert result.compute().tolist() == [0, 2, 4]
