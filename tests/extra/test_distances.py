@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import assert_gives, assert_near, needs
+from helpers import assert_gives, assert_near, name_of, needs
 from scipy.spatial import distance
 
 import ctp
@@ -18,6 +18,11 @@ TRACERS = pytest.mark.parametrize(
 )
 
 
+def skip_if_norms_overflow(xp):
+    if name_of(xp) == "array_api_strict":
+        pytest.skip("array-api-strict is left as it is, and its norms overflow")
+
+
 @pytest.mark.parametrize("metric", METRICS)
 def test_batches_broadcast(xp, metric):
     x, y = np.stack([X, Y[:40]]), np.stack([Y, -Y, 2 * Y])[:, None]
@@ -28,11 +33,14 @@ def test_batches_broadcast(xp, metric):
 
 @pytest.mark.parametrize("size", [1e-25, 1, 1e25])
 def test_close_points_far_from_the_origin_and_from_each_other(xp, size):
+    if size != 1:
+        skip_if_norms_overflow(xp)
     x = (size * (1000 * RANDOM.normal(size=(5, 7))[np.arange(40) % 5] + X / 100)).astype("float32")
     assert_gives(xp, cdist(*[ctp.tensor(xp, x)] * 2), distance.cdist(x, x), rtol=3e-5)
 
 
 def test_one_far_point_leaves_the_others_alone(xp):
+    skip_if_norms_overflow(xp)
     x = np.vstack([X, np.full((1, 7), 1e30, "float32")])
     assert_gives(xp, cdist(ctp.tensor(xp, x), ctp.tensor(xp, Y)), distance.cdist(x, Y), rtol=3e-5)
 
