@@ -38,6 +38,18 @@ def _count(*arrays: Array) -> None:
 _count_if_traced = mx.compile(_count, shapeless=True)
 
 
+def _has_tracer(arrays: Sequence[Array]) -> bool:
+    # A compilation that outlives its thread is freed after `join`, which can abort Python's exit.
+    is_main = threading.current_thread() is threading.main_thread()
+    count = _count_if_traced if is_main else mx.compile(partial(_count), shapeless=True)
+    for _ in range(2):  # It also runs once to be compiled.
+        before = _thread.calls
+        count(*arrays)
+        if _thread.calls == before:
+            return False
+    return True
+
+
 def _is_shapeless() -> bool:
     """MLX does not say so, but only in such a trace does a broadcast keep its other operand."""
     graph = io.StringIO()
@@ -136,9 +148,7 @@ class Autodiff:
         return mx.vjp(partial(_watched, function, []), list(arrays), list(cotangents))[1]
 
     def may_differentiate(self, values: Sequence[Any]) -> bool:
-        before = _thread.calls
-        _count_if_traced(*[x for x in values if isinstance(x, mx.array)])
-        return _thread.calls != before
+        return _has_tracer([x for x in values if isinstance(x, mx.array)])
 
     def wants_rules(self, values: Sequence[Any]) -> bool:
         # `mx.compile(shapeless=True)` cannot follow a function that has a rule.

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from helpers import python
 
 import ctp
 
@@ -126,3 +127,17 @@ def test_computed_indices_need_no_gradient(xp):
     with ctp.patch("mlx"):
         assert gradient(lambda x: x[(x * 2).astype(mx.int32)]) == [1, 1]
         assert gradient(assigned) == [0, 1]
+
+
+@pytest.mark.slow
+def test_a_process_ends_cleanly_just_after_its_threads():
+    for _ in range(12):
+        python(
+            """
+            import sys, threading, ctp
+            xp = ctp.namespace("mlx:cpu")
+            threads = [threading.Thread(target=lambda: xp.tanh(xp.ones(3))) for _ in range(8)]
+            sys.setswitchinterval(1e-6)
+            [thread.start() for thread in threads], [thread.join() for thread in threads]
+            """
+        )
