@@ -23,7 +23,7 @@ from cluster import ALLOCATOR, EXAMPLES, MIB, NO_RELIEF, measure
 import ctp
 
 CHUNK = 8 * MIB
-#: For the shuffle. At their usual size they fill a small worker, which then pauses for ever.
+#: For the shuffle of `sort_values`. At their usual size they fill a small worker.
 SMALL_BUFFERS = {f"distributed.p2p.{part}.buffer": 2 * CHUNK for part in ("comm", "storage")}
 xp = ctp.namespace("dask")
 

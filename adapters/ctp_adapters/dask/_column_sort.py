@@ -22,6 +22,8 @@ from ctp._adapter_api import Array, DType
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._keys import is_floating, keys_of, values_of
 
+#: Into how many parts a round of an exchange cuts each chunk. With 20, small workers died.
+_FAN_OUT = 8
 _LAST = np.uint64(2**64 - 1)
 #: The keys of float64 from infinity on are free, and serve to tell zeros apart, and NaNs.
 _ROOM = np.uint64(2**51)
@@ -43,8 +45,7 @@ def sort(x: Array, *, indices: bool, descending: bool) -> Array:
         """Make a row of `k` pieces in each task, and give each task a piece of every row."""
         layout = (*batch, (1,) * k, (k,), (rows,), (words,))
         pieces = source.map_blocks(function, chunks=layout, meta=chunks.blank(last + 4, np.uint64))
-        limit = 2 * math.prod(pieces.chunksize) * pieces.itemsize
-        return da.swapaxes(pieces.rechunk({last: k, last + 1: 1}, block_size_limit=limit), -4, -3)
+        return _exchanged(pieces, last)
 
     columns = stage(partial(_deal, k, q, n, indices, descending), x[..., None, None, None], q)
     windows = stage(partial(_cut_windows, k, q, window), columns, window)
@@ -55,6 +56,21 @@ def sort(x: Array, *, indices: bool, descending: bool) -> Array:
         meta=chunks.blank(last + 4, dtype),
     )
     return chunks.tidy(result[..., 0, 0, 0]).rechunk(original)
+
+
+def _exchanged(pieces: Array, axis: int) -> Array:
+    """Transpose a square of pieces, held as a row in each chunk, by a few rounds of plain tasks.
+
+    One round would need a task for every piece. Dask's peer-to-peer rechunking is faster, but keeps
+    the pieces in buffers that it cannot spill, so that small workers pause for ever.
+    """
+    k = pieces.shape[axis]
+    rounds = max(math.ceil(math.log(k, _FAN_OUT)), 1)
+    fan = math.ceil(k ** (1 / rounds))
+    for done in range(1, rounds + 1):
+        sizes = {axis: fan**done, axis + 1: fan ** (rounds - done)}
+        pieces = pieces.rechunk(sizes, threshold=k * k, method="tasks")
+    return da.swapaxes(pieces, axis, axis + 1)
 
 
 def _deal(

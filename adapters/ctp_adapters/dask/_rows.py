@@ -5,6 +5,7 @@ import pickle
 import uuid
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -24,6 +25,20 @@ Graph = dict[Any, Any]
 _FAN_IN = 16
 
 
+@dataclass
+class _Tree:
+    """A tree whose classes stay pickled as it travels, so that a worker unpickles them only once.
+
+    To unpickle a class of a script sets all its members anew, and compiled code would see a change.
+    """
+
+    form: bytes
+    leaves: Sequence[Any]
+
+    def whole(self) -> Any:
+        return trees.unflatten(unpacked(self.form), self.leaves)
+
+
 class Rows:
     def computed(self, x: Array) -> Array:
         return np.asarray(x.compute(scheduler="synchronous"))
@@ -35,17 +50,17 @@ class Rows:
         leaves, structure = trees.flatten(tuple(args))
         lazy = {i: x for i, x in enumerate(leaves) if isinstance(x, da.Array)}
         lazy = {i: chunks.whole("An argument", x, range(x.ndim)) for i, x in lazy.items()}
-        others = _apart(structure, [None if i in lazy else x for i, x in enumerate(leaves)])
-        fill, code = partial(_filled, list(lazy)), packed(block)
-        count, sample = _try_out(unpacked(code), arrays, partial(fill, others), list(lazy.values()))
+        values = packed([None if i in lazy else x for i, x in enumerate(leaves)])
+        fill, code = partial(_filled, packed(structure), values, list(lazy)), packed(block)
+        count, sample = _try_out(unpacked(code), arrays, fill, list(lazy.values()))
         keeps_rows = [not adds and len(x) == count for x in sample[0]]
-        expected = _apart(sample[1], [x if adds else x[:0] for x in sample[0]])
+        expected = _Tree(packed(sample[1]), [x if adds else x[:0] for x in sample[0]])
         # As tasks of their own, these reach each worker once.
         shared = [(f"{part}-{name}", 0) for part in ("function", "arguments", "form")]
         graph: Graph = {
             shared[0]: (bytes, code),
-            shared[1]: (partial(fill, others), *[_key(x, 0) for x in lazy.values()]),
-            shared[2]: (partial(_rejoined, expected),),
+            shared[1]: (fill, *[_key(x, 0) for x in lazy.values()]),
+            shared[2]: (partial(_Tree, expected.form, expected.leaves),),
         }
         keys = [(name, i) for i in range(arrays[0].numblocks[0])]
         for i, key in enumerate(keys):
@@ -99,25 +114,14 @@ def _key(x: Array, row: int) -> tuple[Any, ...]:
     return (x.name, row, *[0] * (x.ndim - 1)) if x.ndim else (x.name,)
 
 
-def _apart(form: Any, values: Any) -> tuple[bytes, bytes]:
-    """Pack a tree's classes apart from its values, so that a worker unpickles them only once.
-
-    To unpickle a class of a script sets all its members anew, and compiled code would see a change.
-    """
-    return packed(form), packed(values)
-
-
-def _rejoined(parts: tuple[bytes, bytes]) -> tuple[Any, Any]:
-    return pickle.loads(parts[1]), unpacked(parts[0])
-
-
-def _filled(places: Sequence[int], others: tuple[bytes, bytes], *arrays: Any) -> Any:
-    leaves, structure = _rejoined(others)
+def _filled(form: bytes, values: bytes, places: Sequence[int], *arrays: Any) -> _Tree:
     placed = dict(zip(places, map(np.asarray, arrays), strict=True))
-    return trees.unflatten(structure, [placed.get(i, x) for i, x in enumerate(leaves)])
+    return _Tree(form, [placed.get(i, x) for i, x in enumerate(pickle.loads(values))])
 
 
-def _try_out(block: Any, arrays: Arrays, fill: Callable[..., Any], lazy: Arrays) -> tuple[int, Any]:
+def _try_out(
+    block: Any, arrays: Arrays, fill: Callable[..., _Tree], lazy: Arrays
+) -> tuple[int, Any]:
     """Return a number of rows, and the result for so many, to learn its shapes and dtypes.
 
     Ones will do for most functions, and keep the result lazy. Any other gets the first chunk.
@@ -128,15 +132,19 @@ def _try_out(block: Any, arrays: Arrays, fill: Callable[..., Any], lazy: Arrays)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             data = [np.ones((count, *x.shape[1:]), x.dtype) for x in arrays]
-            return count, block.on_chunk(data, fill(*[np.ones(x.shape, x.dtype) for x in lazy]))
+            args = fill(*[np.ones(x.shape, x.dtype) for x in lazy]).whole()
+            return count, block.on_chunk(data, args)
     except Exception:
         data, shared = dask.compute([x.blocks[0] for x in arrays], lazy)
-    return len(data[0]), block.on_chunk(data, fill(*shared))
+    return len(data[0]), block.on_chunk(data, fill(*shared).whole())
 
 
-def _apply(keeps_rows: Sequence[bool], code: bytes, args: Any, expected: Any, *data: Any) -> Arrays:
+def _apply(
+    keeps_rows: Sequence[bool], code: bytes, args: _Tree, expected: _Tree, *data: Any
+) -> Arrays:
     block = unpacked(code)
-    block.check(expected, result := block.on_chunk(data, args))
+    result = block.on_chunk(data, args.whole())
+    block.check((expected.leaves, unpacked(expected.form)), result)
     for x, same in zip(result[0], keeps_rows, strict=True):
         if same and len(x) != len(data[0]):
             raise ShapeError(

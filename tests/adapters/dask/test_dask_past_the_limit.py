@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import types
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -52,6 +53,11 @@ def test_a_sort_is_stable_and_keeps_its_chunks(name, descending):
         found = lazily(function, lazy, descending=descending)
         assert found.chunks == ((9, *[50] * 20),)
         assert_same(found, expected)
+
+
+def test_the_tasks_of_a_sort_do_not_grow_with_the_square_of_its_chunks():
+    x = xp.zeros(400 * 10**6, chunks=10**6)
+    assert len(xp.sort(x).dask) < 400**2 / 2
 
 
 @pytest.mark.parametrize("n", [65, 127, 4000])
@@ -137,15 +143,22 @@ def test_on_a_cluster_a_sort_survives_a_worker_and_a_function_is_compiled_once(m
         assert_same(ordered, expected)
         assert float(ctp.extra.median(ordered)) == pytest.approx(np.median(expected), rel=1e-6)
 
-        @ctp.jit(engine="jax")
-        def total(block, scale):
-            os.environ["TRACES"] = str(int(os.environ.get("TRACES", 0)) + 1)
-            return scale * block.sum()
+        def traces(tree, scales):
+            @ctp.jit(engine="jax")
+            def total(block, scale):
+                os.environ["TRACES"] = str(int(os.environ.get("TRACES", 0)) + 1)
+                return tree([scale[0] * block.sum()])
 
-        for scale in (1.0, 2.0):
-            found = ctp.sum_blocks(total, xp.ones(4000, chunks=100), xp.asarray(scale))
-            assert float(found) == 4000 * scale
-        assert max(client.run(lambda: int(os.environ.get("TRACES", 0))).values()) == 1
+            client.run(lambda: os.environ.update(TRACES="0"))
+            for scale in scales:
+                found = ctp.sum_blocks(total, xp.ones(4000, chunks=100), tree([xp.asarray(scale)]))
+                assert float(found[0]) == 4000 * scale
+            return max(client.run(lambda: int(os.environ["TRACES"])).values())
+
+        assert traces(tuple, [1.0, 2.0]) == 1
+        # A class that travels by value, as a script's does, pickles differently the first times.
+        Single = namedtuple("Single", "value")
+        assert traces(lambda values: Single(*values), np.arange(12.0)) <= 3
 
 
 def test_a_compiled_function_travels_by_value_if_its_module_does(monkeypatch):
