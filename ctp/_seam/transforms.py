@@ -77,6 +77,14 @@ class Transforms(Part):
         """
         return careful(x)
 
+    def length(self, x: Array, axis: int) -> Any:
+        """Return the length of an axis: as an array, if a trace may be run on other shapes."""
+        return x.shape[axis]
+
+    def is_compiling(self) -> bool:
+        """Tell whether it is certain that what Python does now will not be done at each call."""
+        return False
+
     def eagerly(self) -> AbstractContextManager[object]:
         """Return a context in which calls compute at once, even inside a transformation."""
         return nullcontext()

@@ -58,6 +58,7 @@ class Generator(Carried):
             key = words.split(CIPHERS[algorithm].block(key, COUNTERS + self._number))
         self._stream = Stream(self._backend._adapter, self._backend._device, algorithm, key)
         self._lock = _thread.RLock()
+        self._is_of_a_trace = self._backend._adapter.transforms.is_compiling()
 
     @property
     def counter(self) -> int:
@@ -286,6 +287,11 @@ class Generator(Carried):
     def _reserve(self, blocks: int) -> int:
         if active.scopes:
             self._check_use()
+        if not self._is_of_a_trace and self._backend._adapter.transforms.is_compiling():
+            raise TraceError(
+                "A compiled function drew from a generator that it closes over, and would give the "
+                "same numbers at every call. Use ctp.jit or ctp's loops, and pass the generator in."
+            )
         with self._lock:
             start = self._stream.reserve(blocks)
             for draws in active.draws:

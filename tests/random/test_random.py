@@ -264,13 +264,20 @@ def test_two_threads_never_get_the_same_draws():
 
 
 @needs("jax")
-def test_under_a_trace_a_draw_is_a_constant():
+def test_jaxs_own_compiler_cannot_repeat_a_draw():
     import jax
 
     rng = Generator("jax", 7)
-    draw = jax.jit(lambda: rng.bits(2))
-    assert draw().tolist() == draw().tolist() == reference_block(7, 0)
-    assert rng.counter == 1
+    for repeating in (
+        jax.jit(lambda: rng.bits(2)),
+        lambda: jax.lax.map(lambda _: rng.spawn(1)[0].bits(2), jax.numpy.ones(2)),
+    ):
+        with pytest.raises(ctp.Error, match="same numbers"):
+            repeating()
+    assert rng.counter == 0
+    assert jax.jit(lambda: Generator("jax", 7).bits(2))().tolist() == reference_block(7, 0)
+    slope = jax.grad(lambda x: x * rng.uniform(()))
+    assert slope(1.0) != slope(1.0)
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,9 @@ class JaxTransforms(api.Transforms):
         # The derivatives of a root leave the range with its value. Those of a mere sum do not.
         return following(api.toolkit_of(self.adapter), value, careful(x) if least else quick(x))
 
+    def is_compiling(self) -> bool:
+        return not is_outermost() and _is_being_compiled()
+
     def eagerly(self) -> AbstractContextManager[object]:
         return jax.core.eval_context()
 
