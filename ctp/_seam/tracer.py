@@ -106,6 +106,9 @@ class Tracer(Protocol):
     def wants_rules(self, values: Sequence[Any]) -> bool:
         """Like `may_differentiate`, but not in a compiler that a rule of ctp's would stop."""
 
+    def as_one_step(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap a function, so that a compiler of bytecode calls it and does not read it."""
+
     def attach(
         self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]
     ) -> Sequence[Array]:

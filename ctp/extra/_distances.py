@@ -10,6 +10,7 @@ from ctp._base.errors import ShapeError
 from ctp._base.types import XP, Array
 from ctp._portable import arguments
 from ctp._portable.derivatives.attaching import call_with_rule, may_differentiate
+from ctp._portable.derivatives.elementwise import ratio
 from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit
 from ctp._transforms.loop_functions import map_blocks
@@ -103,8 +104,7 @@ def _city_blocks(xp: XP, gaps: Array) -> Array:
 
 
 def _heading(xp: XP, gaps: Array) -> Array:
-    length = _length(xp, gaps)[..., None]
-    return xp.where(length == 0, 0.0, xp.divide(gaps, xp.where(length == 0, 1.0, length)))
+    return ratio(xp, gaps, _length(xp, gaps)[..., None])
 
 
 def _root(kit: Toolkit, squares: Array) -> Array:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Flat, Paired, Pullback, Rule
+from ctp._adapter_api import Array, Flat, Function, Paired, Pullback, Rule
 from ctp_adapters.jax._bounds import checked, flagged
 from ctp_adapters.jax._private import mode_of
 
@@ -94,6 +94,9 @@ class Autodiff:
         return False
 
     wants_rules = may_differentiate
+
+    def as_one_step(self, function: Function) -> Function:
+        return function
 
     def attach(
         self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]

@@ -11,7 +11,7 @@ import mlx.core as mx
 
 import ctp
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Flat, Paired, Pullback, Rule
+from ctp._adapter_api import Array, Flat, Function, Paired, Pullback, Rule
 from ctp._portable.derivatives.attaching import by_reverse_mode
 from ctp_adapters.mlx import _values as values
 from ctp_adapters.mlx._batching import vmap
@@ -50,7 +50,7 @@ def _has_tracer(arrays: Sequence[Array]) -> bool:
     return True
 
 
-def _is_shapeless() -> bool:
+def is_shapeless() -> bool:
     """MLX does not say so, but only in such a trace does a broadcast keep its other operand."""
     graph = io.StringIO()
     mx.export_to_dot(graph, mx.broadcast_arrays(mx.array(0), mx.array([0, 0]))[0])
@@ -152,7 +152,10 @@ class Autodiff:
 
     def wants_rules(self, values: Sequence[Any]) -> bool:
         # `mx.compile(shapeless=True)` cannot follow a function that has a rule.
-        return self.may_differentiate(values) and not _is_shapeless()
+        return self.may_differentiate(values) and not is_shapeless()
+
+    def as_one_step(self, function: Function) -> Function:
+        return function
 
     def attach(
         self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ctp._adapter_api import Array, Flat, Paired, Pullback, Rule
+from ctp._adapter_api import Array, Flat, Function, Paired, Pullback, Rule
 from ctp._portable.derivatives.attaching import by_reverse_mode
 from ctp_adapters.torch import _private as private
 from ctp_adapters.torch._compiler import is_recording
@@ -74,9 +74,21 @@ class Autodiff:
             or recording.calls is not None
         )
 
-    def wants_rules(self, values: Sequence[Any]) -> bool:
-        # `torch.compile` cannot follow a function that has a rule for forward mode.
-        return not torch.compiler.is_dynamo_compiling() and self.may_differentiate(values)
+    wants_rules = may_differentiate
+
+    def as_one_step(self, function: Function) -> Function:
+        """`torch.compile` cannot read a rule for forward mode, but its later stages can run one."""
+
+        @private.run_by_dynamo
+        def allow() -> None:  # Not before it is needed, since it imports the compiler.
+            torch.compiler.allow_in_graph(function)
+
+        def step(*args: Any, **kwargs: Any) -> Any:
+            if torch.compiler.is_dynamo_compiling():
+                allow()
+            return function(*args, **kwargs)
+
+        return step
 
     def attach(
         self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]

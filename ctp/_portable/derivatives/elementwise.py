@@ -91,14 +91,14 @@ def _wins(xp: XP, first: Array, second: Array) -> Array:
     return xp.where(first == second, 0.5, _ones_where(xp, first > second, first))
 
 
-def _ratio(xp: XP, x: Array, length: Array) -> Array:
+def ratio(xp: XP, x: Array, length: Array) -> Array:
     """Return x / length, and 0 at the origin."""
     return xp.where(length == 0, 0.0, xp.divide(x, xp.where(length == 0, 1.0, length)))
 
 
 def _turn(xp: XP, x: Array, other: Array) -> Array:
     length = xp.hypot(x, other)
-    return _ratio(xp, _ratio(xp, x, length), length)
+    return ratio(xp, ratio(xp, x, length), length)
 
 
 def _asinh(xp: XP, result: Array, x: Array) -> Array:
@@ -122,7 +122,7 @@ SLOPES: dict[str, tuple[Slope, ...]] = {
     "atan2": (lambda xp, y, a, b: _turn(xp, b, a), lambda xp, y, a, b: -_turn(xp, a, b)),
     "divide": (lambda xp, y, a, b: xp.reciprocal(b), lambda xp, y, a, b: -xp.divide(y, b)),
     "expm1": (lambda xp, y, x: xp.exp(x),),
-    "hypot": (lambda xp, y, a, b: _ratio(xp, a, y), lambda xp, y, a, b: _ratio(xp, b, y)),
+    "hypot": (lambda xp, y, a, b: ratio(xp, a, y), lambda xp, y, a, b: ratio(xp, b, y)),
     "logaddexp": (lambda xp, y, a, b: _share(xp, a, b), lambda xp, y, a, b: _share(xp, b, a)),
     "maximum": (lambda xp, y, a, b: _wins(xp, a, b), lambda xp, y, a, b: _wins(xp, b, a)),
     "minimum": (lambda xp, y, a, b: _wins(xp, b, a), lambda xp, y, a, b: _wins(xp, a, b)),

@@ -77,9 +77,15 @@ def ruled(kit: Toolkit, name: str, native: Function) -> Function:
             isinstance(x, kit.adapter.library.array_types) and 0 not in kit.shape(x) for x in args
         )
 
-    def function(*args: Any, **kwargs: Any) -> Any:
-        if wants_rules((*args, *kwargs.values()) if kwargs else args) and applies(args, kwargs):
+    @tracer.as_one_step
+    def with_rule(*args: Any, **kwargs: Any) -> Any:
+        if applies(args, kwargs):
             return rule(kit, native, *args, **kwargs)
+        return native(*args, **kwargs)
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        if wants_rules((*args, *kwargs.values()) if kwargs else args):
+            return with_rule(*args, **kwargs)
         return native(*args, **kwargs)
 
     return function
