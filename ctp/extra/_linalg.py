@@ -177,7 +177,8 @@ def lu_solve(kit: Toolkit, factors: tuple[Array, Array], b: Array, /) -> Array:
     if kit.fails(lambda pivots: (pivots >= 0) & (pivots < own[-1]), pivots):
         raise BoundsError(f"The pivots of {own[-1]} rows are from 0 to {own[-1] - 1}.")
     if own[-1] and not kit.is_readable(pivots):
-        pivots = kit.xp.clip(pivots, 0, own[-1] - 1)  # LAPACK would write anywhere.
+        given, pivots = pivots, kit.xp.clip(pivots, 0, own[-1] - 1)  # LAPACK would write anywhere.
+        lu = kit.xp.where(kit.xp.all(pivots == given, axis=-1)[..., None, None], lu, math.nan)
     return solved(kit, lambda lu, b: _lu_solve(kit, lu, pivots, b), lu, b, square=True)
 
 

@@ -59,7 +59,9 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     noise = _dtypes.epsilon(wide) * max(4, math.sqrt(max(m, n)))
     a, b = kit.cast(a, wide), kit.cast(b, wide)
     if n > max(m, _MOST_COLUMNS):
-        return _lstsq(kit, a, b, rtol=max(rounding, noise))
+        return _lstsq(
+            kit, _without_rounding(kit, a, rounding) if noise < rounding else a, b, rtol=noise
+        )
     return _balanced(kit, a, b, rtol=max(rounding, noise), noise=noise)
 
 
@@ -72,14 +74,27 @@ def _is_well_conditioned(a: Any) -> bool:
     return bool(np.all(squares[..., 0] > 1e-4 * squares[..., -1] + 1e-30))
 
 
-@portable("extra.lstsq.balance")
-def _balanced(kit: Toolkit, a: Array, b: Array, *, rtol: float, noise: float) -> Array:
-    """Judge the rank with columns of length 1, so that none is dropped merely for being small."""
+def _unit_columns(kit: Toolkit, a: Array) -> tuple[Array, Array]:
+    """Return a constant matrix with the columns' directions, and their lengths."""
     xp, fixed = kit.xp, kit.stop_gradient(a)
     fixed = xp.where(xp.isfinite(fixed), fixed, 0.0)
     lengths = xp.linalg.vector_norm(fixed, axis=-2, keepdims=True)
     lengths = xp.where(xp.isfinite(lengths) & (lengths > 0), lengths, 1.0)
-    unit = xp.divide(fixed, lengths)
+    return xp.divide(fixed, lengths), lengths
+
+
+def _without_rounding(kit: Toolkit, a: Array, rtol: float) -> Array:
+    """Take from a wide matrix the directions in which each column has only its own rounding."""
+    xp, (unit, lengths) = kit.xp, _unit_columns(kit, a)
+    u, s, vh = xp.linalg.svd(unit, full_matrices=False)
+    small = xp.where(s > rtol * s[..., :1], 0.0, s)
+    return a - xp.matmul(u * small[..., None, :], vh) * lengths
+
+
+@portable("extra.lstsq.balance")
+def _balanced(kit: Toolkit, a: Array, b: Array, *, rtol: float, noise: float) -> Array:
+    """Judge the rank with columns of length 1, so that none is dropped merely for being small."""
+    xp, (unit, lengths) = kit.xp, _unit_columns(kit, a)
     inverse = xp.linalg.pinv(unit, rtol=rtol)
     projection = xp.matmul(inverse, unit)
     if noise < rtol:  # What is only the data's rounding goes now, and cannot be taken for a column.

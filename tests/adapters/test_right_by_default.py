@@ -250,6 +250,17 @@ class TestLstsq:
         a, b = np.float32([[1, 1990, 0], [1, 1991, 0]]), np.float32([3, 3.5])
         assert_gives(xp, extra.lstsq(*moved(xp, a, b)), [-992, 0.5, 0], rtol=2e-3, atol=1e-6)
 
+    @pytest.mark.parametrize("rank", [2, 3])
+    def test_a_very_wide_matrix_with_one_large_column(self, xp, rank):
+        if not held(xp, ["float64"]):
+            pytest.skip("float32 cannot tell the other columns from its rounding")
+        a = np.random.default_rng(0).normal(size=(3, 1500))
+        a[:, 0] *= 1e10
+        a[2] = a[2] if rank == 3 else a[0] + a[1] / 3
+        b = np.array([1, 3, 2.0])
+        wanted = np.linalg.lstsq(a[:rank], b[:rank], rcond=1e-14)[0]
+        assert_gives(xp, extra.lstsq(*moved(xp, np.float32(a), np.float32(b))), wanted, atol=1e-7)
+
     def test_large_integers_are_not_rounded(self, xp):
         a, b = moved(xp, np.float32([np.ones(30), np.arange(30)]).T, T + np.arange(30, dtype="i4"))
         if held(xp, ["float64"]):
@@ -370,6 +381,18 @@ class TestBadValues:
         results = really_compiled(ctp.find_backend(library), program, operands)
         for result, wanted in zip(results, [[1], [1], [], []], strict=True):
             assert [x for x in read(result) if not math.isnan(x)] == wanted
+
+    @pytest.mark.slow_on("torch", "mlx")
+    @pytest.mark.parametrize("library", TRACING)
+    def test_in_a_trace_a_bad_pivot_gives_nan(self, library):
+        xp = ctp.namespace(library)
+        operands = moved(xp, np.float32([np.eye(2)] * 2), np.int32([[0, 1], [7, 1]]))
+
+        def program(factors):
+            return [extra.lu_solve(tuple(factors), factors[0])]
+
+        (result,) = really_compiled(ctp.find_backend(library), program, operands)
+        np.testing.assert_array_equal(read(result), [np.eye(2), np.full((2, 2), math.nan)])
 
 
 @needs("jax")
