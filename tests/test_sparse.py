@@ -171,6 +171,15 @@ def test_from_pytorch():
         asmatrix(x.to_sparse(1))
 
 
+def test_from_pandas():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame([[1.0, 0], [2, 3]])
+    matrix = ctp.sparse.asmatrix(frame.astype(pd.SparseDtype(float, 0.0)))
+    assert matrix.values.size == 3 and matrix.to_dense().tolist() == [[1, 0], [2, 3]]
+    with pytest.raises(ValueError, match="fill value"):
+        ctp.sparse.asmatrix(frame.astype(pd.SparseDtype(float, 2.0)))
+
+
 @needs("dask")
 def test_on_dask_it_is_lazy_and_chunked():
     import dask

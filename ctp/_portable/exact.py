@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array
 from ctp._portable.toolkit import Toolkit, as_option, is_array
@@ -192,8 +194,14 @@ def floor_divide(
     kit: Toolkit, native: Callable[..., Array], x1: Any, x2: Any, /, *args: Any, **kwargs: Any
 ) -> Array:
     """Mend Python's method, which rounds twice, so that a large quotient can be off by one."""
-    xp, rough = kit.xp, native(x1, x2, *args, **kwargs)
-    if args or kwargs or not is_array(rough) or rough.dtype not in (xp.float32, xp.float64):
+    xp = kit.xp
+    places = {k: kwargs.pop(k) for k in ("out", "where") if k in kwargs}
+    if args or places:  # The library's own function honours those.
+        with np.errstate(all="ignore" if "where" in places else None):
+            result = floor_divide(kit, native, x1, x2, **kwargs)
+        return xp.multiply(result, 1, *args, **kwargs, **places)
+    rough = native(x1, x2, **kwargs)
+    if not is_array(rough) or rough.dtype not in (xp.float32, xp.float64):
         return rough
     dtype, size = kit.dtype(rough), xp.abs(rough)
     in_doubt = (size > 1 / 8 / _dtypes.epsilon(dtype)) & (size < 3 / _dtypes.epsilon(dtype))

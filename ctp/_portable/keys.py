@@ -121,10 +121,10 @@ def check_range(kit: Toolkit, index: Array, length: int, axis: int) -> bool | No
     return ends[0] < 0
 
 
-def clamped(kit: Toolkit, index: Array, length: int) -> tuple[Array, Array]:
-    """Return an index that is in range, and where it is the given one."""
-    index = signed_index(kit, index)
-    safe = kit.xp.clip(index, -length, max(length - 1, 0))
+def clamped(kit: Toolkit, index: Array, x: Array, axis: int) -> tuple[Array, Array]:
+    """Return an index that is in range for this axis, and where it is the given one."""
+    index, length = signed_index(kit, index), kit.adapter.transforms.length(x, axis)
+    safe = kit.xp.clip(index, -length, length - (length > 0))
     return safe, safe == index
 
 
@@ -145,7 +145,7 @@ def gathered(
         raise BoundsError(f"Axis {axis} is empty, so every index is out of range.")
     if check_range(kit, index, x.shape[axis], axis) is not None:
         return gather(index)
-    index, valid = clamped(kit, index, x.shape[axis])
+    index, valid = clamped(kit, index, x, axis)
     return with_missing(kit, gather(index), valid[(..., *[None] * after)])
 
 

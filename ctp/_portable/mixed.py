@@ -16,7 +16,8 @@ from ctp._seam.table import Function, Row
 
 COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal")
 #: A rounded integer would give them a result that is far off, and not merely rounded.
-ARITHMETIC = ("subtract", "remainder", "floor_divide")
+ARITHMETIC = ("add", "subtract", "remainder", "floor_divide")
+_SUMS = ("add", "subtract")
 
 #: The kinds of operands that need care. "int" and "float" are Python's, and the others are arrays.
 _PAIRS = [*(("integer", kind) for kind in ("integer", "real", "complex", "float")), ("real", "int")]
@@ -41,8 +42,10 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
         if is_usual or (type(x2) is int and -256 <= x2 <= 256):
             return native(x1, x2, *args, **kwargs)
         x1, x2 = _plain(kit, x1), _plain(kit, x2)
-        if name in (*COMPARISONS, "subtract") and (is_unheld(kit, x1) or is_unheld(kit, x2)):
+        if name in (*COMPARISONS, *_SUMS) and (is_unheld(kit, x1) or is_unheld(kit, x2)):
             return _in_two_parts(kit, name, x1, x2)
+        if name in ("equal", "not_equal", *_SUMS) and _needs_complex128(kit, x1, x2):
+            return _with_real_parts_apart(kit, name, x1, x2, native(x1, x2, *args, **kwargs))
         if (kinds := (_kind(kit, x1), _kind(kit, x2))) not in _MIXED:
             return native(x1, x2, *args, **kwargs)
         x1, x2 = (x if type(x) in (int, float) else kit.xp.asarray(x) for x in (x1, x2))
@@ -88,7 +91,7 @@ def is_unheld(kit: Toolkit, x: Any) -> bool:
 
 
 def _in_two_parts(kit: Toolkit, name: str, x1: Any, x2: Any) -> Array:
-    """Compare or subtract, with NumPy's float64 taken as the sum of two arrays of float32."""
+    """Compare, add or subtract, with NumPy's float64 taken as the sum of two arrays of float32."""
     xp, function = kit.xp, getattr(kit.xp, name)
 
     @np.errstate(all="ignore")
@@ -98,11 +101,34 @@ def _in_two_parts(kit: Toolkit, name: str, x1: Any, x2: Any) -> Array:
         return xp.asarray(x), xp.asarray(np.nan_to_num(x - x.astype(np.float32)))
 
     (head1, tail1), (head2, tail2) = split(x1), split(x2)
-    if name == "subtract":
-        return xp.subtract(head1, head2) + (tail1 - tail2)
+    if name in _SUMS:
+        return function(head1, head2) + (tail1 + tail2 if name == "add" else tail1 - tail2)
     if "integer" in (_kind(kit, x1), _kind(kit, x2)):  # It may lie between a head and the whole.
         return function(xp.subtract(head1, head2), tail2 - tail1)
     return xp.where(xp.equal(head1, head2), function(tail1, tail2), function(head1, head2))
+
+
+def _needs_complex128(kit: Toolkit, x1: Any, x2: Any) -> bool:
+    """Tell whether float64 meets a complex number, in a library that has only complex64."""
+    if kit.adapter.dtypes.holds("complex128", None):
+        return False
+    return any(
+        (type(z) is complex or _kind(kit, z) == "complex")
+        and _kind(kit, x) == "real"
+        and find_adapter(x) is kit.adapter
+        and kit.dtype(x) == "float64"
+        for x, z in ((x1, x2), (x2, x1))
+    )
+
+
+def _with_real_parts_apart(kit: Toolkit, name: str, x1: Any, x2: Any, rough: Array) -> Array:
+    """Mend a result for which float64 was rounded to complex64."""
+    xp = kit.xp
+    real = getattr(xp, name)(*[x.real if type(x) is complex else xp.real(x) for x in (x1, x2)])
+    if name not in _SUMS:
+        return rough & real if name == "equal" else rough | real
+    error = kit.cast(kit.stop_gradient(real - xp.real(rough)), "float32")
+    return rough + xp.where(xp.isfinite(error), error, 0.0)
 
 
 def _plain(kit: Toolkit, x: Any) -> Any:
@@ -157,7 +183,7 @@ def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
 def _rounding_dtype(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> str | None:
     """Return the dtype of the result, if to convert the operands to that may change one."""
     is_divided = kinds[0] == "integer" and kinds[1] in ("real", "float")
-    if "complex" in kinds or not (name == "subtract" or is_divided):
+    if "complex" in kinds or not (name in _SUMS or is_divided):
         return None
     if (dtype := kit.adapter.dtypes.name(kit.xp.result_type(x1, x2))) not in _dtypes.FLOATING:
         return None
@@ -180,6 +206,9 @@ def _computed(kit: Toolkit, name: str, x1: Any, x2: Any, dtype: str) -> Array:
     if name == "subtract":
         return exact.difference(kit, x1, x2, dtype)
     xp, (head, tail) = kit.xp, exact.split(kit, x1, dtype)
+    if name == "add":
+        other_head, other_tail = exact.split(kit, x2, dtype)
+        return xp.add(head, other_head) + (tail + other_tail)
     x2 = x2 if type(x2) is float else kit.cast(x2, dtype)
     rest = xp.remainder(head, x2)
     # The divisor may be 0 or infinite. The tail then makes no difference.

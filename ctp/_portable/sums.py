@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 
 from ctp._base.types import XP, Array, DType
-from ctp._portable.arguments import only_axis
+from ctp._portable.arguments import count_along, only_axis, reduced_shape
 from ctp._portable.arrays import along, device_keyword, is_complex
 
 #: The most numbers that are added one by one. In float32 they are then within 3e-6.
@@ -35,8 +35,8 @@ def _split(xp: XP, x: Array, axis: int) -> tuple[Array, Array | None]:
 
 def blocked_sum(xp: XP, native: Reduce, x: Array, axes: tuple[int, ...], keepdims: bool) -> Array:
     """Sum over `axes`, giving `native(x, axis, keepdims=...)` no long run to add."""
-    shape = [1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes]
-    while math.prod([x.shape[a] for a in axes]) > LONGEST_RUN:
+    shape = reduced_shape(x.shape, axes, keepdims)
+    while count_along(x.shape, axes) > LONGEST_RUN:
         # The last axis that is worth a pass: usually the one that is contiguous.
         long = [a for a in axes if x.shape[a] >= LONGEST_RUN // 4]
         axis = max(long) if long else max(axes, key=lambda a: x.shape[a])
@@ -47,7 +47,7 @@ def blocked_sum(xp: XP, native: Reduce, x: Array, axes: tuple[int, ...], keepdim
         x = native(blocks, axis + 1)
         if rest is not None:
             x = xp.concat([x, native(rest, axis, keepdims=True)], axis=axis)
-    return xp.reshape(native(x, axes), tuple(shape))
+    return xp.reshape(native(x, axes), shape)
 
 
 def blocked_cumulative_sum(xp: XP, native: Reduce, x: Array, axis: int) -> Array:

@@ -30,9 +30,7 @@ def shape_of(shape: Any) -> Shape:
 def values_of(kit: Toolkit, values: Any, like: Array) -> Array:
     if not is_array(values):
         values = kit.constant(as_option(values), None, like)  # type: ignore[arg-type]
-    values = kit.together(values, like)[0]
-    require_dtype(kit.dtype(values), _dtypes.ALL, "values")
-    return values
+    return kit.together(values, like)[0]
 
 
 def require_vectors(kit: Toolkit, *arrays: Array) -> None:

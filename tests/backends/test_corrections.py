@@ -66,7 +66,33 @@ class TestMlx:
         np.testing.assert_array_equal(found[0], [[2, math.nan], [5, math.nan]])
         assert x[0].tolist() == [[0, 1, 9], [3, 4, 9]]
 
+    def test_the_other_ways_to_write_by_index(self, xp):
+        import mlx.core as mx
+
+        x, far = xp.zeros((1, 3)), xp.asarray([[-1, 10**9]])
+        writes = (
+            lambda index: x.at[0, index[0]].add(9),
+            lambda index: xp.put_along_axis(x, index, xp.asarray(9.0), axis=1),
+            lambda index: xp.put_along_axis(x, index[0], xp.asarray(9.0)),
+        )
+        for write in writes:
+            with pytest.raises(IndexError):
+                write(far)
+            assert mx.compile(write)(far).tolist() == [[0, 0, 9]]
+            assert write(xp.asarray([[0, -2]])).tolist() == [[9, 9, 0]]
+        assert not xp.any(x)
+
+    @pytest.mark.slow
+    def test_a_shapeless_trace_checks_an_index_against_the_length_of_each_call(self, xp):
+        import mlx.core as mx
+
+        for read in (lambda x, i: x[i], lambda x, i: xp.take(x, i, axis=0)):
+            read, index = mx.compile(read, shapeless=True), xp.asarray([1, 3])
+            for length, found in [(3, [1, math.nan]), (5, [1, 3]), (1, [math.nan] * 2)]:
+                np.testing.assert_array_equal(read(xp.arange(float(length)), index), found)
+
     def test_division(self, xp):
+        assert [r.item() for r in xp.divmod(xp.asarray(-(2**31)), -1)] == [-(2**31), 0]
         smallest = xp.asarray([-(2**31)])
         assert (smallest % -1).tolist() == (smallest % xp.asarray([-1])).tolist() == [0]
         assert (smallest // -1).tolist() == (-(2**31) // xp.asarray([-1])).tolist() == [-(2**31)]

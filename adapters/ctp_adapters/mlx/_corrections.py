@@ -7,6 +7,7 @@ import copy
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial, partialmethod
 from typing import Any
 
 import mlx.core as mx
@@ -18,10 +19,12 @@ from ctp._portable.products import LONG
 from ctp_adapters.mlx import _keys as keys
 from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._dtypes import FLOATS
-from ctp_adapters.mlx._keys import is_safe, native_get, native_set
+from ctp_adapters.mlx._keys import is_safe, native_at, native_get, native_set
 
 Method = Callable[[Any, Any], Any]
-_array = mx.array
+_array, _complex64 = mx.array, mx.complex64
+#: The operators that must not round an operand.
+_EXACT = ("add", "sub", "mod", "floordiv", "eq", "ne", "lt", "le", "gt", "ge")
 _OWN = dict(vars(_array))
 
 
@@ -40,6 +43,27 @@ def _set_item(x: Array, key: Any, value: Any, /) -> None:
         native_set(x, key, value)
     else:
         keys.assign(x, key, value)
+
+
+class _At:
+    """`x.at`, whose updates MLX makes at any address."""
+
+    def __init__(self, x: Array, key: Any = ...) -> None:
+        self._x, self._key = x, key
+
+    def __getitem__(self, key: Any) -> "_At":
+        return _At(self._x, key)
+
+    def _update(self, operation: str, value: Any) -> Array:
+        target, key, valid = keys.resolved(self._x, self._key)
+        if valid:
+            target, key = keys.flat_with_spare(target, key, valid)
+        result = getattr(native_at(target)[key], operation)(value)
+        return keys.without_spare(result, self._x.shape)
+
+    add, subtract = partialmethod(_update, "add"), partialmethod(_update, "subtract")
+    multiply, divide = partialmethod(_update, "multiply"), partialmethod(_update, "divide")
+    maximum, minimum = partialmethod(_update, "maximum"), partialmethod(_update, "minimum")
 
 
 def _check_count(mask: Array, shape: tuple[int, ...]) -> None:
@@ -78,42 +102,62 @@ def operator(function: Method, *, reflected: bool = False) -> Method:
 
 def _corrected(name: str, function: Method, is_usual: Method) -> dict[str, Method]:
     """Return an operator's forms. They use `function`, unless the operands are usual."""
+    is_exact = name in _EXACT
+
+    def result(x: Array, other: Any, reflected: bool = False) -> Any:
+        combine = operator(function, reflected=reflected)
+        if not (is_exact and x.dtype in FLOATS and _is_numpys(other, "iuf")):
+            return combine(x, _as_mlx_reads(x, other))
+        found = combine(x, other)
+        return found.astype(x.dtype) if found.dtype in FLOATS else found
+
+    def update(x: Array, other: Any) -> Any:
+        if (found := result(x, other)) is NotImplemented:
+            return found
+        # As in MLX, `x` may take another shape and dtype. Only its own operator can give it those.
+        native_set(_OWN["__iadd__"](x, mx.zeros_like(found)), ..., found)
+        return x
 
     def form(native: Method, careful: Method) -> Method:
         def method(x: Array, other: Any, /) -> Any:
-            if is_usual(x, other):
-                return native(x, other)
-            return careful(x, _as_mlx_reads(x, other))
+            return native(x, other) if is_usual(x, other) else careful(x, other)
 
         return method
 
-    def update(x: Array, other: Any) -> Array:
-        # As in MLX, `x` may take another shape and dtype. Only its own operator can give it those.
-        result = function(x, other)
-        native_set(_OWN["__iadd__"](x, mx.zeros_like(result)), ..., result)
-        return x
-
-    forms = {f"__{name}__": operator(function), f"__r{name}__": operator(function, reflected=True)}
-    forms |= {} if name == "matmul" else {f"__i{name}__": operator(update)}
+    forms: dict[str, Method] = {
+        f"__{name}__": result,
+        f"__r{name}__": partial(result, reflected=True),
+    }
+    forms |= {} if name == "matmul" else {f"__i{name}__": update}
     return {k: form(_OWN[k], f) for k, f in forms.items() if k in _OWN}
+
+
+def _is_numpys(x: Any, kinds: str) -> bool:
+    return isinstance(x, np.ndarray) and x.dtype.kind in kinds
 
 
 def _as_mlx_reads(x: Array, other: Any) -> Any:
     """MLX gives NumPy's array the dtype of `x`. That stays so, if the numbers are of its kind."""
-    if (
-        isinstance(other, np.ndarray)
-        and other.dtype.kind in ("biuf" if x.dtype in FLOATS else "biu")
-        and x.dtype != mx.bool_
-    ):
+    if _is_numpys(other, "biuf" if x.dtype in FLOATS else "biu") and x.dtype != mx.bool_:
         with suppress(RangeError):
             return xp.asarray(other, dtype=x.dtype)
     return other.__mlx_array__() if hasattr(other, "__mlx_array__") else other
 
 
 def _is_read_rightly(x: Array, other: Any) -> bool:
-    """MLX casts what comes from NumPy to the dtype of `x`, and wraps a large integer."""
+    """MLX casts what comes from NumPy, wraps a large integer, and has no complex128."""
     cls = type(other)
-    return cls is _array or cls is float or (cls is int and -(2**31) <= other < 2**31)
+    if cls is _array:
+        first, second = x.dtype, other.dtype
+        return first == second or not (first == _complex64 or second == _complex64)
+    return cls is float or (cls is int and -(2**31) <= other < 2**31)
+
+
+def _is_exact_sum(x: Array, other: Any) -> bool:
+    cls = type(other)
+    if cls is int:
+        return -256 <= other <= 256 or (x.dtype not in FLOATS and -(2**31) <= other < 2**31)
+    return x.dtype == other.dtype if cls is _array else cls is float and x.dtype in FLOATS
 
 
 def _has_one_kind(x: Array, other: Any) -> bool:
@@ -134,7 +178,7 @@ def _is_short(x: Array, other: Any) -> bool:
 
 #: For each operator: the namespace's function, and the test of operands that do not need it.
 _OPERATORS: dict[str, tuple[Method, Method]] = {
-    "add": (xp.add, _is_read_rightly),
+    "add": (xp.add, _is_exact_sum),
     "mul": (xp.multiply, _is_read_rightly),
     "truediv": (xp.divide, _is_read_rightly),
     "pow": (xp.pow, _is_read_rightly),
@@ -157,6 +201,7 @@ _OPERATORS: dict[str, tuple[Method, Method]] = {
 MEMBERS: dict[str, Any] = {
     "__getitem__": _get_item,
     "__setitem__": _set_item,
+    "at": property(_At),
     **({"__buffer__": _buffer} if "__buffer__" in _OWN else {}),
     **{k: f for name, row in _OPERATORS.items() for k, f in _corrected(name, *row).items()},
 }

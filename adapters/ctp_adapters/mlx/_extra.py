@@ -10,7 +10,7 @@ from ctp._adapter_api import Array
 from ctp._portable import kernels
 from ctp_adapters.mlx._adapter import xp
 from ctp_adapters.mlx._batching import batched
-from ctp_adapters.mlx._keys import native_set
+from ctp_adapters.mlx._keys import native_at, native_set
 from ctp_adapters.mlx._streams import for_scattering
 
 
@@ -26,7 +26,7 @@ def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
         return (
             _copy_with(x, rows, values)
             if operation == "set"
-            else getattr(x.at[rows], operation)(values)
+            else getattr(native_at(x)[rows], operation)(values)
         )
 
 

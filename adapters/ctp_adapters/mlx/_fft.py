@@ -7,17 +7,17 @@ from typing import Any
 
 import mlx.core as mx
 
-from ctp._adapter_api import Array, host_memory
+from ctp._adapter_api import Array
 from ctp._portable.arguments import axes_of, integers
 from ctp._portable.arrays import along
 from ctp._portable.derivatives.attaching import following, may_differentiate
 from ctp_adapters.mlx._adapter import kit
+from ctp_adapters.mlx._operands import check_single
 
 
 def warn_if_narrowed(x: Array, function: str) -> None:
     if x.dtype == mx.float64:
-        if (values := kit.values_of(x)) is not None:
-            host_memory.check_conversion(values, "float32")
+        check_single(x)
         warnings.warn(
             f"mlx has no complex128, so {function} of float64 has single precision. "
             "Convert to float32 first to accept that.",

@@ -1,5 +1,6 @@
 """Keys that MLX reads rightly. Its own `[]` has no masks, and may read or write any address."""
 
+import math
 from functools import reduce
 from typing import Any
 
@@ -10,6 +11,7 @@ from ctp._portable import keys
 from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._streams import for_scattering
 
+native_at = mx.array.at.fget
 native_get = mx.array.__getitem__
 native_set = mx.array.__setitem__
 Key = tuple[Any, ...]
@@ -24,7 +26,7 @@ def resolved(x: Array, key: Any) -> tuple[Array, Key, dict[int, Array]]:
     """
     if is_safe(x, key):
         return x, key if type(key) is tuple else (key,), {}
-    shape, entries, valid = x.shape, list[Any](), {}
+    given, shape, entries, valid = x, x.shape, list[Any](), {}
     for kind, value, axes in keys.parse(kit, key, shape):
         if kind == "mask":
             mask = xp.asarray(value)
@@ -34,7 +36,7 @@ def resolved(x: Array, key: Any) -> tuple[Array, Key, dict[int, Array]]:
             continue
         if kind == "array":
             if keys.check_range(kit, value, shape[axes[0]], axes[0]) is None:
-                value, valid[len(entries)] = keys.clamped(kit, value, shape[axes[0]])
+                value, valid[len(entries)] = keys.clamped(kit, value, given, axes[0])
             value = mx.stop_gradient(value) if isinstance(value, mx.array) else xp.asarray(value)
         entries.append(value)
     return x, tuple(entries), valid
@@ -102,16 +104,26 @@ def assign(x: Array, key: Any, value: Any) -> Key | None:
         return None
     changed = (*entries, None) if is_basic(entries) else (...,)
     if valid or _is_scattered(entries):
-        # MLX lays the values out differently from how it reads them, so go by what it reads. A
-        # spare element at the end takes what is out of range, whose place reads as negative.
-        places = read(mx.reshape(mx.arange(target.size), target.shape), entries, valid)
-        entries = (mx.where(places < 0, target.size, places),)
-        target = mx.concatenate([mx.flatten(target), mx.zeros(1, x.dtype)])
+        # MLX lays the values out differently from how it reads them, so go by what it reads.
+        target, entries = flat_with_spare(target, entries, valid)
     with for_scattering(x.dtype):
         native_set(target, entries, value)
     if target is not x:
-        native_set(x, ..., mx.reshape(native_get(mx.flatten(target), slice(x.size)), x.shape))
+        native_set(x, ..., without_spare(target, x.shape))
     return changed
+
+
+def flat_with_spare(x: Array, key: Key, valid: dict[int, Array]) -> tuple[Array, Key]:
+    """Return a flat copy and a key for it. One more element takes what is out of range."""
+    places = read(mx.reshape(mx.arange(x.size), x.shape), key, valid)
+    flat = mx.concatenate([mx.flatten(x), mx.zeros(1, x.dtype)])
+    return flat, (mx.where(places < 0, x.size, places),)
+
+
+def without_spare(x: Array, shape: tuple[int, ...]) -> Array:
+    if x.shape == shape:
+        return x
+    return mx.reshape(native_get(mx.flatten(x), slice(math.prod(shape))), shape)
 
 
 def _is_scattered(key: Key) -> bool:

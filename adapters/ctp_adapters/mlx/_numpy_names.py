@@ -1,4 +1,4 @@
-"""Functions beyond the standard that SciPy looks for, and expects to be as NumPy's are."""
+"""Functions beyond the standard that NumPy has too, and that callers expect to be as its are."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ import mlx.core as mx
 import ctp
 from ctp._adapter_api import Array
 from ctp._portable import keys
-from ctp_adapters.mlx._adapter import kit
+from ctp._portable.arrays import along
+from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._creation import asarray
 from ctp_adapters.mlx._dtypes import HALVES, result_type
 from ctp_adapters.mlx._streams import for_scattering
@@ -18,15 +19,24 @@ def put_along_axis(
     x: Array, /, indices: Array, values: Any, axis: int | None = None, **options: Any
 ) -> Array:
     """Return `x` with values put at indices. Under `ctp.patch`, also write them to `x`."""
-    if not aliases.tracking:
-        return mx.put_along_axis(x, indices, values, axis, **options)
-    indices, length = asarray(indices), x.size if axis is None else x.shape[axis]
-    if keys.check_range(kit, indices, length, axis or 0) is None:
-        indices = keys.clamped(kit, indices, length)[0]
+    flat, axis = (mx.flatten(x), 0) if axis is None else (x, axis)
+    indices, length = asarray(indices), flat.shape[axis]
+    if keys.check_range(kit, indices, length, axis) is None:
+        # One more place takes what is out of range.
+        indices, valid = keys.clamped(kit, indices, flat, axis)
+        indices = mx.where(valid, indices % length, length)
+        flat = mx.concatenate([flat, along(flat, axis % flat.ndim, 0, 1)], axis)
     with for_scattering(x.dtype):
-        result = mx.put_along_axis(x, indices, asarray(values, dtype=x.dtype), axis, **options)
-    x[...] = result
+        result = mx.put_along_axis(flat, indices, asarray(values, dtype=x.dtype), axis, **options)
+    result = mx.reshape(along(result, axis % flat.ndim, 0, length), x.shape)
+    if aliases.tracking:
+        x[...] = result
     return result
+
+
+def divmod(x1: Any, x2: Any, /, **options: Any) -> list[Array]:
+    """In MLX's own, the smallest integer over -1 ends the process."""
+    return [xp.floor_divide(x1, x2, **options), xp.remainder(x1, x2, **options)]
 
 
 def convolve(a: Array, v: Array, /, mode: str = "full", **options: Any) -> Array:

@@ -5,12 +5,13 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ctp._adapter_api import SCALARS, Array, Function
+from ctp._adapter_api import SCALARS, Array, Function, host_memory
 from ctp_adapters.mlx import _fusion as fusion
+from ctp_adapters.mlx._adapter import kit
 from ctp_adapters.mlx._creation import asarray
 from ctp_adapters.mlx._dtypes import INTEGERS
 
-_array = mx.array
+_array, _complex64 = mx.array, mx.complex64
 _NATIVE = frozenset({mx.array, type(None), *SCALARS})
 
 
@@ -30,6 +31,13 @@ def with_operands(native: Function) -> Function:
     """For a function that combines its last two arguments."""
 
     def function(*args: Any, **kwargs: Any) -> Array:
+        result = combined(*args, **kwargs)
+        if result.dtype == _complex64:
+            for x in args:
+                check_single(_from_numpy(x))
+        return result
+
+    def combined(*args: Any, **kwargs: Any) -> Array:
         for x in args:
             cls = type(x)
             if cls is _array or (cls is int and 0 <= x < 2**31) or (cls is float and x):
@@ -46,6 +54,12 @@ def with_operands(native: Function) -> Function:
         return native(*args, **kwargs)
 
     return function
+
+
+def check_single(x: Any) -> None:
+    """MLX has no complex128, so it narrows float64. Refuse a number that this makes infinite."""
+    if type(x) is _array and x.dtype == mx.float64 and (values := kit.values_of(x)) is not None:
+        host_memory.check_conversion(values, "float32")
 
 
 def _from_numpy(x: Any) -> Any:

@@ -245,6 +245,7 @@ build(adapter, _ROWS, around=_around)
 _BEYOND_THE_STANDARD: dict[str, Function] = {
     **{name: function for name, function in views.FUNCTIONS.items() if name not in FUNCTIONS},
     "convolve": numpy_names.convolve,
+    "divmod": numpy_names.divmod,
     "put_along_axis": numpy_names.put_along_axis,
     **{name: one_at_a_time(getattr(mx, name)) for name in EVALUATING_FUNCTIONS},
 }

@@ -12,7 +12,7 @@ from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat, Function
 from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _values as values
-from ctp_adapters.mlx._autodiff import Autodiff
+from ctp_adapters.mlx._autodiff import Autodiff, is_shapeless
 from ctp_adapters.mlx._batching import drawing, vmap
 from ctp_adapters.mlx._dtypes import FLOATS
 from ctp_adapters.mlx._protection import MlxProtection
@@ -98,6 +98,11 @@ class MlxTransforms(api.Transforms):
             if evaluate(is_sure) and is_sure:
                 return result
         return careful(x)
+
+    def length(self, x: Array, axis: int) -> Any:
+        if not (x.size and is_shapeless()):
+            return x.shape[axis]
+        return mx.max(mx.sum(mx.stop_gradient(x).astype(mx.bool_) | True, axis))
 
     def evaluate(self, arrays: list[Array]) -> Sequence[Array]:
         evaluate(*arrays)
