@@ -37,17 +37,19 @@ def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
 
 def _binary(kit: Toolkit, name: str, native: Function) -> Function:
     def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
-        is_usual = type(x1) is type(x2) and (not hasattr(x1, "dtype") or x1.dtype == x2.dtype)
+        is_usual = type(x1) is type(x2) and getattr(x1, "dtype", 0) == getattr(x2, "dtype", 0)
         # Every floating dtype holds a small integer.
         if is_usual or (type(x2) is int and -256 <= x2 <= 256):
             return native(x1, x2, *args, **kwargs)
         x1, x2 = _plain(kit, x1), _plain(kit, x2)
         if name in (*COMPARISONS, *_SUMS) and (is_unheld(kit, x1) or is_unheld(kit, x2)):
             return _in_two_parts(kit, name, x1, x2)
-        if name in ("equal", "not_equal", *_SUMS) and _needs_complex128(kit, x1, x2):
-            return _with_real_parts_apart(kit, name, x1, x2, native(x1, x2, *args, **kwargs))
         if (kinds := (_kind(kit, x1), _kind(kit, x2))) not in _MIXED:
-            return native(x1, x2, *args, **kwargs)
+            result = native(x1, x2, *args, **kwargs)
+            is_rough = name in ("equal", "not_equal", *_SUMS) and _needs_complex128(
+                kit, x1, x2, kinds
+            )
+            return _with_real_parts_apart(kit, name, x1, x2, result) if is_rough else result
         x1, x2 = (x if type(x) in (int, float) else kit.xp.asarray(x) for x in (x1, x2))
         if name in COMPARISONS:
             return native(*_comparable(kit, x1, x2, kinds), *args, **kwargs)
@@ -108,16 +110,15 @@ def _in_two_parts(kit: Toolkit, name: str, x1: Any, x2: Any) -> Array:
     return xp.where(xp.equal(head1, head2), function(tail1, tail2), function(head1, head2))
 
 
-def _needs_complex128(kit: Toolkit, x1: Any, x2: Any) -> bool:
+def _needs_complex128(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> bool:
     """Tell whether float64 meets a complex number, in a library that has only complex64."""
-    if kit.adapter.dtypes.holds("complex128", None):
-        return False
-    return any(
-        (type(z) is complex or _kind(kit, z) == "complex")
-        and _kind(kit, x) == "real"
+    x, z, other = (x1, x2, kinds[1]) if kinds[0] == "real" else (x2, x1, kinds[0])
+    return (
+        (other == "complex" or type(z) is complex)
+        and "real" in kinds
         and find_adapter(x) is kit.adapter
         and kit.dtype(x) == "float64"
-        for x, z in ((x1, x2), (x2, x1))
+        and not kit.adapter.dtypes.holds("complex128", None)
     )
 
 

@@ -38,7 +38,7 @@ def sort(example, size):
 
 
 def sort_values(example, size):
-    frame = values(size).to_dask_dataframe(columns="x").sort_values("x")
+    frame = values(size).to_dask_dataframe(columns="x").to_frame().sort_values("x")
     return frame.map_partitions(lambda part: part.iloc[:1]).compute()
 
 
@@ -102,7 +102,7 @@ def survives_a_kill(example, memory, size):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--worker-memory", type=int, default=500, metavar="MIB")
+    parser.add_argument("--worker-memory", type=int, default=700, metavar="MIB")
     parser.add_argument("tasks", nargs="*", default=[*TASKS, "kill"])
     options = parser.parse_args()
     sys.path.append(str(EXAMPLES))  # Last, since two of the benchmarks have examples' names.
