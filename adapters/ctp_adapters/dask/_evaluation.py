@@ -1,7 +1,9 @@
 """Computing Dask arrays now, where their chunks live."""
 
+import asyncio
 import uuid
 from collections.abc import Sequence
+from typing import Any
 
 import dask
 import dask.array as da
@@ -19,13 +21,22 @@ def evaluate(arrays: list[Array]) -> Sequence[Array]:
     persisted = dask.persist(*arrays)
     if not any(type(chunk).__name__ == "Future" for x in persisted for chunk in x.dask.values()):
         return persisted
+    client = _finish(persisted)
+    persisted = [_fetch_if_small(x) for x in persisted]
+    # The client's loop must pass on the release of those futures before it sends another graph.
+    client.sync(asyncio.sleep, 0)
+    return persisted
+
+
+def _finish(arrays: Sequence[Array]) -> Any:
+    """Wait, and return the client. `persist` only starts the work, and keeps an error to itself."""
     from distributed import futures_of, wait
 
-    # On a cluster, `persist` only starts the work, and keeps an error to itself.
-    for future in wait(futures_of(list(persisted))).done:
+    futures = futures_of(list(arrays))
+    for future in wait(futures).done:
         if future.status != "finished":
             future.result()
-    return [_fetch_if_small(x) for x in persisted]
+    return futures[0].client
 
 
 def _fetch_if_small(x: Array) -> Array:

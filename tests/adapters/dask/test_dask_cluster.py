@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 import psutil
 import pytest
-from distributed import Event, Queue, futures_of
+from distributed import Event, Queue, SchedulerPlugin, futures_of
 
 import ctp
 
@@ -114,6 +114,19 @@ def test_a_large_evaluated_result_stays_on_the_workers(client, function):
     assert (len(futures_of(large)), len(futures_of(small))) == (large.npartitions, 0)
     expected = function(np, np.arange(2**18)) + 2**18 - 1
     np.testing.assert_array_equal(ctp.to_array(large + small), expected)
+
+
+def test_the_history_is_gone_before_the_next_pass_arrives(client):
+    class Counts(SchedulerPlugin):
+        def update_graph(self, scheduler, *, tasks, **others):
+            older.append(len(scheduler.tasks.keys() - set(tasks)))
+
+    older, totals = [], [xp.sum(xp.ones(100, chunks=10) + i) for i in range(20)]
+    client.cluster.scheduler.add_plugin(Counts(), name="counts")
+    found = [ctp.evaluate(total) for total in totals]
+    client.cluster.scheduler.remove_plugin("counts")
+    assert max(older[1:]) <= older[0]
+    assert float(found[-1]) == 2000
 
 
 def test_evaluate_raises_what_a_worker_raised(client):
