@@ -189,3 +189,11 @@ def test_the_librarys_own_autodiff_sees_the_rule_of_a_gamma_draw(name):
         draws(a.requires_grad_()).backward()
     slope = a.grad if name == "torch" else pytest.importorskip("mlx.core").grad(draws)(a)
     assert float(slope) == pytest.approx(1, abs=0.05)  # The mean of the distribution is a.
+
+
+def test_a_rule_with_complex_values_is_reversed_twice(ad):
+    def total(t, z):
+        return ctp.namespace(z).linalg.matrix_norm(z + t, ord=1)
+
+    z = ad.make([[3 + 4j, 1 - 2j]], "complex64")
+    assert_near(ad.grad(ad.grad(total))(ad.make(0.0), z), 16 / 125)

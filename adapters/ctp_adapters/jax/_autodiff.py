@@ -114,8 +114,8 @@ class Autodiff:
         if not mode:
             # When JAX 0.10.2 differentiates a scan, it drops the rules that are left in its step,
             # and the next derivative is 0. It keeps those that are inside a checkpoint.
-            keep = jax.checkpoint_policies.everything_saveable
-            identity = jax.checkpoint(identity, prevent_cse=False, policy=keep)
+            # That must save nothing, or a complex value in the rule is an error.
+            identity = jax.checkpoint(identity, prevent_cse=False)
         return identity(*map(list, primals))
 
     def _linear(self, rule: Rule) -> Any:
