@@ -134,3 +134,9 @@ def test_the_command_runs_it_by_default_for_a_built_in_backend():
         line.split()[:2] == ["H", "ctp"] and int(line.split()[2]) > 5
         for line in done.stdout.splitlines()
     )
+
+
+@needs("jax")
+@pytest.mark.parametrize("name", ["acosh", "log", "sqrt"])
+def test_derivatives_are_checked_inside_the_domain(name):
+    assert _hard.run(ctp.find_backend("jax"), name, "derivatives", 0) > 0

@@ -25,6 +25,8 @@ _HERMITIAN = ("linalg.cholesky", "linalg.eigh", "linalg.eigvalsh", "extra.matrix
 _FACTORS = ("linalg.eigh", "linalg.qr", "linalg.svd")
 #: Their results are in no order.
 _UNORDERED = ("linalg.eig", "linalg.eigvals")
+#: Ordinary real numbers lie outside their domain.
+_OF_POSITIVES = ("acosh", "log", "log2", "log10", "sqrt")
 
 
 def _is_floating(x: Any) -> bool:
@@ -41,6 +43,8 @@ def check(
     orders: int = 2,
 ) -> bool:
     """Return whether there was a derivative to check, or raise `AssertionError`."""
+    if name in _OF_POSITIVES and variation.values == "smooth":
+        call = call.map(lambda x: abs(x) + 1.25 if x.dtype.kind == "f" else x)
     operands = [x for x in call.arrays() if _is_floating(x)]
     results = oracle.expect(name, call)
     if (
