@@ -139,7 +139,8 @@ def redirecting(owner: Adapter, lender: Adapter, xp: XP) -> Iterator[None]:
     finally:
         del redirections[key]
         if not redirections:
-            _NAMESPACES.update({cls: adapter.xp for cls, adapter in ADAPTERS.copy().items()})
+            known = ADAPTERS.copy().items()
+            _NAMESPACES.update({cls: adapter.xp for cls, adapter in known if adapter is not None})
 
 
 def lender_for(adapter: Adapter) -> Adapter:

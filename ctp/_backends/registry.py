@@ -138,13 +138,23 @@ def _built_in_entry(name: str, row: BuiltIn) -> Entry:
 _entries = {name: _built_in_entry(name, row) for name, row in BUILT_IN.items()}
 _plugins_read = False
 _known_as_old: set[str] = set()
+
+
+class _Placeholder:
+    """A key of every derived table.
+
+    `torch.compile` takes an empty dict for one whose keys are literals. It then fails if the dict
+    gains a class while it compiles, as happens when a derivative rule meets its fake tensors.
+    """
+
+
 #: The look-up tables that other modules derive from the registry.
 _derived: list[dict[Any, Any]] = []
 
 
 def derived_table() -> dict[Any, Any]:
     """Return a new dict, which is emptied whenever a backend is registered."""
-    table: dict[Any, Any] = {}
+    table: dict[Any, Any] = {_Placeholder: None}
     _derived.append(table)
     return table
 
@@ -169,6 +179,7 @@ def register_backend(backend: Backend, *, priority: int = 0) -> None:
     _entries[name] = Entry(backend.name, priority, lambda: backend)
     for table in _derived:
         table.clear()
+        table[_Placeholder] = None
     # Any registration makes abstract classes, such as `Tensor`, forget which classes they refused.
     ABCMeta("Any", (), {}).register(Backend)
 
