@@ -66,7 +66,7 @@ def _diff(kit: Toolkit, native: Function) -> Function:
     @wraps(native, assigned=(), updated=())  # For its signature.
     def diff(x: Array, /, *args: Any, **kwargs: Any) -> Array:
         ends = {k: _plain(kit, v) for k, v in kwargs.items() if k in ("prepend", "append")}
-        parts = {"x": x} | {k: v for k, v in ends.items() if v is not None}
+        parts = {k: v for k, v in {"x": x, **ends}.items() if v is not None}
         kinds = {_kind(kit, part) for part in parts.values()}
         if "integer" not in kinds or not kinds & {"real", "float"} or kinds & {"complex", None}:
             return native(x, *args, **kwargs)
@@ -77,7 +77,7 @@ def _diff(kit: Toolkit, native: Function) -> Function:
             head, tail = exact.split(kit, part, wide)
             heads[key] = kit.converted(head, wide, x)
             tails[key] = kit.xp.zeros_like(heads[key]) + tail
-        rough, rest = (native(a.pop("x"), *args, **kwargs | a) for a in (heads, tails))
+        rough, rest = (native(a.pop("x"), *args, **{**kwargs, **a}) for a in (heads, tails))
         return kit.cast(rough + rest, dtype)
 
     return diff

@@ -19,9 +19,8 @@ if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
 
 SCALARS = (bool, int, float, complex)
-_SCALARS = set(SCALARS)
 ROWS = frozenset({list, tuple})
-_BUILT_IN = {*SCALARS, *ROWS, range}
+_BUILT_IN = (*SCALARS, list, tuple, range)
 _LIMITS = {
     name: float(_dtypes.overflow_threshold(name))
     for name, real in _dtypes.REAL_PART.items()
@@ -59,15 +58,17 @@ def flatten(
 
     `unwrap` turns anything that is not Python data into such, or gives `None` to leave it out.
     """
-    if type(obj) in _SCALARS:
+    if type(obj) in SCALARS:
         return [obj], {type(obj)}, []
     check_python_data(obj, unpacks_arrays=unpacks_arrays)
-    level, shape = (obj, [len(obj)]) if type(obj) in ROWS else ([obj], [])
-    while not (types := set(map(type, level))) <= _SCALARS:
-        if not types <= _BUILT_IN:
-            level = _without_gaps([x if type(x) in _BUILT_IN else unwrap(x) for x in level])
+    # Made here, since `torch.compile` of 2.6 cannot read a global set of classes.
+    scalars, built_in = set(SCALARS), set(_BUILT_IN)
+    level, shape = (obj, [len(obj)]) if type(obj) in (list, tuple) else ([obj], [])
+    while (types := set(map(type, level))).difference(scalars):
+        if types.difference(built_in):
+            level = _without_gaps([x if type(x) in built_in else unwrap(x) for x in level])
             continue
-        if not types.isdisjoint(_SCALARS):
+        if not types.isdisjoint(scalars):
             raise ShapeError(
                 f"Ragged input: in shape {tuple(shape)}, scalars mix with nested rows."
             )

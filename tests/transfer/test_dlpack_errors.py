@@ -4,7 +4,7 @@ import ctypes
 
 import numpy as np
 import pytest
-from helpers import name_of, needs
+from helpers import before, name_of, needs
 
 import ctp
 from ctp._base import dlpack as _dlpack
@@ -58,7 +58,8 @@ def test_a_tensor_that_pytorch_cannot_export_is_a_buffer_error(xp):
 
     if name_of(xp) == "torch":
         pytest.skip("it stays where it is")
-    with pytest.raises(BufferError):
+    # An older PyTorch raises no BufferError itself, and then ctp says why it refuses.
+    with pytest.raises(ctp.BackendError if before("torch", "2.13") else BufferError):
         xp.from_dlpack(torch.eye(2).to_sparse())
 
 

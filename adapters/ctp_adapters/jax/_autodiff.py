@@ -18,6 +18,7 @@ from ctp_adapters.jax._private import mode_of
 class _Thread(threading.local):
     #: Whether the innermost of ctp's derivatives is in forward mode.
     is_forward = False
+    is_reverse = False
 
 
 _thread = _Thread()
@@ -34,13 +35,19 @@ _STRICT_ITEM = api.Hooks([jax.core.Tracer], {"item": _item})
 
 
 def _with_aux(function: Paired, is_forward: bool, arrays: Sequence[Array]) -> tuple[Any, Any]:
-    outer, _thread.is_forward = _thread.is_forward, is_forward
+    outer = _thread.is_forward, _thread.is_reverse
+    _thread.is_forward, _thread.is_reverse = is_forward, _thread.is_reverse or not is_forward
     try:
         with _STRICT_ITEM:
             (values, others), flag = flagged(function)(*arrays)
     finally:
-        _thread.is_forward = outer
+        _thread.is_forward, _thread.is_reverse = outer
     return list(values), (others, flag)
+
+
+def is_reversing() -> bool:
+    """Tell whether a reverse mode of ctp's is under way."""
+    return _thread.is_reverse
 
 
 def _conjugates(arrays: Sequence[Array]) -> list[Array]:

@@ -88,6 +88,8 @@ def _protected_step(step: Any) -> Any:
         is_last = step.params.get("axis", -1) in (-1, x.ndim - 1)
         if is_last and x.dtype == jnp.float32 and x.size and step.params["k"]:
             return _replaced(step, partial(_top_k_kernel, step.params["k"]))
+    if step.primitive.name.startswith("scatter"):
+        return step  # Its program is one step, and XLA cannot fold a barrier there.
     params = {name: _protected(value) for name, value in step.params.items()}
     return step.replace(params=params) if _differ(params.values(), step.params.values()) else step
 

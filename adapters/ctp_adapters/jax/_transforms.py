@@ -13,7 +13,7 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat, Function
 from ctp._portable.derivatives.attaching import following
-from ctp_adapters.jax._autodiff import Autodiff
+from ctp_adapters.jax._autodiff import Autodiff, is_reversing
 from ctp_adapters.jax._bounds import checked, flagged, require
 from ctp_adapters.jax._compiler import jit
 from ctp_adapters.jax._precision import full_precision, in_full_precision
@@ -45,6 +45,8 @@ def _safely(loop: Callable[..., Any], *arguments: Any) -> Any:
     """Run a loop, which XLA compiles; or return `None` if it cannot be given the options."""
     if _is_being_compiled():
         return checked(loop(*arguments))
+    if jax.__version_info__ < (0, 6) and is_reversing():
+        return None  # It would take the options, and then fail to reverse a while_loop inside.
     try:
         return checked(jit(loop)(*arguments))
     except ValueError as error:

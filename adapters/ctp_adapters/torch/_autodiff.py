@@ -79,6 +79,9 @@ class Autodiff:
     def as_one_step(self, function: Function) -> Function:
         """`torch.compile` cannot read a rule for forward mode, but its later stages can run one."""
 
+        # PyTorch 2.6 judges what a closure holds on entry, but an item when it is read.
+        held = [function]
+
         @private.run_by_dynamo
         def allow() -> None:  # Not before it is needed, since it imports the compiler.
             torch.compiler.allow_in_graph(function)
@@ -86,7 +89,7 @@ class Autodiff:
         def step(*args: Any, **kwargs: Any) -> Any:
             if torch.compiler.is_dynamo_compiling():
                 allow()
-            return function(*args, **kwargs)
+            return held[0](*args, **kwargs)
 
         return step
 

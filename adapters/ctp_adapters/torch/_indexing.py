@@ -9,7 +9,7 @@ from ctp._adapter_api import Array, Function
 from ctp._portable import exact, keys, sets
 from ctp._portable.arguments import axes_of, only_axis
 from ctp._portable.toolkit import as_option
-from ctp_adapters.torch._adapter import kit, xp
+from ctp_adapters.torch._adapter import IS_OLDER, kit, xp
 from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, into
 from ctp_adapters.torch._reading import is_traced
 
@@ -35,7 +35,9 @@ def _from_start(indices: Array, length: int) -> Array:
 
 def take(x: Array, indices: Array, /, *, axis: int | None = None, out: Array = None) -> Array:
     axis = only_axis(axis, x.ndim)
-    if indices.dtype in RANGES and (indices.dtype is not torch.int32 or x.shape[axis] >= 2**31):
+    # Under `vmap`, an older PyTorch takes only int64.
+    takes_int32 = indices.dtype is torch.int32 and x.shape[axis] < 2**31 and not IS_OLDER
+    if indices.dtype in RANGES and not takes_int32:
         indices = _int64(indices)
 
     def gather(indices: Array) -> Array:

@@ -1,5 +1,6 @@
 """Corrections that only an older PyTorch needs. Each fault is in 2.6, and gone by 2.13."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,41 @@ from ctp_adapters.torch._promotion import WIDE_UNSIGNED, result_type
 
 #: The functions that then also stray at complex infinities.
 STRAYING = ("asin", "atan", "exp") if IS_OLDER else ()
+#: Those that then have no other fault than the one that `in_range` corrects.
+OVERFLOWING = ("reciprocal",) if IS_OLDER else ()
+
+
+def _rotated(hyperbolic: Function, z: Array) -> Array:
+    w = hyperbolic(torch.complex(-z.imag, z.real))
+    return torch.complex(w.imag, -w.real)
+
+
+def _acos(z: Array) -> Array:
+    w, sign = torch.acosh(z), torch.ones_like(z.imag).copysign(z.imag.detach())
+    return torch.complex(sign * w.imag, -sign * w.real)
+
+
+_IN_RANGE: dict[str, Function] = {
+    "acos": _acos,
+    "asin": partial(_rotated, torch.asinh),
+    "atan": partial(_rotated, torch.atanh),
+    "reciprocal": lambda z: torch.ones_like(z) / z,
+}
+
+
+def in_range(name: str) -> Function:
+    """Return PyTorch's function, without the complex kernels that square their input."""
+    native = getattr(torch, name)
+    if not IS_OLDER or name not in _IN_RANGE:
+        return native
+    for_complex = _IN_RANGE[name]
+
+    def function(x: Array, /, **kwargs: Any) -> Array:
+        return (
+            for_complex(x.resolve_conj()) if x.is_complex() and not kwargs else native(x, **kwargs)
+        )
+
+    return function
 
 
 def dividing_safely(divide: Function) -> Function:

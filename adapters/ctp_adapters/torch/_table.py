@@ -66,7 +66,7 @@ def _binary(name: str, function: Function, *, takes_scalar: bool = True) -> Row:
 
 def _with_complex_limits(name: str) -> Row:
     function = complex_limits.corrected(
-        xp, torch.complex, torch.is_complex, name, getattr(torch, name)
+        xp, torch.complex, torch.is_complex, name, older.in_range(name)
     )
     return native(functions.complex_with_out(function, getattr(torch, name)), complex_limits.REASON)
 
@@ -105,6 +105,9 @@ TABLE = {
     **{
         name: _with_complex_limits(name)
         for name in ("acos", "expm1", "log1p", "tan", "tanh", *older.STRAYING)
+    },
+    **{
+        name: native(older.in_range(name), "It overflows if complex.") for name in older.OVERFLOWING
     },
     "equal": _binary("equal", torch.eq),
     "pow": native(
