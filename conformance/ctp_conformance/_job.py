@@ -61,8 +61,9 @@ class Journal:
         """Return the whole lines that are new since the last call."""
         with self._path.open("rb") as file:
             file.seek(self._position)
-            lines = [line for line in file if line.endswith(b"\n")]
-        self._position += sum(map(len, lines))
+            # In one piece, or the rest of a line that is being written would pass for a line.
+            *lines, _ = file.read().split(b"\n")
+        self._position += sum(len(line) + 1 for line in lines)
         return [tuple(json.loads(line)) for line in lines]
 
 

@@ -117,7 +117,9 @@ def test_expm_is_as_accurate_as_scipys(xp, case):
     with mpmath.workdps(60):
         exact = np.array(mpmath.expm(mpmath.matrix(a.tolist())).tolist(), complex)
     ours, theirs = (abs(x - exact).max() for x in (ctp.to_array(expm(on(xp, a))), linalg.expm(a)))
-    assert ours <= 5 * theirs + 2e-15 * abs(exact).max()
+    # One rounding of that matrix can move its exponential by 5e-14, so a smaller error is luck.
+    floor = linalg.expm_cond(a) * 2.0**-53 if case == "cancelling" else 2e-15
+    assert ours <= 5 * theirs + floor * abs(exact).max()
 
 
 def test_each_matrix_of_a_batch_has_its_own_squarings(xp):

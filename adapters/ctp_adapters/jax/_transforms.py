@@ -42,17 +42,18 @@ def _is_being_compiled() -> bool:
 
 
 def _safely(loop: Callable[..., Any], *arguments: Any) -> Any:
-    """Run a loop, which XLA compiles; or return `None` if it cannot be given the options."""
+    """Run a loop, which XLA compiles; or return `None` if Python must run it."""
     if _is_being_compiled():
         return checked(loop(*arguments))
-    if jax.__version_info__ < (0, 6) and is_reversing():
-        return None  # It would take the options, and then fail to reverse a while_loop inside.
+    compiled: Any = jit(loop)
+    if is_reversing() and "while[" in str(compiled.trace(*arguments).jaxpr):
+        return None  # JAX cannot reverse it, but can follow a Python loop.
     try:
-        return checked(jit(loop)(*arguments))
+        return checked(compiled(*arguments))
     except ValueError as error:
         if "compiler_options" not in str(error):
             raise
-        return None  # Autodiff is under way.
+        return None  # Under autodiff, JAX 0.10 refuses the compiler's options.
 
 
 class _Loops:
