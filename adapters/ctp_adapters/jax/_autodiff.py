@@ -18,6 +18,7 @@ from ctp_adapters.jax._private import mode_of
 class _Thread(threading.local):
     #: Whether the innermost of ctp's derivatives is in forward mode.
     is_forward = False
+    #: Whether any of those under way is in reverse mode.
     is_reverse = False
 
 

@@ -8,6 +8,7 @@ import torch
 from ctp._adapter_api import Array, Function
 from ctp._portable.nested import check_fits
 from ctp_adapters.torch._adapter import IS_OLDER, scalar
+from ctp_adapters.torch._functions import complex_with_out
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED, result_type
 
 #: The functions that then also stray at complex infinities.
@@ -39,14 +40,7 @@ def in_range(name: str) -> Function:
     native = getattr(torch, name)
     if not IS_OLDER or name not in _IN_RANGE:
         return native
-    for_complex = _IN_RANGE[name]
-
-    def function(x: Array, /, **kwargs: Any) -> Array:
-        return (
-            for_complex(x.resolve_conj()) if x.is_complex() and not kwargs else native(x, **kwargs)
-        )
-
-    return function
+    return complex_with_out(lambda z: _IN_RANGE[name](z.resolve_conj()), native)
 
 
 def dividing_safely(divide: Function) -> Function:
