@@ -18,7 +18,7 @@ from ctp._base.errors import (
     TracerMoveError,
     summary,
 )
-from ctp._base.hooks import Hooks, is_immutable
+from ctp._base.hooks import Depth, Hooks, is_immutable
 from ctp._base.sizes import check_memory, check_python_data
 from ctp._base.tracing import constant
 from ctp._base.types import XP, Array, Axes, Device, DType, Place
@@ -46,7 +46,16 @@ from ctp._seam.standard import (
     UniqueInverseResult,
 )
 from ctp._seam.table import Function, Row, composed, native, through_host
-from ctp._seam.tracer import CannotCompile, Flat, NeedsValues, Paired, Pullback, Rule
+from ctp._seam.tracer import (
+    CannotCompile,
+    Engine,
+    Flat,
+    NeedsValues,
+    Paired,
+    Pullback,
+    Rule,
+    Tracer,
+)
 from ctp._seam.transforms import Transforms
 from ctp._transfer.moves import is_foreign, transfer, transfer_by_dlpack
 from ctp._transforms.transformed import Transformed

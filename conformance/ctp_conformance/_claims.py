@@ -50,7 +50,7 @@ def _gives_a_result(backend: ctp.Backend, capability: str, dtype: str | None) ->
 
 def judge(backend: ctp.Backend, test: str, outcome: str, detail: str) -> tuple[str, str]:
     """Return the outcome and detail of a test, given the backend's known deviations."""
-    for deviation in (Deviation(*row) for row in backend._adapter.library.deviations()):
+    for deviation in (Deviation(*row) for row in backend._adapter.library.deviations):
         # Not fnmatch: ids are full of brackets.
         if re.fullmatch(".*".join(map(re.escape, deviation.test.split("*"))), test):
             if outcome == FAILED or (outcome == PASSED and not deviation.intermittent):

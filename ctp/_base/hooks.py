@@ -22,8 +22,16 @@ def is_immutable(cls: type) -> bool:
     return bool(cls.__flags__ & _IMMUTABLE)
 
 
-class _Depth(_local):
-    value = 0
+class Depth(_local):
+    """A context that counts how many times over this thread is in it."""
+
+    count = 0
+
+    def __enter__(self) -> None:
+        self.count += 1
+
+    def __exit__(self, *exception: object) -> None:
+        self.count -= 1
 
 
 class Hooks:
@@ -31,12 +39,12 @@ class Hooks:
 
     def __init__(self, classes: Iterable[type], replacements: dict[str, Replacement]) -> None:
         self._wanted = [(cls, *pair) for cls in classes for pair in replacements.items()]
-        self._depth, self._users = _Depth(), 0
+        self.depth, self._users = Depth(), 0
         #: By class and name: the hook, and the member that the class itself had before.
         self._hooks: dict[tuple[type, str], tuple[Any, Any]] = {}
 
     def __enter__(self) -> None:
-        self._depth.value += 1
+        self.depth.count += 1
         with _lock:
             self._users += 1
             if self._users == 1:
@@ -44,7 +52,7 @@ class Hooks:
                     self._install(cls, name, replacement)
 
     def __exit__(self, *exception: object) -> None:
-        self._depth.value -= 1
+        self.depth.count -= 1
         with _lock:
             self._users -= 1
             if self._users == 0:
@@ -65,10 +73,10 @@ class Hooks:
             setattr(cls, name, hook)
 
     def _hook(self, native: Any, replacement: Replacement) -> Any:
-        depth = self._depth
+        depth = self.depth
 
         def hook(*args: Any, **kwargs: Any) -> Any:
-            if depth.value:
+            if depth.count:
                 return replacement(native, *args, **kwargs)
             return native(*args, **kwargs)
 

@@ -92,10 +92,8 @@ def check_conversion(array: Any, dtype: str) -> None:
             low, high, ends = low - 1, high + 1, (part.min().item(), part.max().item())
         else:
             high = _dtypes.overflow_threshold(dtype)
-            low, ends = (
-                -high,
-                (np.fmin.reduce(part, None).item(), np.fmax.reduce(part, None).item()),
-            )
+            low = -high
+            ends = (np.fmin.reduce(part, None).item(), np.fmax.reduce(part, None).item())
             if not all(map(math.isfinite, ends)):
                 finite = part[np.isfinite(part)]
                 ends = finite.min(initial=0).item(), finite.max(initial=0).item()

@@ -157,9 +157,8 @@ def _with_scalar(adapter: Adapter, x: Array, scalar: Any) -> tuple[Any, Any]:
         common = _dtypes.complex_of(current)
     x = _cast(adapter, x, current, common)
     (scalar,) = nested.convert((scalar,), {type(scalar)}, common)
-    return x, scalar if common in adapter.arrays.takes_scalars else adapter.arrays.scalar_like(
-        scalar, common, x
-    )
+    is_taken = common in adapter.arrays.takes_scalars
+    return x, scalar if is_taken else adapter.arrays.scalar_like(scalar, common, x)
 
 
 def _numeric(dtype: str) -> str:

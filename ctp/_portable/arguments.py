@@ -7,7 +7,7 @@ from typing import Any
 
 from ctp._base.errors import ArgumentError, ShapeError, suggestion
 
-#: A size is `None` if it is unknown until the array is computed.
+#: A size is `None` if it is unknown until the array is computed. Dask's own shapes have NaN.
 Shape = tuple[Any, ...]
 
 
@@ -64,8 +64,12 @@ def slice_in_range(part: slice, length: int | None) -> slice:
     return slice(start, None if stop < 0 else stop, step)
 
 
+def is_known(*sizes: Any) -> bool:
+    return all([n is not None and n == n for n in sizes])  # noqa: C419, as a generator is slower.
+
+
 def known(sizes: Sequence[Any], function: str) -> tuple[int, ...]:
-    if None in sizes:
+    if not is_known(*sizes):
         raise ShapeError(
             f"{function} needs sizes that shape {tuple(sizes)} lacks until it is computed. "
             "On Dask, call x.compute_chunk_sizes() first."
@@ -75,7 +79,7 @@ def known(sizes: Sequence[Any], function: str) -> tuple[int, ...]:
 
 def differ(m: int | None, n: int | None) -> bool:
     """Tell whether two sizes are known to differ."""
-    return m != n and None not in (m, n)
+    return m != n and is_known(m, n)
 
 
 def broadcast(*shapes: Sequence[Any]) -> Shape:
@@ -83,7 +87,7 @@ def broadcast(*shapes: Sequence[Any]) -> Shape:
     result = []
     for axis in range(-max([0] + [len(shape) for shape in shapes]), 0):
         sizes = [shape[axis] for shape in shapes if len(shape) >= -axis and shape[axis] != 1]
-        found = [n for n in sizes if n is not None]
+        found = [n for n in sizes if is_known(n)]
         if found[1:] != found[:-1]:
             raise ShapeError(f"Shapes {' and '.join(map(str, shapes))} do not broadcast.")
         result.append([*found, *sizes, 1][0])

@@ -2,7 +2,7 @@
 
 Each formula takes the real and imaginary parts of a number that is not finite, and returns the
 parts of the result. The standard cannot put such parts together (inf * 1j has a NaN in it), so an
-adapter supplies `join(real, imag)`.
+adapter supplies `Arrays.join`.
 """
 
 import math
@@ -11,11 +11,11 @@ from functools import partial
 from typing import Any
 
 from ctp._base.types import XP, Array
+from ctp._portable.toolkit import Toolkit
 from ctp._seam.table import Function
 
 Parts = tuple[Array, Array]
 Formula = Callable[[XP, Array, Array], Parts]
-Join = Callable[[Array, Array], Array]
 INF, NAN = math.inf, math.nan
 
 
@@ -137,10 +137,9 @@ def with_signed_zeros(x: Array, sign: Array) -> Array:
     return (x * sign + (sign - sign)) * sign
 
 
-def _for_complex(
-    xp: XP, join: Join, name: str, native: Callable[[Array], Array], x: Array
-) -> Array:
-    """Use the library's function for finite values, and the formula for the others."""
+def at_limits(kit: Toolkit, name: str, native: Function, x: Array) -> Array:
+    """Use the library's function for finite complex values, and the formula for the others."""
+    xp, join = kit.xp, kit.adapter.arrays.join
     finite = xp.isfinite(x)
     # Neither branch sees the other's values, which would put NaNs into the gradient.
     regular = native(xp.where(finite, x, 0.5))
@@ -157,31 +156,22 @@ def _for_complex(
 REASON = "It strays from the standard's special cases for complex infinities and NaNs."
 
 
-def corrected(
-    xp: XP,
-    join: Join,
-    is_complex: Callable[[Any], bool],
-    name: str,
-    native: Function,
-    fuse: Callable[[Function], Function] = lambda function: function,
-) -> Function:
-    """Correct `native` for complex input. Real input pays only for a check of its dtype."""
-    for_complex = fuse(partial(_for_complex, xp, join, name, native))
+def if_complex(kit: Toolkit, function: Function, native: Function) -> Function:
+    """Use `function` for a complex array. Other input pays only for a check of its dtype."""
+    is_complex, deliver = kit.adapter.arrays.is_complex, kit.adapter.arrays.deliver
 
-    def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
+    def either(x: Array, /, *args: Any, **kwargs: Any) -> Array:
         if not is_complex(x):
             return native(x, *args, **kwargs)
-        if not (args or kwargs):
-            return for_complex(x)
-        # This comes first, because `out` may be `x`.
         dtype = kwargs.get("dtype")
-        right = for_complex(x if dtype is None else xp.astype(x, dtype))
-        result = native(x, *args, **kwargs)
-        if "where" in kwargs:
-            right = xp.where(kwargs["where"], right, result)
-        if (args[0] if args else kwargs.get("out")) is None:
-            return right
-        result[...] = right
-        return result
+        result = function(x if dtype is None else kit.xp.asarray(x, dtype=dtype))
+        return deliver(result, *args, **kwargs) if args or kwargs else result
 
-    return function
+    return either
+
+
+def corrected(
+    kit: Toolkit, name: str, native: Function, finite: Function | None = None
+) -> Function:
+    """Correct `native` for complex input. `finite` replaces it where the input is finite."""
+    return if_complex(kit, partial(at_limits, kit, name, finite or native), native)

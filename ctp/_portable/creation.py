@@ -1,14 +1,18 @@
 """Creation functions."""
 
+import cmath
 import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from ctp._base import dtypes as _dtypes
+from ctp._base.errors import ArgumentError
 from ctp._base.types import XP, Array, Device, DType
-from ctp._portable.nested import check_fits
+from ctp._portable.arguments import count
+from ctp._portable.nested import SCALARS, check_fits
 from ctp._portable.toolkit import Toolkit, as_option
+from ctp._seam.table import Function
 from ctp._transfer.moves import transfer_by_dlpack
 
 MISCOUNTS = "It miscounts large integers, and wraps those that do not fit."
@@ -58,11 +62,11 @@ def _is_easy(bounds: tuple[Any, ...], dtype: DType) -> bool:
     if all(type(n) is int for n in bounds):
         return max(low, -(2**51)) <= min(bounds) and max(bounds) <= min(high, 2**51)
     if all(type(n) in (int, float) for n in bounds):
-        check_ends(bounds[0], bounds[1], bounds[2], dtype)
+        _check_ends(bounds[0], bounds[1], bounds[2], dtype)
     return True
 
 
-def check_ends(start: float, stop: float, step: float, dtype: DType) -> None:
+def _check_ends(start: float, stop: float, step: float, dtype: DType) -> None:
     """Refuse a range of floats whose values an integer dtype would wrap."""
     if step and 0 < (stop - start) / step < math.inf:
         check_fits([int(start), int(start + (math.ceil((stop - start) / step) - 1) * step)], dtype)
@@ -90,3 +94,34 @@ def exact_arange(
     step = (step - info.min) % 2**info.bits + info.min
     first, step = (xp.asarray(n, dtype=dtype, device=device) for n in (values[0], step))
     return steps * step + first
+
+
+def length_of_range(start: float, stop: float, step: float, dtype: DType) -> int:
+    """Return the size of `arange`, unless `dtype` would wrap its values."""
+    if step == 0:
+        raise ArgumentError("The step of a range cannot be zero.")
+    _check_ends(start, stop, step, dtype)
+    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
+        return len(range(start, stop, step))
+    return max(0, math.ceil((stop - start) / step))
+
+
+def linspace(
+    xp: XP, count_to: Function, start: Any, stop: Any, num: int, dtype: DType, *, endpoint: bool
+) -> Array:
+    """Return `linspace`, given `count_to(n)`, which makes 0 to n - 1 in double precision.
+
+    The ends are Python's floats or complex numbers; or arrays of rank 0, whose gradients are kept.
+    """
+    num = count(num, "num")
+    ends = [start, stop][: min(num, 1 + endpoint)]
+    is_integral = xp.isdtype(dtype, "integral")
+    numbers = [x for x in ends if type(x) in SCALARS]
+    check_fits([math.floor(x) for x in numbers] if is_integral else numbers, dtype)
+    # In two halves if the whole distance may overflow.
+    parts = 1 if type(distance := stop - start) in SCALARS and cmath.isfinite(distance) else 2
+    steps, intervals = count_to(num), float(num - endpoint)
+    values = (steps * ((stop / parts - start / parts) / max(intervals, 1)) + start / parts) * parts
+    if endpoint and num > 1:
+        values = xp.where(steps == intervals, stop, values)
+    return xp.astype(xp.floor(values) if is_integral else values, dtype)

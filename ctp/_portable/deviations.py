@@ -50,6 +50,11 @@ _FACTORISATIONS = (
 )
 FACTORISATIONS = tuple(f"linalg.{name}" for name in _FACTORISATIONS.split())
 HALF_FACTORISATIONS = Gap(FACTORISATIONS, _dtypes.HALF, "LAPACK has no half precision.")
+#: NumPy's `matrix_rank` takes bfloat16.
+NUMPYS_FACTORISATIONS = (
+    HALF_FACTORISATIONS._replace(capabilities=set(FACTORISATIONS) - {"linalg.matrix_rank"}),
+    HALF_FACTORISATIONS._replace(capabilities=["linalg.matrix_rank"], dtypes=["float16"]),
+)
 REAL_TRANSFORMS = ("fft.ihfft", "fft.rfft", "fft.rfftn")
 HALF_TRANSFORMS = Gap(REAL_TRANSFORMS, _dtypes.HALF, "The transform refuses half precision.")
 NO_AUTODIFF = Gap(("grad",), _dtypes.ALL, "It has no autodiff, and cannot borrow one.")

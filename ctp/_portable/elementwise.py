@@ -6,7 +6,7 @@ from typing import Any
 
 from ctp._base.types import XP, Array
 from ctp._portable.arrays import is_complex, promoted
-from ctp._portable.complex_limits import Join, with_signed_zeros
+from ctp._portable.complex_limits import with_signed_zeros
 from ctp._portable.moments import root, safe_scale
 from ctp._portable.toolkit import Toolkit
 
@@ -33,8 +33,9 @@ def hypot(xp: XP, x1: Array, x2: Array, /) -> Array:
     return xp.where(xp.isinf(x1) | xp.isinf(x2), math.inf, root(xp, squares) / scale)
 
 
-def complex_expm1(xp: XP, join: Join, x: Array) -> Array:
+def complex_expm1(kit: Toolkit, x: Array) -> Array:
     """Return exp(x) - 1 for finite complex `x`, accurate near zero."""
+    xp, join = kit.xp, kit.adapter.arrays.join
     a, b = xp.real(x), xp.imag(x)
     half_sine = xp.sin(b / 2)
     real = xp.expm1(a) * xp.cos(b) - 2 * half_sine * half_sine
@@ -43,8 +44,9 @@ def complex_expm1(xp: XP, join: Join, x: Array) -> Array:
     return join(real, xp.where((b == 0) & xp.isinf(size), 1, size) * xp.sin(b))
 
 
-def complex_log1p(xp: XP, join: Join, x: Array) -> Array:
+def complex_log1p(kit: Toolkit, x: Array) -> Array:
     """Return log(1 + x) for finite complex `x`, accurate near zero."""
+    xp, join = kit.xp, kit.adapter.arrays.join
     near = xp.abs(x) < 0.5
     # Neither branch sees the other's values, which would put NaNs into the gradient.
     small, other = xp.where(near, x, 0), xp.where(near, 0, x)
@@ -54,23 +56,33 @@ def complex_log1p(xp: XP, join: Join, x: Array) -> Array:
     return xp.where(near, precise, xp.log(join(1 + xp.real(other), xp.imag(other))))
 
 
-def near_unit(xp: XP, join: Join, x: Array) -> Array:
-    """Scale complex numbers so that their magnitudes are in range. An infinity gives NaN."""
-    real, imag = xp.real(x), xp.imag(x)
-    largest = xp.maximum(xp.abs(real), xp.abs(imag))
-    unit = largest + (largest == 0)
-    return join(real / unit, imag / unit)
+def complex_sign(kit: Toolkit, x: Array) -> Array:
+    """Return `x / abs(x)`, even if that magnitude is out of range. An infinity gives NaN."""
+    xp, real, imag = kit.xp, kit.xp.real(x), kit.xp.imag(x)
+    largest = kit.stop_gradient(xp.maximum(xp.abs(real), xp.abs(imag)))
+    is_zero = largest == 0
+    real, imag = (part / (largest + is_zero) for part in (real, imag))
+    size = xp.sqrt(xp.square(real) + xp.square(imag) + is_zero)
+    return xp.where(is_zero, 0, kit.adapter.arrays.join(real / size, imag / size))
 
 
-def sign(xp: XP, native: Callable[[Array], Array], x: Array, /) -> Array:
-    """The sign of each element: NaN for NaN, and `x / abs(x)` for a complex number."""
-    if is_complex(xp, x):
-        size = xp.abs(x)
-        result = xp.where(size == 0, 0, x / xp.where(size == 0, 1, size))
-        return xp.where(xp.isnan(x), complex(math.nan, math.nan), result)
+def sign(kit: Toolkit, native: Callable[[Array], Array], x: Array, /) -> Array:
+    """The sign of each element, for a library that gives 0 for NaN."""
+    xp = kit.xp
     if xp.isdtype(x.dtype, "real floating"):
         return xp.where(xp.isnan(x), math.nan, native(x))
-    return native(x)
+    return complex_sign(kit, x) if is_complex(xp, x) else native(x)
+
+
+def without_minus_one(xp: XP, x1: Array, x2: Any) -> tuple[Array, Any]:
+    """Return integers with the same quotient and remainder, and no divisor of -1.
+
+    The smallest int32 or int64 over -1 overflows, and the processor then ends the process.
+    """
+    if isinstance(x2, int):
+        return (-x1, 1) if x2 == -1 else (x1, x2)
+    is_minus_one = xp.equal(x2, -1)
+    return xp.where(is_minus_one, -x1, x1), xp.where(is_minus_one, 1, x2)
 
 
 def remainder(

@@ -196,10 +196,10 @@ def floor_divide(
     """Mend Python's method, which rounds twice, so that a large quotient can be off by one."""
     xp = kit.xp
     places = {k: kwargs.pop(k) for k in ("out", "where") if k in kwargs}
-    if args or places:  # The library's own function honours those.
+    if args or places:
         with np.errstate(all="ignore" if "where" in places else None):
             result = floor_divide(kit, native, x1, x2, **kwargs)
-        return xp.multiply(result, 1, *args, **kwargs, **places)
+        return kit.adapter.arrays.deliver(result, *args, **kwargs, **places)
     rough = native(x1, x2, **kwargs)
     if not is_array(rough) or rough.dtype not in (xp.float32, xp.float64):
         return rough

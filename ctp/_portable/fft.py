@@ -1,6 +1,10 @@
-"""Fourier transforms of Hermitian signals, and sample frequencies."""
+"""Fourier transforms of Hermitian signals, sample frequencies, and the arguments of `fftn`."""
+
+from collections.abc import Sequence
 
 from ctp._base.types import XP, Array, Device, DType
+
+Sizes = Sequence[int] | None
 
 _OPPOSITE = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
@@ -41,3 +45,14 @@ def _frequencies(xp: XP, cycles: Array, duration: float, dtype: DType) -> Array:
     wide = xp.float32 if xp.isdtype(dtype, "real floating") and xp.finfo(dtype).bits < 32 else dtype
     result = xp.astype(cycles, wide) / duration
     return result if wide == dtype else xp.astype(result, dtype)
+
+
+def sizes_and_axes(x: Array, s: Sizes, axes: Sizes) -> tuple[list[int] | None, list[int]]:
+    """Read those arguments of `fftn` and its like. A size of -1 stands for that of the axis."""
+    if axes is None:
+        axes = range(x.ndim) if s is None else range(-len(s), 0)
+    if s is None:
+        return None, list(axes)
+    if len(s) != len(axes):
+        raise ValueError(f"s={s} and axes={axes} differ in length.")
+    return [x.shape[axis] if n == -1 else n for n, axis in zip(s, axes, strict=True)], list(axes)

@@ -47,7 +47,7 @@ def parse(kit: Toolkit, key: Any, shape: Shape) -> list[Entry]:
         if kind == "slice":
             value = slice_in_range(value, shape[axis])
         elif kind == "mask":
-            own = tuple([None if n != n else n for n in value.shape])
+            own = tuple(value.shape)
             if any(map(differ, own, shape[axis:])) and 0 not in own:
                 raise BoundsError(f"A mask of shape {own} does not fit {shape} at axis {axis}.")
         elif kind == "integer":
@@ -197,7 +197,7 @@ class Selection:
                     self._add_slice(sizes, axis, value if kind == "slice" else WHOLE, shape[axis])
         for axis in range(entries[-1].axes.stop if entries else 0, len(shape)):
             self._add_slice(sizes, axis, WHOLE, shape[axis])
-        shapes = [tuple([None if n != n else n for n in a.shape]) for a in self.indices.values()]
+        shapes = [index.shape for index in self.indices.values()]
         #: The shape to which the index arrays broadcast, and that of `x[key]`.
         self.indexed: Shape = broadcast(*shapes) if shapes else ()
         self.shape: Shape = (*sizes[: self.start], *self.indexed, *sizes[self.start :])

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ctp._base.errors import ShapeError
 from ctp._base.types import XP, Array, DType
+from ctp._portable.arguments import differ
 from ctp._portable.arrays import device_keyword, is_complex, promoted
 from ctp._seam.standard import SlogdetResult
 from ctp._seam.table import Function
@@ -50,9 +52,23 @@ def _without_nonfinite(xp: XP, x: Array) -> tuple[Array, Array]:
     return finite, xp.where(finite[..., None, None], x, xp.zeros_like(x))
 
 
+def check_matrices(x: Array) -> None:
+    if x.ndim < 2:
+        raise ShapeError(f"Expected matrices, not shape {tuple(x.shape)}.")
+
+
 def check_square(x: Array) -> None:
-    if x.ndim < 2 or x.shape[-2] != x.shape[-1]:
-        raise ValueError(f"Expected square matrices, not shape {tuple(x.shape)}.")
+    if x.ndim < 2 or differ(x.shape[-2], x.shape[-1]):
+        raise ShapeError(f"Expected square matrices, not shape {tuple(x.shape)}.")
+
+
+def right_hand_sides(a: Array, b: Array, *, square: bool = True) -> Array:
+    """Check the operands of a solver, and return `b` as matrices."""
+    (check_square if square else check_matrices)(a)
+    columns = b[:, None] if b.ndim == 1 else b
+    if columns.ndim < 2 or differ(columns.shape[-2], a.shape[-2]):
+        raise ShapeError(f"Cannot solve systems of shape {tuple(a.shape)} for {tuple(b.shape)}.")
+    return columns
 
 
 def checked_cholesky(
@@ -156,11 +172,8 @@ def broadcast_solve(
     xp: XP, native: Callable[[Array, Array], Array], x1: Array, x2: Array, /
 ) -> Array:
     """Solve `x1 @ result == x2`, where `x2` is one vector or a stack of matrices."""
-    check_square(x1)
     x1, x2 = promoted(xp, x1, x2)
-    columns = x2[:, None] if x2.ndim == 1 else x2
-    if columns.ndim < 2 or columns.shape[-2] != x1.shape[-1]:
-        raise ValueError(f"Cannot solve systems of shape {x1.shape} for shape {x2.shape}.")
+    columns = right_hand_sides(x1, x2)
     batch = xp.broadcast_shapes(x1.shape[:-2], columns.shape[:-2])
     result = native(*(xp.broadcast_to(x, (*batch, *x.shape[-2:])) for x in (x1, columns)))
     return result[..., 0] if x2.ndim == 1 else result
@@ -188,3 +201,23 @@ def complex_slogdet(xp: XP, x: Array) -> SlogdetResult:
     """Return the determinant's direction and logarithm, as those of the eigenvalues' product."""
     values = xp.linalg.eigvals(x)
     return SlogdetResult(xp.prod(xp.sign(values), axis=-1), xp.sum(xp.log(xp.abs(values)), axis=-1))
+
+
+def qr_by_reflections(xp: XP, x: Array, mode: str) -> list[Array]:
+    """Return LAPACK's factors of complex matrices. This is slow, but needs no values."""
+    m, n = x.shape[-2:]
+    rows, reflections = xp.arange(m, **device_keyword(x))[:, None], []
+    for j in range(min(m, n)):
+        pivot, below = x[..., j : j + 1, j : j + 1], xp.where(rows > j, x[..., j : j + 1], 0)
+        done = (xp.imag(pivot) == 0) & xp.all(below == 0, axis=-2, keepdims=True)
+        length = xp.linalg.vector_norm(xp.where(rows == j, pivot, below), axis=-2, keepdims=True)
+        target = xp.where(length == 0, 1, xp.where(xp.real(pivot) < 0, length, -length))
+        v = xp.where(rows == j, 1, below / (pivot - target))
+        weight = xp.where(done, 0, (target - pivot) / target)
+        x = x - xp.conj(weight) * v * (xp.matrix_transpose(xp.conj(v)) @ x)
+        reflections.append((weight, v))
+    k = m if mode == "complete" else min(m, n)
+    q = xp.eye(m, k, dtype=x.dtype, **device_keyword(x))
+    for weight, v in reversed(reflections):
+        q = q - weight * v * (xp.matrix_transpose(xp.conj(v)) @ q)
+    return [q, xp.triu(x[..., :k, :])]

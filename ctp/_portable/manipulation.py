@@ -1,7 +1,5 @@
 """Manipulation and indexing."""
 
-from collections.abc import Callable
-
 from ctp._base.types import XP, Array, Axes
 from ctp._portable.arguments import axes_of
 from ctp._portable.arrays import along
@@ -29,10 +27,3 @@ def moveaxis(xp: XP, x: Array, source: Axes, destination: Axes, /) -> Array:
     for place, axis in sorted(zip(places, sources, strict=True)):
         order.insert(place, axis)
     return xp.permute_dims(x, tuple(order))
-
-
-def descending_argsort(
-    xp: XP, ascending: Callable[[Array, int], Array], x: Array, axis: int
-) -> Array:
-    """Return the order from largest to smallest, in which equal elements keep their order."""
-    return (x.shape[axis] - 1) - xp.flip(ascending(xp.flip(x, axis=axis), axis), axis=axis)

@@ -56,8 +56,7 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
         if (dtype := _rounding_dtype(kit, name, x1, x2, kinds)) is None:
             return native(x1, x2, *args, **kwargs)
         result = kit.cast(_computed(kit, name, x1, x2, _dtypes.promote(dtype, "float32")), dtype)
-        # The library's own function honours `out=` and the like.
-        return kit.xp.multiply(result, 1, *args, **kwargs) if args or kwargs else result
+        return kit.adapter.arrays.deliver(result, *args, **kwargs) if args or kwargs else result
 
     return function
 
@@ -173,10 +172,8 @@ def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
     x2 = exact.real_or_nan(kit, x2)
     nearest, raised, lowered = exact.nearest_in(kit, x2, kit.dtype(x1))
     is_tie = xp.equal(x1, nearest)
-    above, below = (
-        xp.greater(x1, nearest) | (is_tie & raised),
-        xp.less(x1, nearest) | (is_tie & lowered),
-    )
+    above = xp.greater(x1, nearest) | (is_tie & raised)
+    below = xp.less(x1, nearest) | (is_tie & lowered)
     order = kit.cast(above, "float32") - kit.cast(below, "float32")
     return xp.where(xp.isnan(x2), math.nan, order), 0.0
 

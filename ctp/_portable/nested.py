@@ -105,6 +105,18 @@ def contents(obj: Any) -> tuple[Sequence[Any], set[type], list[Any]]:
     return scalars, types, others
 
 
+def holds(obj: Any, cls: type) -> bool:
+    """Tell whether this is a list or tuple with an instance of `cls` in it, at any depth."""
+    return isinstance(obj, (list, tuple)) and any(isinstance(x, cls) for x in contents(obj)[2])
+
+
+def samples(obj: Any) -> list[Any]:
+    """Return one element of each class and dtype in `obj`, which decide its common dtype."""
+    _, types, others = contents(obj)
+    by_kind = {(type(x), getattr(x, "dtype", None)): x for x in others}
+    return [*by_kind.values(), *[cls() for cls in types]]
+
+
 def nest(values: Sequence[Any], shape: list[int]) -> Any:
     """Undo `flatten`."""
     if len(shape) < 2:

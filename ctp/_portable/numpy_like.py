@@ -21,13 +21,6 @@ def deliver(result: Any, dtype: DType, out: Array) -> Array:
     return out
 
 
-def join(xp: XP, real: Array, imag: Array) -> Array:
-    """Put a complex array together. Arithmetic would turn an infinite part into a NaN."""
-    result = xp.empty(real.shape, xp.result_type(real.dtype, xp.complex64))
-    result.real, result.imag = real, imag
-    return result
-
-
 def result_dtype(xp: XP, x: Array, dtype: DType, out: Array) -> Any:
     return xp.dtype(dtype) if dtype is not None else x.dtype if out is None else out.dtype
 

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from ctp._base.types import XP, Array, Axes, DType
-from ctp._portable.arguments import axes_of
+from ctp._portable.arguments import axes_of, count, differ
 
 _PRECISION = {32: 24, 64: 53}
 ONE_BY_ONE = "It adds the products of long vectors one by one."
@@ -13,12 +14,18 @@ LONG = 2**15
 _BLOCK = 2**12
 
 
+def check_matmul(x1: Array, x2: Array) -> None:
+    if not (x1.ndim and x2.ndim) or differ(x1.shape[-1], x2.shape[-min(2, x2.ndim)]):
+        raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
+
+
 def integer_matmul(xp: XP, a: Array, b: Array, floating: DType) -> Array:
     """Return `a @ b` for integers of one dtype, wrapping on overflow as integer arithmetic does.
 
     Each integer is cut into digits so short that a product of digit matrices is exact in the
     `floating` dtype. Memory stays proportional to the operands and the result.
     """
+    check_matmul(a, b)
     dtype, length = a.dtype, a.shape[-1]
     bits, precision = xp.iinfo(dtype).bits, _PRECISION[xp.finfo(floating).bits]
     # Eight-bit digits also survive a GPU that rounds float32 operands to TF32.
@@ -43,14 +50,22 @@ def _digits(xp: XP, x: Array, bits: int, width: int, floating: DType) -> list[Ar
     ]
 
 
+def contracted_axes(x1: Array, x2: Array, axes: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Read the `axes` of `tensordot`, and return those of each operand."""
+    if not isinstance(axes, Sequence) and getattr(axes, "ndim", 0) == 0:
+        n = count(axes, "axes=")
+        axes = tuple(range(-n, 0)), tuple(range(n))
+    left, right = axes_of(axes[0], x1.ndim), axes_of(axes[1], x2.ndim)
+    sizes = [x1.shape[a] for a in left], [x2.shape[a] for a in right]
+    if len(left) != len(right) or any(map(differ, *sizes)):
+        raise ValueError(f"Cannot contract axes {left} of {x1.shape} with {right} of {x2.shape}.")
+    return left, right
+
+
 def tensordot(xp: XP, x1: Array, x2: Array, /, *, axes: int | Sequence[Axes] = 2) -> Array:
     """Sum the products over pairs of axes."""
-    if isinstance(axes, int):
-        axes = (tuple(range(x1.ndim - axes, x1.ndim)), tuple(range(axes)))
-    summed1, summed2 = axes_of(axes[0], x1.ndim), axes_of(axes[1], x2.ndim)
+    summed1, summed2 = contracted_axes(x1, x2, axes)
     inner = [x1.shape[a] for a in summed1]
-    if inner != [x2.shape[a] for a in summed2]:
-        raise ValueError(f"Axes {axes} of shapes {x1.shape} and {x2.shape} differ in size.")
     kept1 = [a for a in range(x1.ndim) if a not in summed1]
     kept2 = [a for a in range(x2.ndim) if a not in summed2]
     rows, columns = [x1.shape[a] for a in kept1], [x2.shape[a] for a in kept2]
@@ -70,9 +85,9 @@ def long_matmul(xp: XP, native: Callable[[Array, Array], Array], a: Array, b: Ar
     if not (is_thin and is_single and n > LONG and n == b.shape[-min(2, b.ndim)]):
         return native(a, b)
     left, right = a if a.ndim > 1 else a[None, :], b if b.ndim > 1 else b[:, None]
-    count, whole = n // _BLOCK, n - n % _BLOCK
-    blocks = xp.reshape(left[..., :whole], (*left.shape[:-1], count, _BLOCK))
-    others = xp.reshape(right[..., :whole, :], (*right.shape[:-2], count, _BLOCK, right.shape[-1]))
+    pieces, whole = n // _BLOCK, n - n % _BLOCK
+    blocks = xp.reshape(left[..., :whole], (*left.shape[:-1], pieces, _BLOCK))
+    others = xp.reshape(right[..., :whole, :], (*right.shape[:-2], pieces, _BLOCK, right.shape[-1]))
     total = xp.sum(native(xp.moveaxis(blocks, -2, -3), others), axis=-3)
     total = total + native(left[..., whole:], right[..., whole:, :]) if whole < n else total
     return total[..., slice(None) if a.ndim > 1 else 0, slice(None) if b.ndim > 1 else 0]

@@ -101,10 +101,8 @@ class Toolkit:
         is_ready = dtype in within and (dtype in _dtypes.FLOATING or not floating)
         if is_ready and names.count(dtype) == len(names):
             return operands
-        dtype, like = (
-            self.common_dtype(*operands, floating=floating),
-            next(filter(is_array, operands)),
-        )
+        dtype = self.common_dtype(*operands, floating=floating)
+        like = next(filter(is_array, operands))
         require_dtype(dtype, within)
         return [self.converted(x, dtype, like) for x in operands]
 

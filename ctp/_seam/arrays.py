@@ -30,6 +30,18 @@ class Arrays(Part):
         """Make an array of rank 0 that can be combined with `x`."""
         return self.from_python(value, dtype, getattr(x, "device", None))
 
+    def is_complex(self, x: Any) -> bool:
+        """Tell quickly whether an operand, which may be any value, is a complex array."""
+        return _dtypes.spelling(getattr(x, "dtype", "")) in _dtypes.COMPLEX
+
+    def join(self, real: Array, imag: Array) -> Array:
+        """Put a complex array together. Arithmetic, as here, makes NaN of an infinite part."""
+        return real + 1j * imag
+
+    def deliver(self, result: Array, /, *args: Any, **kwargs: Any) -> Array:
+        """Honour the library's `out=` and the like, for a result that took several steps."""
+        return self.xp.positive(result, *args, **kwargs)
+
     def matmul(self, a: Array, b: Array) -> Array:
         """Multiply two arrays of one dtype, and keep that dtype."""
         return self.xp.matmul(a, b)

@@ -70,8 +70,9 @@ class Library(Part):
         """Return the library's settings that change what probes find."""
         return None
 
+    @property
     def deviations(self) -> Sequence[Any]:
-        """Return a `Deviation`, or a tuple like one, for each test that is known to fail."""
+        """A `Deviation`, or a tuple like one, for each test that is known to fail."""
         return getattr(self.xp, "__ctp_deviations__", ())
 
     def gaps(self, device: Device) -> Sequence[Gap]:

@@ -46,20 +46,19 @@ class NeedsValues(BaseException):
 
 
 class Tracer(Protocol):
-    """What a library that traces Python functions provides."""
+    """What a library that traces Python functions provides. An adapter inherits the defaults."""
 
     #: Whether compiled code sees a later write to an array that it has as a constant.
     sees_writes: bool
-
-    @property
-    def loops(self) -> "Loops | None":
-        """The library's loops, if it has dependable ones."""
+    #: The library's loops, if it has dependable ones.
+    loops: "Loops | None" = None
 
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         """Tell whether a transformation of the library's is under way, so `compile` must not be."""
 
     def settings(self) -> Hashable:
         """Return the library's settings that a trace depends on."""
+        return None
 
     def layouts(self, arrays: Sequence[Array]) -> Hashable:
         """Return all about the arrays that a trace depends on."""
@@ -74,9 +73,9 @@ class Tracer(Protocol):
         """Tell whether this is the library's error for asking a tracer for its value."""
 
     def value_and_grad(
-        self, function: Flat, arrays: Sequence[Array]
-    ) -> tuple[Sequence[Array], Sequence[Array]]:
-        """Return the function's results, and the gradients of the first.
+        self, function: Paired, arrays: Sequence[Array]
+    ) -> tuple[Array, Sequence[Array], Sequence[Array]]:
+        """Return the one floating result, its gradients, and the other results.
 
         The gradient for a complex array is that for its real part plus i times the other. Turning
         what depends on the arrays into a float is an error for which `reads_a_value` holds.
@@ -99,6 +98,7 @@ class Tracer(Protocol):
         self, function: Paired, arrays: Sequence[Array], cotangents: Sequence[Array]
     ) -> list[Array]:
         """Do what the pullback of `vjp` does, with one call of `function`."""
+        return list(self.vjp(function, arrays)[1](cotangents))
 
     def may_differentiate(self, values: Sequence[Any]) -> bool:
         """Tell quickly whether autodiff may be following an array among the values."""
@@ -108,6 +108,7 @@ class Tracer(Protocol):
 
     def as_one_step(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap a function, so that a compiler of bytecode calls it and does not read it."""
+        return function
 
     def attach(
         self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]
@@ -117,19 +118,27 @@ class Tracer(Protocol):
     def stop_gradient(self, x: Array) -> Array: ...
 
     def note_move(self, x: Array) -> None:
-        """Under `value_and_grad`, see to an error if moving `x` away drops a gradient."""
+        """Under `value_and_grad`, see to an error if moving `x` away drops a gradient.
+
+        A library whose tracers cannot be moved at all has nothing to do.
+        """
+        return
 
     def vmap(self, function: Flat, arrays: Sequence[Array]) -> Sequence[Array] | None:
         """Map over the first axis of each array, or return `None` to leave it to a loop."""
+
+
+class Engine(Tracer, Protocol):
+    """A tracer that NumPy and CuPy can borrow."""
 
     def lending(self, device: Device) -> AbstractContextManager[object]:
         """Return a context, for this thread, in which to compute for NumPy or CuPy on `device`."""
 
     def array_classes(self) -> Sequence[type]:
-        """Return the classes that have the operators of arrays and tracers. Asked of an engine."""
+        """Return the classes that have the operators of arrays and tracers."""
 
     def checked_index(self, index: Array, length: int) -> Array:
-        """Return `index`, and see to an `IndexError` if it is out of range. Asked of an engine."""
+        """Return `index`, and see to an `IndexError` if it is out of range."""
 
 
 class Loops(Protocol):

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial, wraps
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from ctp._portable.nested import SCALARS
 from ctp._seam.adapter import Adapter
 from ctp._seam.namespace import EXTENSIONS, NamespaceModule
 from ctp._seam.standard import FUNCTIONS
+from ctp._seam.tracer import Engine
 from ctp._transfer.moves import transfer
 from ctp._transforms.numpy_dtypes import CREATION, MOMENTS, common_dtype, new_dtype, promoted
 
@@ -99,9 +100,11 @@ def in_range(index: Array, length: int) -> Array:
     adapter = find_adapter(index)
     if adapter is None or adapter.dtypes.name(index.dtype) not in _dtypes.INTEGER:
         return index
-    tracer = adapter.transforms.tracer
-    assert tracer is not None
-    return tracer.checked_index(index, length)
+    return engine_of(adapter).checked_index(index, length)
+
+
+def engine_of(lender: Adapter) -> Engine:
+    return cast(Engine, lender.transforms.tracer)
 
 
 def _is_users(depth: int) -> bool:
@@ -113,8 +116,7 @@ def _is_users(depth: int) -> bool:
 
 @cache
 def _operators(lender: Adapter) -> Hooks:
-    xp, tracer = namespace_of(lender), lender.transforms.tracer
-    assert tracer is not None
+    xp = namespace_of(lender)
 
     def binary(name: str, is_reflected: bool, native: Any, x: Array, other: Any, *rest: Any) -> Any:
         is_number = type(other) in SCALARS or find_adapter(other) is not None
@@ -133,7 +135,7 @@ def _operators(lender: Adapter) -> Hooks:
         f"__{k}__": partial(binary, v, False) for k, v in (_ARITHMETIC | _COMPARISONS).items()
     }
     members |= {f"__r{k}__": partial(binary, v, True) for k, v in _ARITHMETIC.items()}
-    return Hooks(tracer.array_classes(), members)
+    return Hooks(engine_of(lender).array_classes(), members)
 
 
 def _checked_key(lender: Adapter, x: Array, key: Any) -> tuple[Any, ...]:

@@ -68,11 +68,9 @@ class Mapped(Transformed):
             results.append(result)
             return [*result.arrays, *families.last_states()]
 
-        tracer, families, stacked = (
-            adapter.transforms.tracer,
-            Families(list(spawned.values())),
-            None,
-        )
+        tracer = adapter.transforms.tracer
+        families = Families(list(spawned.values()))
+        stacked = None
         # It may have a loop whose length differs between the slices, for example.
         with suppress(NeedsValues):
             if tracer and length:

@@ -11,7 +11,7 @@ from ctp._base.errors import ArgumentError, BackendError
 from ctp._base.types import Array
 from ctp._seam.adapter import Adapter
 from ctp._transfer.moves import transfer
-from ctp._transforms.as_numpy import namespace_of
+from ctp._transforms.as_numpy import engine_of, namespace_of
 from ctp._transforms.operands import Operands
 
 #: In place of an engine's name: the first that can serve.
@@ -41,8 +41,6 @@ def borrowing(engine: str, function: Callable[..., Any], call: Operands) -> Any:
     if would_hang(engine):
         raise BackendError(FORKED)
     lender = resolve(engine)._adapter
-    tracer = lender.transforms.tracer
-    assert tracer is not None
     place = owner.devices.place(owner.devices.of(arrays[0]) if arrays else None)
     if (device := device_at(lender, place)) is None:
         raise BackendError("{} has no device {}:{}, where the arrays are.".format(engine, *place))
@@ -51,7 +49,7 @@ def borrowing(engine: str, function: Callable[..., Any], call: Operands) -> Any:
         # Immutable memory is copied, so that the result can be written to.
         return transfer(x, owner, copy=None if lender.memory.writes_in_place else True)
 
-    with tracer.lending(device), redirecting(owner, lender, namespace_of(lender)):
+    with engine_of(lender).lending(device), redirecting(owner, lender, namespace_of(lender)):
         args, kwargs = call.with_arrays([transfer(x, lender, device) for x in arrays])
         result = Operands(function(*args, **kwargs), lender)
         return result.with_arrays([give_back(x) for x in result.arrays])

@@ -34,23 +34,21 @@ class Gradient(Derivative):
         self._with_value, self._has_aux = with_value, bool(again.keywords.get("has_aux"))
 
     def _differentiate(self, variables: Variables) -> Any:
-        adapter = variables.adapter
+        adapter, tracer = variables.adapter, variables.adapter.transforms.tracer
         extras: list[Operands] = []
-        assert adapter.transforms.tracer is not None
+        assert tracer is not None
 
-        def flat(*arrays: Array) -> list[Array]:
+        def paired(*arrays: Array) -> tuple[list[Array], list[Array]]:
             value, aux = self._split(variables.call(arrays))
             extras.append(Operands(aux, adapter, is_constant))
             refuse_hidden_arrays(extras[-1].leaves, "The auxiliary result", variables.given)
-            return [_checked(adapter, value, arrays), *extras[-1].arrays]
+            return [_checked(adapter, value, arrays)], extras[-1].arrays
 
         # Some libraries learn only in the backward pass that a variable's value was read.
         with explaining_reads("grad", adapter):
-            results, slopes = adapter.transforms.tracer.value_and_grad(flat, variables.arrays)
-        (value, *aux_arrays), gradient = (
-            variables.copies(results),
-            self._by_argument(variables, slopes),
-        )
+            value, slopes, others = tracer.value_and_grad(paired, variables.arrays)
+        value, *aux_arrays = variables.copies([value, *others])
+        gradient = self._by_argument(variables, slopes)
         if self._has_aux:
             aux = extras[-1].with_arrays(aux_arrays)
             return ((value, aux), gradient) if self._with_value else (gradient, aux)

@@ -12,6 +12,7 @@ from ctp._portable import arguments
 from ctp._portable.derivatives.attaching import call_with_rule, may_differentiate
 from ctp._portable.derivatives.elementwise import ratio
 from ctp._portable.dispatch import portable, public
+from ctp._portable.moments import root
 from ctp._portable.toolkit import Toolkit
 from ctp._transforms.loop_functions import map_blocks
 from ctp._transforms.operands import hides_values
@@ -75,7 +76,8 @@ def _distances(kit: Toolkit, x: Array, y: Array, *, metric: str) -> Array:
     if metric == "cosine":
         return squares(_directions(kit, x), _directions(kit, y)) / 2
     if _has_squares(kit, x, y):
-        return _root(kit, squares(x, y))
+        result = squares(x, y)
+        return root(xp, result) if may_differentiate(kit, result) else xp.sqrt(result)
     return _with_rule(kit, partial(_directly, kit, _length), partial(_heading, xp), x, y)
 
 
@@ -105,13 +107,6 @@ def _city_blocks(xp: XP, gaps: Array) -> Array:
 
 def _heading(xp: XP, gaps: Array) -> Array:
     return ratio(xp, gaps, _length(xp, gaps)[..., None])
-
-
-def _root(kit: Toolkit, squares: Array) -> Array:
-    xp = kit.xp
-    if not may_differentiate(kit, squares):
-        return xp.sqrt(squares)
-    return xp.where(squares == 0, 0.0, xp.sqrt(xp.where(squares == 0, 1.0, squares)))
 
 
 def _squares(kit: Toolkit, x: Array, y: Array) -> Array:

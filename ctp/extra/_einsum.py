@@ -92,9 +92,8 @@ def _sizes(terms: Iterable[str], shapes: Iterable[Shape]) -> dict[str, Any]:
         for label, n in zip(term, shape, strict=True):
             before = sizes.get(label, 1)
             diagonal = shape[term.index(label)]
-            if (arguments.differ(before, n) and 1 not in (before, n)) or arguments.differ(
-                diagonal, n
-            ):
+            clashes = arguments.differ(before, n) and 1 not in (before, n)
+            if clashes or arguments.differ(diagonal, n):
                 other = diagonal if diagonal != n else before
                 raise ShapeError(f"Axes of sizes {other} and {n} have one label in einsum.")
             sizes[label] = n if before == 1 else before

@@ -13,8 +13,8 @@ from ctp._base.types import Array
 from ctp._portable.derivatives.attaching import following
 from ctp._portable.derivatives.matrices import on_diagonal
 from ctp._portable.dispatch import portable, public
+from ctp._portable.linalg import check_square
 from ctp._portable.toolkit import Toolkit
-from ctp.extra._systems import matrix_shape
 
 _DEGREE = 13
 _COEFFICIENTS = [math.comb(_DEGREE, k) / math.perm(2 * _DEGREE, k) for k in range(_DEGREE + 1)]
@@ -49,7 +49,8 @@ def expm(kit: Toolkit, a: Array, /) -> Array:
            [0., 1.]])
     """
     (a,) = kit.promoted(a, within=_dtypes.FLOATING, floating=True)
-    if 0 in matrix_shape(kit, a, square=True):
+    check_square(a)
+    if 0 in a.shape:
         return kit.xp.zeros_like(a)
     return kit.in_single_at_least(_expm, a)
 

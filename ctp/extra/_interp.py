@@ -45,10 +45,8 @@ def interp(
     x, points, values, left, right = kit.together(x, points, values, left, right)
     for given in filter(is_array, (x, points)):
         require_dtype(kit.dtype(given), (*_dtypes.BOOL, *_dtypes.REAL))
-    dtype, like = (
-        kit.common_dtype(x, points, values, floating=True),
-        next(filter(is_array, (x, points, values))),
-    )
+    dtype = kit.common_dtype(x, points, values, floating=True)
+    like = next(filter(is_array, (x, points, values)))
     values = kit.widened(kit.converted(values, dtype, like))
     known = kit.values_of(points)
     x, points = _places(kit, x, points, known, _dtypes.REAL_PART[kit.dtype(values)], like)
@@ -120,17 +118,13 @@ def _interp(
     next_points, next_values = (xp.concat([a[1:], a[-1:]]) for a in (points, values))
     rise, run = next_values - values, exact.difference(kit, next_points, points, dtype)
     # Inside a segment with an end that is not finite, the result is the sum of both.
-    excess, rise = (
-        xp.where(xp.isfinite(rise), 0.0, next_values),
-        xp.where(xp.isfinite(rise), rise, 0.0),
-    )
+    excess = xp.where(xp.isfinite(rise), 0.0, next_values)
+    rise = xp.where(xp.isfinite(rise), rise, 0.0)
     segments = xp.searchsorted(points[1:], flat, side="right")
     offsets = exact.difference(kit, flat, xp.take(points, segments), dtype)
     # From a point at minus infinity, all of the way has been gone.
-    is_far, offsets = (
-        offsets == math.inf,
-        xp.where(before | after | xp.isinf(offsets), 0.0, offsets),
-    )
+    is_far = offsets == math.inf
+    offsets = xp.where(before | after | xp.isinf(offsets), 0.0, offsets)
     shares = xp.divide(offsets, xp.take(xp.where(run > 0, run, 1.0), segments))
     result = xp.take(values, segments) + xp.take(rise, segments) * xp.where(is_far, 1.0, shares)
     result = result + xp.where(offsets > 0, xp.take(excess, segments), 0.0)

@@ -8,8 +8,9 @@ from ctp._base.errors import ArgumentError, BoundsError, ShapeError
 from ctp._base.types import XP, Array
 from ctp._portable import arguments
 from ctp._portable.dispatch import portable, public
+from ctp._portable.linalg import check_square
 from ctp._portable.toolkit import Toolkit, require_dtype
-from ctp.extra._systems import matrix_shape, solved
+from ctp.extra._systems import solved
 
 #: Up to this size, a triangular system is left to the general solver.
 _BLOCK = 64
@@ -107,7 +108,8 @@ def lu_factor(kit: Toolkit, a: Array, /) -> tuple[Array, Array]:
     ([[2.0, 4.0], [0.5, 1.0]], [1, 1])
     """
     (a,) = kit.promoted(a, within=_dtypes.FLOATING, floating=True)
-    shape, integer = matrix_shape(kit, a, square=True), kit.default_dtype("integral", a)
+    check_square(a)
+    shape, integer = kit.shape(a), kit.default_dtype("integral", a)
     if 0 in shape:
         return kit.full(shape, 0, a), kit.full(shape[:-1], 0, a, integer)
     lu, pivots = _lu_factor(kit, kit.widened(a))
@@ -170,7 +172,8 @@ def lu_solve(kit: Toolkit, factors: tuple[Array, Array], b: Array, /) -> Array:
         raise ArgumentError("lu_solve needs the pair that lu_factor returns.")
     lu, pivots, b = kit.together(*kit.together(factors[0]), *kit.together(factors[1]), b)
     require_dtype(kit.dtype(pivots), _dtypes.INTEGER, "The pivots")
-    shape, own = matrix_shape(kit, lu, square=True), kit.shape(pivots)
+    check_square(lu)
+    shape, own = kit.shape(lu), kit.shape(pivots)
     if len(own) != len(shape) - 1 or any(map(arguments.differ, own, shape)):
         raise ShapeError(f"Pivots of shape {own} do not fit factors of shape {shape}.")
     pivots = kit.cast(pivots, kit.default_dtype("integral", pivots))

@@ -59,9 +59,8 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     noise = _dtypes.epsilon(wide) * max(4, math.sqrt(max(m, n)))
     a, b = kit.cast(a, wide), kit.cast(b, wide)
     if n > max(m, _MOST_COLUMNS):
-        return _lstsq(
-            kit, _without_rounding(kit, a, rounding) if noise < rounding else a, b, rtol=noise
-        )
+        a = _without_rounding(kit, a, rounding) if noise < rounding else a
+        return _lstsq(kit, a, b, rtol=noise)
     return _balanced(kit, a, b, rtol=max(rounding, noise), noise=noise)
 
 
@@ -103,9 +102,8 @@ def _balanced(kit: Toolkit, a: Array, b: Array, *, rtol: float, noise: float) ->
     else:
         blur = noise
     # Columns that depend on one another need one scale, or the solution's norm would not be least.
-    is_linked = xp.abs(projection) > 2 * blur * xp.linalg.vector_norm(
-        inverse, axis=-1, keepdims=True
-    )
+    error = 2 * blur * xp.linalg.vector_norm(inverse, axis=-1, keepdims=True)
+    is_linked = xp.abs(projection) > error
     shared = xp.max(xp.where(is_linked, lengths, 0.0), axis=-1)[..., None, :]
     scales = 2.0 ** -xp.round(xp.log2(xp.maximum(shared, lengths)))
     return _lstsq(kit, a * scales, b, rtol=noise) * xp.matrix_transpose(scales)

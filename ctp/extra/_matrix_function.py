@@ -15,8 +15,8 @@ from ctp._portable.derivatives.attaching import (
 )
 from ctp._portable.derivatives.matrices import adjoint, hermitian_part, on_diagonal, product
 from ctp._portable.dispatch import public
+from ctp._portable.linalg import check_square
 from ctp._portable.toolkit import Toolkit, is_array
-from ctp.extra._systems import matrix_shape
 
 Elementwise = Callable[[Array], Array]
 
@@ -51,7 +51,8 @@ def matrix_function(kit: Toolkit, a: Array, function: Elementwise, /) -> Array:
     if not callable(function):
         raise RefusedError(f"matrix_function needs a function, not {function!r:.60}.")
     (a,) = kit.promoted(a, within=_dtypes.FLOATING, floating=True)
-    if 0 in matrix_shape(kit, a, square=True):
+    check_square(a)
+    if 0 in a.shape:
         return kit.xp.zeros_like(a)
     return kit.in_single_at_least(_matrix_function, a, function=function)
 
@@ -123,10 +124,8 @@ def _are_close(kit: Toolkit, values: Array, heights: Array, slopes: Array, bends
     The one errs by the square of the gap, and the other by rounding over the gap.
     """
     xp, step = kit.xp, _dtypes.epsilon(kit.dtype(values)) ** (1 / 3)
-    gaps, allowed = (
-        xp.abs(_differences(values)),
-        step * _means(xp.abs(heights) + xp.abs(values * slopes)),
-    )
+    gaps = xp.abs(_differences(values))
+    allowed = step * _means(xp.abs(heights) + xp.abs(values * slopes))
     is_flat = (
         (xp.abs(_differences(heights)) <= allowed)
         & (_means(xp.abs(slopes)) * gaps <= allowed)

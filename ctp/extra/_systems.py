@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import DTypeError, ShapeError
+from ctp._base.errors import DTypeError
 from ctp._base.types import Array
 from ctp._portable import arguments
+from ctp._portable.linalg import right_hand_sides
 from ctp._portable.toolkit import Toolkit, is_array
 
 
@@ -21,18 +22,14 @@ def solved(
             raise DTypeError("float32 would round these integers. Subtract an origin from them.")
         working = wider
     a, b = (kit.converted(x, working, like) for x in operands)
-    *batch, m, n = matrix_shape(kit, a, square=square)
-    is_vector = len(b.shape) == 1
-    columns = b[:, None] if is_vector else b
-    other = kit.shape(columns)
-    if len(other) < 2 or arguments.differ(m, other[-2]):
-        raise ShapeError(f"Cannot solve systems of shape {kit.shape(a)} for shape {kit.shape(b)}.")
+    columns = right_hand_sides(a, b, square=square)
+    (*batch, m, n), other = kit.shape(a), kit.shape(columns)
     shape = (*arguments.broadcast(tuple(batch), other[:-2]), n, other[-1])
     if m == 0 or 0 in shape:
         result = kit.full(arguments.known(shape, "A solution"), 0, a, dtype)
     else:
         result = kit.cast(solve(a, columns), dtype)
-    return result[..., 0] if is_vector else result
+    return result[..., 0] if b.ndim == 1 else result
 
 
 def _would_round(kit: Toolkit, x: Array, dtype: str) -> bool:
@@ -41,10 +38,3 @@ def _would_round(kit: Toolkit, x: Array, dtype: str) -> bool:
     if (values := kit.values_of(x)) is None:
         return kit.holds("float64", x)
     return bool((values.astype("float32") != values).any())
-
-
-def matrix_shape(kit: Toolkit, a: Array, *, square: bool) -> arguments.Shape:
-    shape = kit.shape(a)
-    if len(shape) < 2 or (square and arguments.differ(*shape[-2:])):
-        raise ShapeError(f"Expected {'square ' * square}matrices, not shape {shape}.")
-    return shape

@@ -340,11 +340,9 @@ class Generator(Carried):
         if isinstance(progress, int):
             stream.reserve(progress)
         elif isinstance(stream, TracedStream):
-            stream.origin, stream.counter, stream.has_moved = (
-                (progress[2:3], progress[3:4]),
-                0,
-                True,
-            )
+            stream.origin = (progress[2:3], progress[3:4])
+            stream.counter = 0
+            stream.has_moved = True
         else:
             stream.counter = words.join(*progress.tolist()[2:])
 
@@ -385,9 +383,8 @@ def _integer(value: Any, what: str, low: int, high: int) -> int:
 
 def _real(value: Any, what: str, dtype: str) -> float:
     try:
-        if not isinstance(value, str | bytes) and abs(float(value)) < _dtypes.overflow_threshold(
-            dtype
-        ):
+        is_text = isinstance(value, str | bytes)
+        if not is_text and abs(float(value)) < _dtypes.overflow_threshold(dtype):
             return float(value)
     except (TypeError, ValueError, OverflowError):
         pass

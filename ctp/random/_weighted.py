@@ -79,10 +79,8 @@ def _descend(kit: Toolkit, weights: Array, uniforms: Array) -> Array:
         if depth % _LEVELS == 0:
             rest = uniforms[:, depth // _LEVELS] * (left + right)
         goes_right = (rest >= left) & (right > 0)
-        nodes, rest = (
-            2 * nodes + kit.cast(goes_right, "int32"),
-            xp.where(goes_right, rest - left, rest),
-        )
+        nodes = 2 * nodes + kit.cast(goes_right, "int32")
+        rest = xp.where(goes_right, rest - left, rest)
     return nodes
 
 

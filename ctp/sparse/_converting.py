@@ -36,7 +36,7 @@ def asmatrix(x: Any, backend: BackendKey | None = None, /) -> Matrix:
         if len(x.shape) != 2:
             raise ShapeError(f"A sparse matrix has two axes, not shape {tuple(x.shape)}.")
         arrays = _entries(x)
-        shape = arguments.known([None if n != n else n for n in x.shape], "asmatrix")
+        shape = arguments.known(x.shape, "asmatrix")
         x = Matrix(*arrays, shape=shape)
     return x if backend is None else to_backend(x, backend)
 

@@ -15,7 +15,7 @@ from ctp.special._elementwise import apply, by_precision, polynomial
 _LARGE = 8
 _HALF_LOG_TAU = 0.5 * math.log(math.tau)
 _EULER = 0.5772156649015329
-#: Those of index 2, 4, and so on.
+#: The Bernoulli numbers B2, B4, ..., B16, which Stirling's series has as coefficients.
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 
 

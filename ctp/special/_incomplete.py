@@ -125,9 +125,8 @@ def _precise(kit: Toolkit, *arrays: Array) -> list[Array]:
 def _gamma_tail(kit: Toolkit, a: Array, x: Array, *, upper: bool) -> Array:
     xp = kit.xp
     regular = (a > 0) & (x > 0) & (a < math.inf) & (x < math.inf)
-    limit = xp.where(
-        a == 1, xp.where(x == 0, x, 1.0), kit.cast(x > a, kit.dtype(x))
-    )  # Keeps a slope.
+    # For a shape of 1, the slope at 0 is 1.
+    limit = xp.where(a == 1, xp.where(x == 0, x, 1.0), kit.cast(x > a, kit.dtype(x)))
     undefined = ~((a >= 0) & (x >= 0)) | (a == x)
     limit = xp.where(undefined, math.nan, 1 - limit if upper else limit)
     a, x = xp.where(regular, a, 1.0), xp.where(regular, x, 1.0)

@@ -19,6 +19,8 @@ def test_each_row_names_a_capability_and_gives_a_reason(library):
     table = importlib.import_module(f"ctp_adapters.{library}").adapter.table
     for module in (ctp.extra, ctp.special):
         [getattr(module, name) for name in module.__all__]  # This declares their steps.
+    for module in ("ctp.sparse._matrix", "ctp.random._counts"):
+        importlib.import_module(module)
     assert table and set(table) <= {*manifest.FUNCTIONS, *STEPS}
     assert [name for name, row in table.items() if not row.reason.endswith(".")] == []
 

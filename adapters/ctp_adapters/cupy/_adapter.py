@@ -27,9 +27,7 @@ def selected(device: Device) -> Any:
 
 class _Library(api.Library):
     array_types = (cp.ndarray,)
-
-    def deviations(self) -> Sequence[Any]:
-        return DEVIATIONS
+    deviations = DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         return GAPS

@@ -39,12 +39,6 @@ def divide(x1: Any, x2: Any, /, out: Array = None, **options: Any) -> Array:
     return deliver(cp.where(is_huge, cp.divide(x1 / 16, x2 / 16), cp.divide(x1, x2)), dtype, out)
 
 
-def reciprocal(x: Array, /, *args: Any, **options: Any) -> Array:
-    if cp.result_type(x).kind == "c":
-        return divide(1, x, *args, **options)
-    return cp.reciprocal(x, *args, **options)
-
-
 def floor_divide(x1: Any, x2: Any, /, out: Array = None, **options: Any) -> Array:
     return _division("floor_divide", 0, x1, x2, out, options)
 

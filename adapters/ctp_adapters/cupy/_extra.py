@@ -25,10 +25,8 @@ def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
 
 def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
     if x.dtype == cp.int64 and operation == "add":  # Unsigned, the sums have the same bits.
-        unsigned = [a.astype(cp.uint64) for a in (x, values)]
-        return _scatter(unsigned[0], rows, unsigned[1], operation="add", drops=drops).astype(
-            x.dtype
-        )
+        x, values = x.astype(cp.uint64), values.astype(cp.uint64)
+        return _scatter(x, rows, values, operation="add", drops=drops).astype(cp.int64)
     # It has no product, and its extremes may pass over a NaN.
     exact = operation == "add" or (operation != "multiply" and x.dtype.kind != "f")
     if rows.size >= 2**31 or (operation != "set" and not (exact and x.dtype.name in _ATOMIC)):

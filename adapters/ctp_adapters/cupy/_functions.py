@@ -1,7 +1,6 @@
 """What CuPy, or array-api-compat's layer over it, gets wrong."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import array_api_compat.cupy as compat
@@ -18,11 +17,9 @@ from ctp._adapter_api import (
     is_foreign,
     transfer,
 )
-from ctp._portable import elementwise, nested, numpy_like
+from ctp._portable import nested
 from ctp._portable.numpy_like import deliver
-from ctp_adapters.cupy._adapter import adapter, selected, xp
-
-join = partial(numpy_like.join, cp)
+from ctp_adapters.cupy._adapter import adapter, selected
 
 
 def on_device(
@@ -47,7 +44,9 @@ def linspace(
 ) -> Array:
     if isinstance(start, complex) or isinstance(stop, complex):
         ends = (start.real, stop.real), (start.imag, stop.imag)
-        result = join(*[linspace(*pair, num, endpoint=endpoint, **options) for pair in ends])
+        result = adapter.arrays.join(
+            *[linspace(*pair, num, endpoint=endpoint, **options) for pair in ends]
+        )
         return result if dtype is None else result.astype(dtype, copy=False)
     result = cp.linspace(start, stop, num, endpoint, dtype=dtype, **options)
     if endpoint and num > 1 and isinstance(stop, float) and stop == 0 and not options:
@@ -80,17 +79,6 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
         return compat.astype(x, dtype, copy=copy, device=device)
 
 
-def for_complex(portable: Function, native: Function) -> Function:
-    """Use the portable function for a complex array, unless the call has other arguments."""
-
-    def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
-        if is_complex(x) and not (args or kwargs):
-            return portable(xp, join, x)
-        return native(x, *args, **kwargs)
-
-    return function
-
-
 def nextafter(x1: Any, x2: Any, /, out: Array = None, **options: Any) -> Array:
     if options or cp.result_type(x1, x2) != cp.float16:
         return cp.nextafter(x1, x2, out=out, **options)
@@ -107,14 +95,6 @@ def shift(native: Function, x1: Any, x2: Any, /, *args: Any, **options: Any) -> 
     elif getattr(x2, "itemsize", 0) == 8:
         x2 = cp.minimum(x2, 64)
     return native(x1, x2, *args, **options)
-
-
-def sign(x: Array, /) -> Array:
-    return elementwise.sign(xp, cp.sign, elementwise.near_unit(xp, join, x) if is_complex(x) else x)
-
-
-def is_complex(x: Any) -> bool:
-    return isinstance(x, cp.ndarray) and x.dtype.kind == "c"
 
 
 def transform_axes(name: str, x: Array, /, **options: Any) -> Array:

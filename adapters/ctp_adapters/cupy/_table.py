@@ -46,13 +46,9 @@ def _filling(function: Function) -> Function:
     return partial(limits.checked_fill, _on_device(function))
 
 
-def _with_complex_limits(name: str, function: Function) -> Function:
-    return complex_limits.corrected(xp, functions.join, functions.is_complex, name, function)
-
-
-def _near_zero(name: str, portable: Function, reason: str) -> Row:
-    function = functions.for_complex(portable, getattr(cp, name))
-    return native(_with_complex_limits(name, function), reason)
+def _near_zero(name: str, finite: Function, reason: str) -> Row:
+    function = complex_limits.corrected(kit, name, getattr(cp, name), partial(finite, kit))
+    return native(function, reason)
 
 
 TABLE = {
@@ -78,12 +74,16 @@ TABLE = {
     "finfo": native(partial(limits.finfo, xp, cp.finfo), limits.FIELDS),
     "clip": composed(partial(elementwise.clip, xp), _MASKS),
     "isdtype": native(isdtype, "It takes microseconds, and does not know bfloat16."),
-    "sign": native(functions.sign, f"{_MASKS} A complex magnitude may overflow."),
+    "sign": native(
+        partial(elementwise.sign, kit, cp.sign), f"{_MASKS} A complex magnitude may overflow."
+    ),
     "bitwise_left_shift": native(partial(functions.shift, cp.left_shift), _SHORT_COUNT),
     "bitwise_right_shift": native(partial(functions.shift, cp.right_shift), _SHORT_COUNT),
     "nextafter": native(functions.nextafter, "In float16 it gives NaN next to an infinity."),
     "divide": native(division.divide, _HUGE_DIVISOR),
-    "reciprocal": native(division.reciprocal, _HUGE_DIVISOR),
+    "reciprocal": native(
+        complex_limits.if_complex(kit, partial(division.divide, 1), cp.reciprocal), _HUGE_DIVISOR
+    ),
     "floor_divide": composed(partial(exact.floor_divide, kit, division.floor_divide), _ROUNDED),
     "remainder": composed(division.remainder, _ROUNDED),
     "sum": native(sums.sum, _ONE_BY_ONE),
@@ -93,7 +93,9 @@ TABLE = {
     ),
     "vecdot": composed(partial(vecdot, xp), _ONE_BY_ONE),
     **{
-        name: native(_with_complex_limits(name, getattr(compat, name)), complex_limits.REASON)
+        name: native(
+            complex_limits.corrected(kit, name, getattr(compat, name)), complex_limits.REASON
+        )
         for name in complex_limits.FORMULAS
     },
     "expm1": _near_zero("expm1", elementwise.complex_expm1, _SUBTRACTS_ONE),

@@ -32,9 +32,7 @@ def _chunk(elements: Callable[..., Array], offset: int, shape: tuple[int, ...], 
 
 class _Library(api.Library):
     array_types = (da.Array,)
-
-    def deviations(self) -> Sequence[Any]:
-        return DEVIATIONS
+    deviations = DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         return GAPS if self.state() else (*GAPS, UNPATCHED)

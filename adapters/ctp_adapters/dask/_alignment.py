@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ctp._adapter_api import Array, ShapeError
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._blocks import bare, blockwise
 from ctp_adapters.dask._private import meta_of
@@ -27,24 +28,24 @@ def broadcastable(*arrays: Array) -> list[Array]:
 def aligned(*operands: tuple[Array, Sequence[Any]], summed: Container[Any] = ()) -> list[Array]:
     """Return arrays whose axes of one label can be paired. The `summed` ones do not broadcast."""
     arrays = [x for x, _ in operands]
-    if all(chunks.is_known(*x.shape) for x in arrays):
+    if all(is_known(*x.shape) for x in arrays):
         return arrays
     places = defaultdict(list)
     for i, (x, labels) in enumerate(operands):
         for axis, label in enumerate(labels):
             if x.shape[axis] != 1 or label in summed:
-                places[label].append((chunks.is_known(x.shape[axis]), x.numblocks[axis], i, axis))
+                places[label].append((is_known(x.shape[axis]), x.numblocks[axis], i, axis))
     for label, shared in places.items():
         # The others follow an axis of known size, or else the one with the most chunks.
         *others, (_, _, leader, its_axis) = sorted(shared)
-        for known, _, i, axis in others:
-            if not known:
+        for has_size, _, i, axis in others:
+            if not has_size:
                 arrays[i] = _follow(arrays[i], axis, arrays[leader], its_axis, label not in summed)
     return arrays
 
 
 def _follow(x: Array, axis: int, leader: Array, its_axis: int, broadcasts: bool) -> Array:
-    if chunks.is_known(size := leader.shape[its_axis]):
+    if is_known(size := leader.shape[its_axis]):
         x = chunks.whole("An operand of unknown size", x, [axis])
         return _with_size(x, axis, size, broadcasts)
     if broadcasts and x.numblocks[axis] == 1:

@@ -12,6 +12,7 @@ import numpy as np
 from dask.utils import is_arraylike
 
 from ctp._adapter_api import STEPS, Array, DType
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.numpy._adapter import kit
 from ctp_adapters.numpy._adapter import xp as host
@@ -89,11 +90,11 @@ def _with_room(name: str, x: Array, rank: int, grown: float) -> Array:
     batch = x.ndim - rank
     own = math.prod(x.shape[batch:]) * x.itemsize
     # Twice the input is what turning it complex takes.
-    if not (chunks.is_known(grown, own) and grown > 2 * own):
+    if not (is_known(grown, own) and grown > 2 * own):
         return x
     chunks.check_size(name, grown, chunks.limit())
     count = max(1, min(chunks.limit(), chunks.usual_size()) // int(grown))
-    if not (chunks.is_known(*x.shape) and x.size and math.prod(x.chunksize[:batch]) > count):
+    if not (is_known(*x.shape) and x.size and math.prod(x.chunksize[:batch]) > count):
         return x
     return x.rechunk(dict.fromkeys(range(batch), "auto"), block_size_limit=count * own)
 
@@ -110,3 +111,14 @@ def along_axis(name: str, x: Array, axis: int, length: Any, /, **options: Any) -
     """Apply a function that needs one axis whole, and gives it the size `length`."""
     (result,) = on_last_axes(name, da.moveaxis(x, axis, -1), 1, [(length,)], **options)
     return da.moveaxis(result, -1, axis)
+
+
+def merged_in_tree(
+    graph: dict[Any, Any], label: tuple[Any, ...], keys: Sequence[Any], merge: Any, most: int
+) -> Sequence[Any]:
+    """Add tasks that merge neighbours, `most` at a time, until no more than that are left."""
+    while len(keys) > most:
+        groups = [keys[i : i + most] for i in range(0, len(keys), most)]
+        keys = [(*label, len(groups), i) for i in range(len(groups))]
+        graph.update((key, (merge, *group)) for key, group in zip(keys, groups, strict=True))
+    return keys

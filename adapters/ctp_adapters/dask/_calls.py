@@ -10,10 +10,12 @@ from functools import update_wrapper
 from types import FunctionType
 from typing import Any
 
+import array_api_compat.dask.array as compat
 import dask.array as da
 import numpy as np
 
-from ctp._adapter_api import FUNCTIONS, SCALARS, Array, Function, check_python_data
+from ctp._adapter_api import FUNCTIONS, SCALARS, Array, Device, Function, check_python_data
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._alignment import broadcastable
 from ctp_adapters.dask._creation import lazy
@@ -42,7 +44,19 @@ _CHUNK_BY_CHUNK = {
 def around(name: str, function: Function) -> Function:
     """Return what the namespace has under `name`."""
     function = keeping_native_calls(name, function)
-    return function if name in _UNTOUCHED else prepared(name, function)
+    function = function if name in _UNTOUCHED else prepared(name, function)
+    return _taking_device(function) if "device" in _PARAMETERS[name] else function
+
+
+def _taking_device(function: Function) -> Function:
+    devices = None, *compat.__array_namespace_info__().devices()
+
+    def call(*args: Any, device: Device = None, **kwargs: Any) -> Array:
+        if device not in devices:
+            raise ValueError(f"Dask has the device 'cpu', not {device!r}.")
+        return function(*args, **kwargs)
+
+    return call
 
 
 def prepared(name: str, function: Function) -> Function:
@@ -58,7 +72,7 @@ def prepared(name: str, function: Function) -> Function:
             chunk_by_chunk and _one_layout(values if broadcasts else arrays)
         ):
             values = list(map(_tidied, values))
-        if broadcasts and not all(chunks.is_known(*x.shape) for x in arrays):
+        if broadcasts and not all(is_known(*x.shape) for x in arrays):
             values = _aligned(values)
         keywords = dict(zip(kwargs, values[len(args) :], strict=True))
         result = function(*values[: len(args)], **keywords, **out)

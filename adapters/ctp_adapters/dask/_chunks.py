@@ -12,6 +12,7 @@ import numpy as np
 from dask.utils import format_bytes, parse_bytes
 
 from ctp._adapter_api import Array, DType, ShapeError, SizeError
+from ctp._portable.arguments import is_known
 
 LIMIT_KEY = "ctp.max-chunk-size"
 #: A factorisation or a sort needs several times its input, on each of a worker's threads.
@@ -28,23 +29,6 @@ def limit() -> int:
 def usual_size() -> int:
     """Return the bytes of a chunk that Dask would choose."""
     return parse_bytes(dask.config.get("array.chunk-size"))
-
-
-def is_known(*sizes: float) -> bool:
-    return not any(map(math.isnan, sizes))
-
-
-def differ(m: float, n: float) -> bool:
-    """Tell whether two sizes are known to differ."""
-    return is_known(m, n) and m != n
-
-
-def require_known(function: str, x: Array, sizes: Iterable[float]) -> None:
-    if not is_known(*sizes):
-        raise ShapeError(
-            f"{function} needs sizes that shape {x.shape} lacks until it is computed. "
-            "Call x.compute_chunk_sizes() first."
-        )
 
 
 def blank(rank: int, dtype: DType) -> Any:

@@ -1,7 +1,7 @@
-"""Creation functions. Each also takes Dask's `chunks`."""
+"""Creation functions. Each also takes Dask's `chunks`; `_calls` sees to their `device`."""
 
-import math
 import operator
+from functools import partial
 from typing import Any
 
 import array_api_compat.dask.array as compat
@@ -17,31 +17,21 @@ from ctp._adapter_api import (
     find_adapter,
     host_memory,
     transfer,
-    transfer_by_dlpack,
 )
 from ctp._portable import creation, nested
-from ctp_adapters.dask._adapter import adapter
-from ctp_adapters.dask._chunks import automatic, blank, from_host, require_known, tidy
+from ctp._portable.arguments import known
+from ctp._portable.linalg import check_matrices
+from ctp._portable.toolkit import as_option
+from ctp_adapters.dask._adapter import adapter, xp
+from ctp_adapters.dask._chunks import automatic, blank, from_host, tidy
 from ctp_adapters.numpy._adapter import xp as numpy_xp
 
 
-def _check_device(device: Device) -> None:
-    if device is not None and device not in compat.__array_namespace_info__().devices():
-        raise ValueError(f"Dask has the device 'cpu', not {device!r}.")
-
-
 def asarray(
-    obj: Any,
-    /,
-    *,
-    dtype: DType = None,
-    device: Device = None,
-    copy: bool | None = None,
-    chunks: Any = None,
+    obj: Any, /, *, dtype: DType = None, copy: bool | None = None, chunks: Any = None
 ) -> Array:
-    _check_device(device)
     check_python_data(obj)
-    if isinstance(obj, list | tuple) and dtype is not object and _holds_lazy(obj):
+    if dtype is not object and nested.holds(obj, da.Array):
         x = da.stack([tidy(asarray(part, dtype=dtype)) for part in obj])
     elif (x := _without_reading(obj, copy, chunks)) is not None:
         x = compat.asarray(x, dtype=dtype, copy=copy)
@@ -50,20 +40,13 @@ def asarray(
     elif copy is False:
         raise CopyError("copy=False, but dask needs a copy of data in memory. Pass copy=None.")
     else:
-        if (
-            dtype is not None
-            and isinstance(obj, np.ndarray)
-            and all(map(adapter.dtypes.knows, (obj.dtype, np.dtype(dtype))))
-        ):
+        is_converted = dtype is not None and isinstance(obj, np.ndarray)
+        if is_converted and all(map(adapter.dtypes.knows, (obj.dtype, np.dtype(dtype)))):
             host_memory.check_conversion(obj, np.dtype(dtype).name)
         host = numpy_xp.asarray(obj, dtype=dtype, copy=True)
         host = host if host.dtype.isnative else host.astype(host.dtype.newbyteorder())
         return from_host(host, "auto" if chunks is None else chunks)
     return x if chunks is None else x.rechunk(chunks)
-
-
-def _holds_lazy(rows: Any) -> bool:
-    return any(isinstance(x, da.Array) for x in nested.contents(rows)[2])
 
 
 def _is_foreign(obj: Any) -> bool:
@@ -111,41 +94,21 @@ def lazy(x: Any) -> Array:
     return x if isinstance(x, da.Array) else asarray(x)
 
 
-def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -> Array:
-    _check_device(device)
-    return transfer_by_dlpack(x, adapter, None, copy)
-
-
-def _count_to(n: int, chunks: Any) -> Array:
+def _count_to(chunks: Any, n: int) -> Array:
     return da.arange(n, chunks=automatic((n,), np.int64, chunks), dtype=np.int64)
 
 
 def arange(
-    start: Any,
-    /,
-    stop: Any = None,
-    step: Any = 1,
-    *,
-    dtype: DType = None,
-    device: Device = None,
-    chunks: Any = "auto",
+    start: Any, /, stop: Any = None, step: Any = 1, *, dtype: DType = None, chunks: Any = "auto"
 ) -> Array:
-    _check_device(device)
-    if stop is None:
-        start, stop = 0, start
-    if all(isinstance(n, int | np.integer) for n in (start, stop, step)):
-        start, stop, step = int(start), int(stop), int(step)
-        dtype = np.dtype(int if dtype is None else dtype)
-        if dtype.kind in "iu":
-            return creation.exact_arange(
-                compat, lambda n: _count_to(n, chunks), start, stop, step, dtype, None
-            )
-        length = len(range(start, stop, step))
-    else:
-        creation.check_ends(start, stop, step, dtype)
-        length = max(0, math.ceil((stop - start) / step))
-    values = _count_to(length, chunks) * float(step) + float(start)
-    return values if dtype is None else values.astype(dtype)
+    start, stop, step = map(as_option, (0, start, step) if stop is None else (start, stop, step))
+    is_whole = all(isinstance(n, int) for n in (start, stop, step))
+    dtype = np.dtype((int if is_whole else float) if dtype is None else dtype)
+    length = creation.length_of_range(start, stop, step, dtype)
+    count_to = partial(_count_to, chunks)
+    if is_whole and dtype.kind in "iu":
+        return creation.exact_arange(compat, count_to, start, stop, step, dtype, None)
+    return (count_to(length) * float(step) + float(start)).astype(dtype)
 
 
 def linspace(
@@ -155,22 +118,13 @@ def linspace(
     num: int,
     *,
     dtype: DType = None,
-    device: Device = None,
     endpoint: bool = True,
     chunks: Any = "auto",
 ) -> Array:
-    _check_device(device)
-    if operator.index(num) < 0:
-        raise ValueError(f"num cannot be negative, but is {num}.")
-    nested.check_fits([start, stop][: min(num, 1 + endpoint)], dtype)
-    start, stop = start * 1.0, stop * 1.0
-    steps, intervals = _count_to(num, chunks), num - 1 if endpoint else num
-    values = steps * ((stop - start) / max(intervals, 1)) + start
-    if endpoint and num > 1:
-        values = da.where(steps == intervals, stop, values)
-    if dtype is None:
-        return values
-    return (da.floor(values) if np.dtype(dtype).kind in "iu" else values).astype(dtype)
+    start, stop = as_option(start) * 1.0, as_option(stop) * 1.0
+    dtype = np.result_type(start, stop) if dtype is None else np.dtype(dtype)
+    count_to = partial(_count_to, chunks)
+    return creation.linspace(xp, count_to, start, stop, num, dtype, endpoint=endpoint)
 
 
 def eye(
@@ -180,34 +134,24 @@ def eye(
     *,
     k: int = 0,
     dtype: DType = None,
-    device: Device = None,
     chunks: Any = "auto",
 ) -> Array:
-    _check_device(device)
     shape = _shape((n_rows, n_rows if n_cols is None else n_cols))
     dtype = float if dtype is None else dtype
     return _by_diagonal(np.equal, automatic(shape, dtype, chunks), k).astype(dtype)
 
 
-def tril(x: Array, /, *, k: int = 0) -> Array:
-    return _triangle(np.less_equal, lazy(x), k)
-
-
-def triu(x: Array, /, *, k: int = 0) -> Array:
-    return _triangle(np.greater_equal, lazy(x), k)
-
-
-def _triangle(keep: Any, x: Array, k: int) -> Array:
-    if x.ndim < 2:
-        raise ValueError(f"Expected matrices, not shape {x.shape}.")
-    require_known("tril or triu", x, x.shape[-2:])
+def triangle(keep: Any, x: Array, /, *, k: int = 0) -> Array:
+    """`tril` or `triu`."""
+    check_matrices(x := lazy(x))
+    known(x.shape[-2:], "tril or triu")
     mask = _by_diagonal(keep, x.chunks[-2:], k)
     return da.where(mask, x, np.zeros((), x.dtype))
 
 
 def _by_diagonal(compare: Any, sides: Any, k: int) -> Array:
     """Compare the number of each element's diagonal with `k`, in a matrix with these chunks."""
-    rows, columns = (_count_to(sum(side), (side,)) for side in sides)
+    rows, columns = (_count_to((side,), sum(side)) for side in sides)
     k = min(max(operator.index(k), -rows.size), columns.size)
     operands = (columns, "j", rows + k, "i")
     return da.blockwise(compare.outer, "ji", *operands, align_arrays=False, meta=blank(2, bool)).T
@@ -220,48 +164,25 @@ def _shape(shape: Any) -> tuple[int, ...]:
     return sizes
 
 
-def _filled(
-    native: Any, shape: Any, dtype: DType, device: Device, chunks: Any, *fill: Any
-) -> Array:
-    # Dask cannot choose chunks for every empty shape, and accepts negative sizes.
-    _check_device(device)
+def filled(native: Any, shape: Any, *, dtype: DType = None, chunks: Any = "auto") -> Array:
+    """`empty`, `ones` or `zeros`."""
     shape, dtype = _shape(shape), np.dtype(dtype)
-    return native(shape, *fill, dtype=dtype, chunks=automatic(shape, dtype, chunks))
+    return native(shape, dtype=dtype, chunks=automatic(shape, dtype, chunks))
 
 
-def empty(shape: Any, *, dtype: DType = None, device: Device = None, chunks: Any = "auto") -> Array:
-    return _filled(da.empty, shape, dtype, device, chunks)
+empty = partial(filled, da.empty)
 
 
-def ones(shape: Any, *, dtype: DType = None, device: Device = None, chunks: Any = "auto") -> Array:
-    return _filled(da.ones, shape, dtype, device, chunks)
-
-
-def zeros(shape: Any, *, dtype: DType = None, device: Device = None, chunks: Any = "auto") -> Array:
-    return _filled(da.zeros, shape, dtype, device, chunks)
-
-
-def full(
-    shape: Any,
-    fill_value: Any,
-    *,
-    dtype: DType = None,
-    device: Device = None,
-    chunks: Any = "auto",
-) -> Array:
+def full(shape: Any, fill_value: Any, *, dtype: DType = None, chunks: Any = "auto") -> Array:
     if isinstance(fill_value, da.Array):
         dtype = fill_value.dtype if dtype is None else dtype
-        template = empty(shape, dtype=dtype, device=device, chunks=chunks)
-        return full_like(template, fill_value)
+        return full_like(empty(shape, dtype=dtype, chunks=chunks), fill_value)
     dtype = np.asarray(fill_value).dtype if dtype is None else dtype
     nested.check_fits(fill_value, dtype)
-    return _filled(da.full, shape, dtype, device, chunks, fill_value)
+    return filled(partial(da.full, fill_value=fill_value), shape, dtype=dtype, chunks=chunks)
 
 
-def full_like(
-    x: Array, /, fill_value: Any, *, dtype: DType = None, device: Device = None, chunks: Any = None
-) -> Array:
-    _check_device(device)
+def full_like(x: Array, /, fill_value: Any, *, dtype: DType = None, chunks: Any = None) -> Array:
     x = lazy(x)
     dtype = x.dtype if dtype is None else dtype
     if isinstance(fill_value, da.Array):

@@ -3,10 +3,9 @@
 from ctp._adapter_api import OUT_OF_REACH, PERMITTED, Deviation, Gap
 from ctp._adapter_api import dtypes as _dtypes
 from ctp._portable.deviations import (
-    FACTORISATIONS,
     FLOOR_DIVISION,
-    HALF_FACTORISATIONS,
     NO_AUTODIFF,
+    NUMPYS_FACTORISATIONS,
 )
 
 _UNKNOWN_SIZE = "The size of the result is unknown until it is computed."
@@ -35,8 +34,7 @@ DEVIATIONS = (
 
 GAPS = (
     NO_AUTODIFF,
-    HALF_FACTORISATIONS._replace(capabilities=set(FACTORISATIONS) - {"linalg.matrix_rank"}),
-    HALF_FACTORISATIONS._replace(capabilities=["linalg.matrix_rank"], dtypes=["float16"]),
+    *NUMPYS_FACTORISATIONS,
     Gap(("data-dependent shapes",), _dtypes.ALL, _UNKNOWN_SIZE),
 )
 UNPATCHED = Gap(("dlpack",), _dtypes.ALL, 'It needs ctp.patch("dask").')

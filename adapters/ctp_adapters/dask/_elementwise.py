@@ -6,7 +6,7 @@ import array_api_compat.dask.array as compat
 import dask.array as da
 import numpy as np
 
-from ctp._adapter_api import Array, Device, DType, Function
+from ctp._adapter_api import Array, DType, Function
 from ctp._portable import elementwise, nested
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.numpy._adapter import xp as host
@@ -46,11 +46,11 @@ def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
     return elementwise.clip(compat, x, *bounds).astype(x.dtype)
 
 
-def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
-    if device is None and isinstance(x, da.Array):
-        result = x.astype(dtype)
-        return result.copy() if copy and result is x else result
-    return compat.astype(x, dtype, copy=copy, device=device)
+def astype(x: Array, dtype: DType, /, *, copy: bool = True) -> Array:
+    if not isinstance(x, da.Array):
+        return compat.astype(x, dtype, copy=copy)
+    result = x.astype(dtype)
+    return result.copy() if copy and result is x else result
 
 
 def can_cast(from_: Any, to: DType, /) -> bool:

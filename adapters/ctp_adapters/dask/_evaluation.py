@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array
-from ctp_adapters.dask._chunks import is_known
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask._private import meta_of
 
 #: The bytes of a result that may travel with every graph that uses it.

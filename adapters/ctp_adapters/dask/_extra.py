@@ -12,6 +12,7 @@ import numpy as np
 import ctp
 from ctp._adapter_api import Array, Function, composed
 from ctp._portable import kernels
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask import _selection as selection
 from ctp_adapters.dask import _summaries as summaries
@@ -19,10 +20,10 @@ from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned, broadcastable
 from ctp_adapters.dask._blocks import bare, blockwise, step
 from ctp_adapters.dask._chunks import wide
-from ctp_adapters.dask._moments import nanvar
+from ctp_adapters.dask._moments import variance
 from ctp_adapters.dask._private import meta_of
 from ctp_adapters.dask._scatter import scatter
-from ctp_adapters.dask._statistics import running_extreme
+from ctp_adapters.dask._statistics import running
 from ctp_adapters.numpy._special import ELEMENTWISE
 
 
@@ -82,12 +83,12 @@ def _gathering(
 
 
 def _quantile(x: Array, weights: Array | None, shares: Array | None, **options: Any) -> Array:
-    if selection.is_needed(x) and chunks.is_known(*x.shape[:-1]):
+    if selection.is_needed(x) and is_known(*x.shape[:-1]):
         return NotImplemented  # The body leaves the search to `_ranked` or `selection.select`.
     count = len(options["q"]) if shares is None else shares.size
     function = step("extra.quantile", **options)
     result = _gathering("quantile", function, [count], (x, 1), (weights, 1), (shares, 1))
-    if not (chunks.is_known(*x.shape) and 0 < count <= x.chunksize[-1] and x.size):
+    if not (is_known(*x.shape) and 0 < count <= x.chunksize[-1] and x.size):
         return result
     # Gathering cuts the other axes finer. Left so, the result would cut up all that it meets.
     return result.rechunk((*chunks.tidy(x).chunks[:-1], -1))
@@ -96,7 +97,7 @@ def _quantile(x: Array, weights: Array | None, shares: Array | None, **options: 
 def _cdist(x: Array, y: Array, *, metric: str) -> Array:
     """Each chunk of `x` meets each chunk of `y`, both cut so that their result is no larger."""
     x, y = (chunks.whole("cdist", chunks.tidy(a), [a.ndim - 1]) for a in (x, y))
-    if chunks.is_known(*x.shape, *y.shape):
+    if is_known(*x.shape, *y.shape):
         batch = math.prod(np.broadcast_shapes(x.chunksize[:-2], y.chunksize[:-2]))
         room = max(1, chunks.usual_size() // (x.itemsize * batch))
         y = _at_most(y, max(math.isqrt(room), room // x.chunksize[-2]))
@@ -181,7 +182,7 @@ def _factors_in_one(block: Any) -> Any:
 
 def _lstsq(name: str, a: Array, b: Array, **options: Any) -> Array:
     (m, n), width = a.shape[-2:], a.shape[-1] + b.shape[-1]
-    if a.ndim == b.ndim == 2 and chunks.is_known(width) and not m <= 2 * width:
+    if a.ndim == b.ndim == 2 and is_known(width) and not m <= 2 * width:
         # The triangular factor of [a, b] poses the same problem, in a few rows.
         a, b = aligned((a, "ij"), (b, "ik"), summed="i")
         factor = summaries.triangular_factor(
@@ -245,13 +246,13 @@ _BY_CHUNKS: dict[str, Function] = {
     "extra.cdist": _cdist,
     "extra.sliding_windows": _windows,
     "extra.convolve.pad": _convolve,
-    "extra.cumulative_max": partial(running_extreme, np.maximum),
-    "extra.cumulative_min": partial(running_extreme, np.minimum),
+    "extra.cumulative_max": lambda x, axis: running(np.maximum, x, axis=axis, dtype=x.dtype),
+    "extra.cumulative_min": lambda x, axis: running(np.minimum, x, axis=axis, dtype=x.dtype),
     "extra.einsum": _contract,
     "extra.quantile.ranked": _ranked,
     "extra.quantile.reaching": selection.select,
     "extra.histogram": summaries.histogram,
-    "extra.nanvar": nanvar,
+    "extra.nanvar": lambda x, root, **options: variance(root, True, x, **options),
     "extra.top_k": summaries.top_k,
     "random.counts.attempt": partial(_by_element, "random.counts.attempt"),
     "random.counts.inverted": partial(_by_element, "random.counts.inverted"),

@@ -5,16 +5,16 @@ A transform over several axes is one over each in turn, so only one axis is whol
 
 import operator
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from ctp._adapter_api import Array
 from ctp._portable.arguments import axes_of
+from ctp._portable.fft import Sizes, sizes_and_axes
 from ctp_adapters.dask._blocks import along_axis
 from ctp_adapters.dask._creation import lazy
-
-Sizes = Sequence[int] | None
 
 
 def transform(
@@ -32,17 +32,6 @@ def transform(
     return along_axis(f"fft.{name}", x, axis, length, n=n, norm=norm)
 
 
-def _steps(x: Array, s: Sizes, axes: Sizes) -> list[tuple[Any, int]]:
-    """Return the number of points, or `None` for the default, and the axis of each transform."""
-    if axes is None:
-        axes = range(x.ndim) if s is None else range(-len(s), 0)
-    if s is None:
-        return [(None, axis) for axis in axes]
-    if len(s) != len(axes):
-        raise ValueError(f"s={s} and axes={axes} differ in length.")
-    return [(x.shape[axis] if n == -1 else n, axis) for n, axis in zip(s, axes, strict=True)]
-
-
 def _in_turn(name: str, x: Array, steps: Sequence[tuple[Any, int]], norm: str) -> Array:
     for n, axis in steps:
         x = transform(name, x, n, axis, norm)
@@ -53,7 +42,8 @@ def transform_axes(
     name: str, x: Array, /, *, s: Sizes = None, axes: Sizes = None, norm: str = "backward"
 ) -> Array:
     x = lazy(x)
-    steps = _steps(x, s, axes)
+    sizes, axes = sizes_and_axes(x, s, axes)
+    steps = list(zip_longest(sizes or [], axes))
     if name == "rfftn":
         return _in_turn("fft", transform("rfft", x, *steps[-1], norm), steps[-2::-1], norm)
     if name == "irfftn":

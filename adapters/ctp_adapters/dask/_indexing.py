@@ -12,6 +12,7 @@ import numpy as np
 import ctp
 from ctp._adapter_api import Array, BoundsError
 from ctp._portable import keys
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import kit
 from ctp_adapters.dask._fallbacks import is_unusual
@@ -35,7 +36,7 @@ def _parsed(x: Array, key: Any) -> tuple[Array, list[keys.Entry] | None]:
         elif kind != "ellipsis":  # Whole axes keep their chunks, which other arrays may share.
             indexed += axes
         if isinstance(value, da.Array) and not is_unusual(value):
-            value = chunks.tidy(value if kind == "mask" else checked(value, x.shape[axes[0]]))
+            value = chunks.tidy(value if kind == "mask" else checked(value, x, axes[0]))
             entries[i] = entries[i]._replace(value=value)
             # Dask would broadcast such an axis to each of its chunks.
             indexed += [a for a, length in enumerate(x.shape) if length <= 1]
@@ -105,7 +106,7 @@ def set_item(x: Array, key: Any, value: Any, /) -> None:
 
 def _is_left_to_dask(x: Array, entries: list[keys.Entry]) -> bool:
     arrays = [entry for entry in entries if entry.kind in ("array", "mask")]
-    if [entry.value.ndim for entry in arrays] not in ([], [1]) or not chunks.is_known(*x.shape):
+    if [entry.value.ndim for entry in arrays] not in ([], [1]) or not is_known(*x.shape):
         return True
     return x.ndim == len(entries) == len(arrays) == 1 and _is_lazy_mask(arrays[0].value)
 
@@ -141,7 +142,7 @@ def _assign(x: Array, entries: list[keys.Entry], value: Any) -> None:
 
 def _selecting(count: float, mask: Array) -> Array:
     """Return a mask that fails unless it selects so many. Dask would ignore spare values."""
-    if not chunks.is_known(count):
+    if not is_known(count):
         return mask
     return mask.map_blocks(_if_equal, mask.sum(), count, meta=chunks.blank(1, bool))
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from ctp._adapter_api import Array, EigResult, QRResult, SlogdetResult, SVDResult, release_of
 from ctp._portable import linalg as portable_linalg
+from ctp._portable.arguments import choice, is_known, known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned
@@ -24,17 +25,14 @@ from ctp_adapters.dask._products import matmul
 
 
 def _matrices(x: Array) -> tuple[Array, Any, Any]:
-    x = chunks.tidy(lazy(x))
-    if x.ndim < 2:
-        raise ValueError(f"Expected matrices, not shape {x.shape}.")
+    portable_linalg.check_matrices(x := chunks.tidy(lazy(x)))
     return x, x.shape[-2], x.shape[-1]
 
 
 def _square(x: Array) -> tuple[Array, Any]:
     x, m, n = _matrices(x)
-    if chunks.differ(m, n):
-        raise ValueError(f"Expected square matrices, not shape {x.shape}.")
-    return x, n if chunks.is_known(n) else m
+    portable_linalg.check_square(x)
+    return x, n if is_known(n) else m
 
 
 def _each(name: str, x: Array, *shapes: Shape, **options: Any) -> list[Array]:
@@ -42,49 +40,27 @@ def _each(name: str, x: Array, *shapes: Shape, **options: Any) -> list[Array]:
 
 
 def _shorter(m: Any, n: Any) -> Any:
-    return min(m, n) if chunks.is_known(m, n) else math.nan
+    return min(m, n) if is_known(m, n) else math.nan
 
 
-def det(x: Array, /) -> Array:
-    return _each("det", _square(x)[0], ())[0]
+#: For each function of square matrices, the ranks of its results for one matrix.
+_RANKS = {"det": [0], "eigvals": [1], "eigvalsh": [1], "inv": [2]}
+_RANKS |= {"eig": [1, 2], "eigh": [1, 2], "slogdet": [0, 0]}
 
 
-def slogdet(x: Array, /) -> SlogdetResult:
-    return SlogdetResult(*_each("slogdet", _square(x)[0], (), ()))
-
-
-def eig(x: Array, /) -> EigResult:
+def of_square(name: str, x: Array, /) -> Any:
     x, n = _square(x)
-    return EigResult(*_each("eig", x, (n,), (n, n)))
-
-
-def eigh(x: Array, /) -> EigResult:
-    x, n = _square(x)
-    return EigResult(*_each("eigh", x, (n,), (n, n)))
-
-
-def eigvals(x: Array, /) -> Array:
-    x, n = _square(x)
-    return _each("eigvals", x, (n,))[0]
-
-
-def eigvalsh(x: Array, /) -> Array:
-    x, n = _square(x)
-    return _each("eigvalsh", x, (n,))[0]
-
-
-def inv(x: Array, /) -> Array:
-    x, n = _square(x)
-    return _each("inv", x, (n, n))[0]
+    results = _each(name, x, *[(n,) * rank for rank in _RANKS[name]])
+    if len(results) == 1:
+        return results[0]
+    return SlogdetResult(*results) if name == "slogdet" else EigResult(*results)
 
 
 def solve(x1: Array, x2: Array, /, *, assume_a: str = "gen") -> Array:
     if assume_a != "gen":  # Dask's option. A positive definite matrix needs no pivots.
         return da.linalg.solve(x1, x2, assume_a=assume_a)
-    (a, n), x2 = _square(x1), lazy(x2)
-    b = x2[:, None] if x2.ndim == 1 else x2
-    if b.ndim < 2 or chunks.differ(n, b.shape[-2]):
-        raise ValueError(f"Cannot solve systems of shape {a.shape} for shape {x2.shape}.")
+    a, x2 = lazy(x1), lazy(x2)
+    b = portable_linalg.right_hand_sides(a, x2)
     function = task("linalg.solve")
     dtype = function(np.ones((1, 1), a.dtype), np.ones((1, 1), b.dtype)).dtype
     # Right-hand sides are independent, so the columns of `b` stay in their chunks.
@@ -126,7 +102,7 @@ def _blocked_cholesky(x: Array, upper: bool) -> Array:
 def with_known_sizes(portable: Any, x: Array, /, *, rtol: Any = None) -> Array:
     """Call `pinv` or `matrix_rank`, whose default tolerance grows with the size of the matrix."""
     x, m, n = _matrices(x)
-    chunks.require_known(f"linalg.{portable.__name__}", x, (m, n))
+    known((m, n), f"linalg.{portable.__name__}")
     if isinstance(rtol, da.Array | np.ndarray):
         rtol = lazy(rtol)
         x, rtol = aligned((x, range(-x.ndim, 0)), (rtol, range(-rtol.ndim - 2, -2)))
@@ -135,7 +111,7 @@ def with_known_sizes(portable: Any, x: Array, /, *, rtol: Any = None) -> Array:
 
 def _is_tall(x: Array) -> bool:
     """Tell whether `x` is one matrix, in several chunks, that `_tall_qr` can work through."""
-    if x.ndim != 2 or x.npartitions == 1 or not chunks.is_known(*x.shape):
+    if x.ndim != 2 or x.npartitions == 1 or not is_known(*x.shape):
         return False
     return x.shape[0] > 2 * x.shape[1] > 0
 
@@ -150,8 +126,7 @@ def _tall_qr(name: str, x: Array) -> QRResult:
 
 
 def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
-    if mode not in ("reduced", "complete"):
-        raise ValueError(f"mode= is 'reduced' or 'complete', not {mode!r}.")
+    choice(mode, "mode=", ("reduced", "complete"))
     x, m, n = _matrices(x)
     if mode == "reduced" and _is_tall(x):
         return _tall_qr("qr", x)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ctp._adapter_api import Array, Axes
 from ctp._portable import manipulation
-from ctp._portable.arguments import axes_of
+from ctp._portable.arguments import axes_of, differ, is_known, known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import xp
 from ctp_adapters.dask._alignment import aligned
@@ -49,7 +49,7 @@ def flatten(x: Array) -> Array:
     """Return the elements in row-major order, even if sizes are unknown."""
     if x.ndim == 1:
         return chunks.tidy(x)
-    if chunks.is_known(*x.shape):
+    if is_known(*x.shape):
         return reshape(chunks.tidy(x), (x.size,))
     rows = chunks.whole("reshape", x, range(1, x.ndim))
     return blockwise(
@@ -61,7 +61,7 @@ def unflatten(flat: Array, like: Array) -> Array:
     """Give `flat`, which has the chunks of `flatten(like)`, the shape of `like`."""
     if like.ndim == 1:
         return flat
-    if chunks.is_known(*like.shape):
+    if is_known(*like.shape):
         return reshape(flat, like.shape)
     rows, labels = chunks.whole("reshape", like, range(1, like.ndim)), range(like.ndim)
     operands = (rows, labels), (flat, [0])
@@ -86,7 +86,7 @@ def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
     shape = tuple(shape) if np.iterable(shape) else (shape,)
     if shape == (-1,):
         return flatten(x)
-    chunks.require_known("reshape", x, x.shape)
+    known(x.shape, "reshape")
     # NumPy checks the shape and fills in a -1, on an array that takes no memory.
     shape = np.empty(x.shape, _NO_BYTES).reshape(shape).shape
     if x.size == 0:
@@ -118,7 +118,7 @@ def repeat(x: Array, repeats: Any, /, *, axis: int | None = None) -> Array:
     if counts.dtype.kind not in "iu":
         raise TypeError(f"repeats must be integers, not {counts.dtype}.")
     counts = flatten(counts) if counts.ndim == 0 else counts
-    if counts.ndim != 1 or (counts.size != 1 and chunks.differ(counts.size, x.shape[axis])):
+    if counts.ndim != 1 or (counts.size != 1 and differ(counts.size, x.shape[axis])):
         raise ValueError(f"repeats of shape {counts.shape} do not fit axis {axis} of {x.shape}.")
     x, counts = aligned((x, labels), (counts, [axis]))
     return blockwise(
@@ -163,7 +163,7 @@ def roll(x: Array, /, shift: Any, *, axis: Axes = None) -> Array:
         return rolled if x.ndim == 1 else reshape(rolled, x.shape)
     for steps, one in np.broadcast(np.asarray(shift, object), np.asarray(axis, object)):
         steps, (one,) = operator.index(steps), axes_of(one, x.ndim)
-        if not chunks.is_known(x.shape[one]):
+        if not is_known(x.shape[one]):
             x = chunks.whole("roll", x, [one])
             x = x.map_blocks(np.roll, steps, one, meta=meta_of(x))
         elif x.size != 0 and (cut := -steps % x.shape[one]):
@@ -179,7 +179,7 @@ def tile(x: Array, repetitions: Sequence[int], /) -> Array:
     x = x[(None,) * (len(counts) - x.ndim)]
     counts = (1,) * (x.ndim - len(counts)) + counts
     shape = tuple(n * count for n, count in zip(x.shape, counts, strict=True))
-    if 0 in shape and chunks.is_known(*shape):
+    if 0 in shape and is_known(*shape):
         return empty(shape, dtype=x.dtype)
     for axis in reversed(range(x.ndim)):
         if counts[axis] != 1:
@@ -202,7 +202,7 @@ def _tile_axis(x: Array, count: int, axis: int) -> Array:
 
     if count == 0:
         return within_chunks(0)
-    if x.numblocks[axis] > 1 or not chunks.is_known(*x.shape):
+    if x.numblocks[axis] > 1 or not is_known(*x.shape):
         chunks.check_count(count * x.npartitions)
         parts = [x] * count
     else:

@@ -106,10 +106,6 @@ def variance(
     return reduction("std" if root else "var", x, axis, dtype, keepdims, split_every, whole, stages)
 
 
-def nanvar(x: Array, *, root: bool, **options: Any) -> Array:
-    return variance(root, True, x, **options)
-
-
 def _present(omit: bool, block: Any) -> Any:
     return ~np.isnan(block) if omit and block.dtype.kind not in "biu" else None
 

@@ -58,10 +58,8 @@ def _product(block: Any, axis: _Axes) -> Any:
         while fractions.shape[a] > 1:  # So few fractions at a time cannot leave the range.
             fractions = np.multiply.reduceat(fractions, range(0, fractions.shape[a], 512), a)
             exponents = _exponent(fractions)
-            fractions, total = (
-                _scaled(fractions, -exponents),
-                total + exponents.sum(axis, keepdims=True),
-            )
+            fractions = _scaled(fractions, -exponents)
+            total = total + exponents.sum(axis, keepdims=True)
     return record(fraction=fractions, exponent=total)
 
 

@@ -9,9 +9,8 @@ import numpy as np
 
 import ctp
 from ctp._adapter_api import Array, DType
-from ctp._portable.arguments import axes_of
-from ctp._portable.products import LONG
-from ctp_adapters.dask import _chunks as chunks
+from ctp._portable.arguments import differ
+from ctp._portable.products import LONG, check_matmul, contracted_axes
 from ctp_adapters.dask import _statistics as statistics
 from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import bare, blockwise
@@ -31,8 +30,7 @@ def _operands(x1: Array, x2: Array) -> tuple[Array, Array, Any]:
 
 def matmul(x1: Array, x2: Array, /) -> Array:
     x1, x2, dtype = _operands(x1, x2)
-    if not (x1.ndim and x2.ndim) or chunks.differ(x1.shape[-1], x2.shape[-min(2, x2.ndim)]):
-        raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
+    check_matmul(x1, x2)
     left = [*range(2 - x1.ndim, 0), "row", "inner"][-x1.ndim :]
     right = [*range(2 - x2.ndim, 0), "inner", "column"][: x2.ndim]
     x1, x2 = aligned((x1, left), (x2, right), summed=["inner"])
@@ -60,15 +58,7 @@ def _dense(block: Any) -> Any:
 
 def tensordot(x1: Array, x2: Array, /, *, axes: int | Sequence[Any] = 2) -> Array:
     x1, x2, dtype = _operands(x1, x2)
-    if isinstance(axes, int | np.integer):
-        if axes < 0:
-            raise ValueError(f"axes cannot be negative, but is {axes}.")
-        axes = tuple(range(-axes, 0)), tuple(range(axes))
-    left, right = (axes_of(own, x.ndim) for own, x in zip(axes, (x1, x2), strict=True))
-    if len(left) != len(right) or any(
-        chunks.differ(x1.shape[i], x2.shape[j]) for i, j in zip(left, right, strict=True)
-    ):
-        raise ValueError(f"Cannot contract axes {left} of {x1.shape} with {right} of {x2.shape}.")
+    left, right = contracted_axes(x1, x2, axes)
     labels = [left[right.index(a)] if a in right else x1.ndim + a for a in range(x2.ndim)]
     x1, x2 = aligned((x1, range(x1.ndim)), (x2, labels), summed=left)
     return da.tensordot(x1, x2, (left, right)).astype(dtype)
@@ -77,7 +67,7 @@ def tensordot(x1: Array, x2: Array, /, *, axes: int | Sequence[Any] = 2) -> Arra
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     x1, x2, dtype = _operands(x1, x2)
     x1, x2 = (da.moveaxis(x, axis, -1) for x in (x1, x2))
-    if chunks.differ(x1.shape[-1], x2.shape[-1]):
+    if differ(x1.shape[-1], x2.shape[-1]):
         raise ValueError(f"vecdot needs vectors of one length, not {x1.shape} and {x2.shape}.")
     x1, x2 = aligned(*[(x, range(-x.ndim, 0)) for x in (x1, x2)], summed=[-1])
     return statistics.sum((da.conj(x1) if x1.dtype.kind == "c" else x1) * x2, -1).astype(dtype)

@@ -16,7 +16,9 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
 from ctp._adapter_api import Array, ShapeError, trees
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask import _chunks as chunks
+from ctp_adapters.dask._blocks import merged_in_tree
 from ctp_adapters.dask._shipping import packed, unpacked
 
 Arrays = Sequence[Array]
@@ -67,7 +69,9 @@ class Rows:
             graph[key] = partial(_apply, tuple(keeps_rows)), *shared, *[_key(x, i) for x in arrays]
         if adds:
             dtypes = [np.zeros(1, x.dtype).sum().dtype for x in sample[0]]
-            keys, layouts = [_sum_as_tree(graph, keys, dtypes)], [x.shape for x in sample[0]]
+            sums = merged_in_tree(graph, (f"sum-{name}",), keys, partial(_added, None), _FAN_IN)
+            keys, layouts = [(f"total-{name}", 0)], [x.shape for x in sample[0]]
+            graph[keys[0]] = partial(_added, tuple(dtypes)), *sums
         else:
             dtypes, sizes = [x.dtype for x in sample[0]], arrays[0].chunks[0]
             pairs = zip(sample[0], keeps_rows, strict=True)
@@ -100,7 +104,7 @@ class Rows:
 def _in_rows(function: str, arrays: Arrays, rows: int | None) -> list[Array]:
     """Give the arrays the same chunks along the first axis, and one chunk along each other."""
     arrays = [chunks.whole(function, x, range(1, x.ndim)) for x in arrays]
-    if not all(chunks.is_known(x.shape[0]) for x in arrays):
+    if not all(is_known(x.shape[0]) for x in arrays):
         if rows is not None or len({x.numblocks[0] for x in arrays}) > 1:
             raise ShapeError(f"{function} needs the sizes here. Call compute_chunk_sizes() first.")
         return arrays
@@ -128,7 +132,7 @@ def _try_out(
     """
     first = arrays[0].chunks[0][0]
     try:
-        count = min(first, 3) if chunks.is_known(first) else 3
+        count = min(first, 3) if is_known(first) else 3
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             data = [np.ones((count, *x.shape[1:]), x.dtype) for x in arrays]
@@ -154,26 +158,12 @@ def _apply(
     return result[0]
 
 
-def _sum_as_tree(graph: Graph, keys: Sequence[Any], dtypes: Sequence[Any]) -> Any:
-    name, level = f"sum-{keys[0][0]}", 0
-    while level == 0 or len(keys) > 1:
-        groups, level = [keys[i : i + _FAN_IN] for i in range(0, len(keys), _FAN_IN)], level + 1
-        keys = [(name, level, i) for i in range(len(groups))]
-        add = partial(_added, tuple(dtypes) if len(groups) == 1 else None)
-        graph.update((key, (add, *group)) for key, group in zip(keys, groups, strict=True))
-    return keys[0]
-
-
 def _added(dtypes: Sequence[Any] | None, *results: Arrays) -> Arrays:
     """Add in double precision. The last task converts back."""
-    totals = [
-        np.sum(
-            column,
-            axis=0,
-            dtype=chunks.wide(column[0].dtype) if column[0].dtype.kind in "fcV" else None,
-        )
-        for column in zip(*results, strict=True)
-    ]
+    totals = []
+    for terms in zip(*results, strict=True):
+        is_floating = terms[0].dtype.kind in "fcV"
+        totals.append(np.sum(terms, 0, chunks.wide(terms[0].dtype) if is_floating else None))
     return totals if dtypes is None else list(map(np.asarray, totals, dtypes))
 
 

@@ -15,8 +15,10 @@ from dask.highlevelgraph import HighLevelGraph
 
 import ctp
 from ctp._adapter_api import Array, BoundsError
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._alignment import aligned
+from ctp_adapters.dask._blocks import merged_in_tree
 from ctp_adapters.dask._private import meta_of
 
 _FAN_IN = 4
@@ -29,18 +31,14 @@ def scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool
     rows, values = aligned((rows, [0]), (values, range(x.ndim)))
     wanted = (rows.chunks[0], *x.chunks[1:])
     values = values.rechunk(
-        {
-            a: sizes
-            for a, sizes in enumerate(wanted)
-            if values.shape[a] != 1 and chunks.is_known(*sizes)
-        }
+        {a: sizes for a, sizes in enumerate(wanted) if values.shape[a] != 1 and is_known(*sizes)}
     )
     token = tokenize(x, rows, values, operation)
     name, graph = f"at-{token}", dict[Any, Any]()
     starts = [0, *accumulate(x.chunks[0])]
     for index in np.ndindex(*x.numblocks):
         start, stop = starts[index[0] : index[0] + 2]
-        level, keys = 0, []
+        keys = []
         for j in range(rows.npartitions):
             own = [
                 i if n > 1 else 0 for i, n in zip((j, *index[1:]), values.numblocks, strict=True)
@@ -48,13 +46,9 @@ def scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool
             keys.append((f"share-{token}", *index, j))
             task = partial(_share, operation, start, stop, x.shape[0])
             graph[keys[-1]] = task, (rows.name, j), (values.name, *own)
-        while len(keys) > _FAN_IN:
-            groups = [keys[i : i + _FAN_IN] for i in range(0, len(keys), _FAN_IN)]
-            level += 1
-            keys = [(f"join-{token}", *index, level, i) for i in range(len(groups))]
-            for key, group in zip(keys, groups, strict=True):
-                graph[key] = partial(_joined, operation, stop - start), *group
-        graph[name, *index] = partial(_apply, operation), (x.name, *index), *keys
+        join = partial(_joined, operation, stop - start)
+        shares = merged_in_tree(graph, (f"join-{token}", *index), keys, join, _FAN_IN)
+        graph[name, *index] = partial(_apply, operation), (x.name, *index), *shares
     layers = HighLevelGraph.from_collections(name, graph, dependencies=[x, rows, values])
     return da.Array(layers, name, x.chunks, meta=meta_of(x))
 

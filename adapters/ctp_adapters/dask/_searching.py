@@ -9,8 +9,8 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import SCALARS, Array
-from ctp._portable import exact
-from ctp._portable.arguments import axes_of, only_axis
+from ctp._portable import exact, keys
+from ctp._portable.arguments import axes_of, differ, is_known, known, only_axis
 from ctp._portable.sets import unravelled
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask import _column_sort as column_sort
@@ -19,19 +19,14 @@ from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import along_axis, blockwise, on_last_axes, task
 from ctp_adapters.dask._creation import arange, empty, lazy
 from ctp_adapters.dask._manipulation import flatten, reshape
-from ctp_adapters.dask._statistics import cumulative_sum
+from ctp_adapters.dask._statistics import running
 
 
-def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
-    return _sorted("sort", lazy(x), axis, descending, stable)
-
-
-def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
-    return _sorted("argsort", lazy(x), axis, descending, stable)
-
-
-def _sorted(name: str, x: Array, axis: int, descending: bool, stable: bool) -> Array:
-    (axis,) = axes_of(axis, x.ndim)
+def sort(
+    name: str, x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True
+) -> Array:
+    """`sort` or `argsort`."""
+    (axis,) = axes_of(axis, (x := lazy(x)).ndim)
     if chunks.outgrows(x := chunks.tidy(x), axis) and x.dtype.kind != "c":
         rows = da.moveaxis(x, axis, -1)
         result = column_sort.sort(rows, indices=name == "argsort", descending=descending)
@@ -39,45 +34,44 @@ def _sorted(name: str, x: Array, axis: int, descending: bool, stable: bool) -> A
     return along_axis(name, x, axis, x.shape[axis], descending=descending, stable=stable)
 
 
-def argmax(
-    x: Array, /, axis: int | None = None, *, keepdims: bool = False, split_every: Any = None
+def arg_extreme(
+    name: str,
+    x: Array,
+    /,
+    axis: int | None = None,
+    *,
+    keepdims: bool = False,
+    split_every: Any = None,
 ) -> Array:
-    return _position("argmax", lazy(x), axis, keepdims, split_every)
-
-
-def argmin(
-    x: Array, /, axis: int | None = None, *, keepdims: bool = False, split_every: Any = None
-) -> Array:
-    return _position("argmin", lazy(x), axis, keepdims, split_every)
-
-
-def _position(name: str, x: Array, axis: int | None, keepdims: bool, split: Any) -> Array:
+    """`argmax` or `argmin`."""
+    x = lazy(x)
     if axis is None:
         # Dask's dictionary is by axis, and flattening leaves only one.
-        result = _position(name, flatten(x), 0, False, None if isinstance(split, dict) else split)
+        split = None if isinstance(split_every, dict) else split_every
+        result = arg_extreme(name, flatten(x), 0, split_every=split)
         return reshape(result, (1,) * x.ndim) if keepdims else result
     (axis,) = axes_of(axis, x.ndim)
     if x.shape[axis] == 0:
         raise ValueError(f"{name} of no elements: shape {x.shape}, axis={axis}.")
     x = chunks.tidy(x)
-    if x.numblocks[axis] > 1 and chunks.is_known(*x.shape) and x.size:
-        return getattr(da, name)(x, axis, keepdims=keepdims, split_every=split)
+    if x.numblocks[axis] > 1 and is_known(*x.shape) and x.size:
+        return getattr(da, name)(x, axis, keepdims=keepdims, split_every=split_every)
     (result,) = on_last_axes(name, da.moveaxis(x, axis, -1), 1, [()], axis=-1)
     return result[(*[slice(None)] * axis, None)] if keepdims else result
 
 
 def positions(flat: Array) -> Array:
     """Return the index of each element of a vector, in the same chunks."""
-    if chunks.is_known(flat.size):
+    if is_known(flat.size):
         return arange(flat.size, chunks=flat.chunks)
-    return cumulative_sum(da.ones_like(flat, dtype=np.int64)) - 1
+    return running(np.add, da.ones_like(flat, dtype=np.int64)) - 1
 
 
 def nonzero(x: Array, /) -> tuple[Array, ...]:
     x = lazy(x)
     if x.ndim == 0:
         raise ValueError("nonzero needs an array of rank 1 or more.")
-    chunks.require_known("nonzero", x, x.shape[1:])
+    known(x.shape[1:], "nonzero")
     flat = flatten(x.astype(bool))
     return unravelled(positions(flat)[flat], x.shape)
 
@@ -120,16 +114,15 @@ def _indices(indices: Any) -> Array:
     return indices
 
 
-def _in_bounds(length: float, indices: Any) -> Any:
+def _in_bounds(length: int, axis: int, indices: Any) -> Any:
     # Before the cast, which would wrap a large unsigned index into a negative one.
-    for extreme in (indices.min(), indices.max()) if indices.size else ():
-        if not -length <= int(extreme) < length:
-            raise IndexError(f"Index {extreme} is out of bounds for an axis of size {length}.")
+    keys.check_range(kit, np.asarray(indices), length, axis)
     return indices.astype(np.intp)
 
 
-def checked(indices: Array, length: float) -> Array:
-    check = partial(_in_bounds, length if chunks.is_known(length) else 2**63)
+def checked(indices: Array, x: Array, axis: int) -> Array:
+    """Return indices for an axis of `x`, which raise when they are computed if out of range."""
+    check = partial(_in_bounds, x.shape[axis] if is_known(x.shape[axis]) else 2**63, axis)
     return indices.map_blocks(check, meta=chunks.blank(indices.ndim, np.intp))
 
 
@@ -142,10 +135,10 @@ def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
             return da.squeeze(flat, axis)
         return reshape(flat, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
     shape = (*x.shape[:axis], indices.size, *x.shape[axis + 1 :])
-    if indices.size == 0 and chunks.is_known(*shape):
+    if indices.size == 0 and is_known(*shape):
         return empty(shape, dtype=x.dtype)
-    indices = checked(indices, x.shape[axis])
-    if x.numblocks[axis] > 1 and chunks.is_known(*x.shape, indices.size) and x.size:
+    indices = checked(indices, x, axis)
+    if x.numblocks[axis] > 1 and is_known(*x.shape, indices.size) and x.size:
         return _take_between_chunks(x, _cut_to_fit(indices, x, axis), axis)
     x, labels = chunks.whole("take", x, [axis]), range(x.ndim)
     operands = (x, _dropping(axis, labels)), (_cut_to_fit(indices, x, axis), [axis])
@@ -172,7 +165,7 @@ def _take_between_chunks(x: Array, indices: Array, axis: int) -> Array:
 def _cut_to_fit(indices: Array, x: Array, axis: int) -> Array:
     """Cut `indices` so that what a chunk of them selects from `x` is no larger than usual."""
     each = math.prod(x.chunksize[:axis] + x.chunksize[axis + 1 :]) * x.itemsize
-    if not (chunks.is_known(each, indices.size) and each):
+    if not (is_known(each, indices.size) and each):
         return indices
     most = max(1, x.chunksize[axis], chunks.usual_size() // each)
     return indices.rechunk(most) if indices.chunksize[0] > most else indices
@@ -184,10 +177,10 @@ def _dropping(axis: int, labels: range) -> list[int]:
 
 def take_points(x: Array, indices: Sequence[Any]) -> Array:
     """Return `x[tuple(indices)]`, for an integer array for each of the first axes."""
-    chunks.require_known("An index of several arrays", x, x.shape)
+    known(x.shape, "An index of several arrays")
     flat: Any = 0
-    for index, n in zip(indices, x.shape, strict=False):
-        flat = flat * n + checked(_indices(index), n) % (n or 1)
+    for axis, index in enumerate(indices):
+        flat = flat * x.shape[axis] + checked(_indices(index), x, axis) % (x.shape[axis] or 1)
     count = len(indices)
     return take(reshape(x, (math.prod(x.shape[:count]), *x.shape[count:])), flat, axis=0)
 
@@ -198,15 +191,15 @@ def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
         raise ValueError(f"Indices of shape {indices.shape} need the rank of shape {x.shape}.")
     (axis,) = axes_of(axis, x.ndim)
     for other, (m, n) in enumerate(zip(x.shape, indices.shape, strict=True)):
-        if other != axis and chunks.differ(m, n) and 1 not in (m, n):
+        if other != axis and differ(m, n) and 1 not in (m, n):
             raise ValueError(f"Indices of shape {indices.shape} do not fit shape {x.shape}.")
-    if chunks.outgrows(x := chunks.tidy(x), axis) and chunks.is_known(*indices.shape):
+    if chunks.outgrows(x := chunks.tidy(x), axis) and is_known(*indices.shape):
         # With the long axis first, the flat array has the same chunks.
         order = [axis, *(a for a in range(x.ndim) if a != axis)]
         places = [arange(n)[(..., *[None] * (x.ndim - a - 1))] for a, n in enumerate(x.shape)]
         return take_points(da.transpose(x, order), [indices, *[places[a] for a in order[1:]]])
     x, labels = chunks.whole("take_along_axis", x, [axis]), range(x.ndim)
     x, indices = aligned((x, _dropping(axis, labels)), (indices, labels))
-    operands = (x, _dropping(axis, labels)), (checked(indices, x.shape[axis]), labels)
+    operands = (x, _dropping(axis, labels)), (checked(indices, x, axis), labels)
     function = task("take_along_axis", axis=axis)
     return blockwise("take_along_axis", function, labels, x.dtype, *operands)

@@ -14,6 +14,7 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array
+from ctp._portable.arguments import is_known
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._alignment import aligned
 from ctp_adapters.dask._blocks import bare, blockwise
@@ -37,7 +38,7 @@ def select(x: Array, weights: Array | None, targets: Array, *, is_short: Test) -
     x, labels = chunks.tidy(x), range(x.ndim)
     if weights is not None:
         x, weights = aligned((x, labels), (chunks.tidy(weights), labels), summed=[last])
-        weights = weights.rechunk(x.chunks) if chunks.is_known(*x.shape) else weights
+        weights = weights.rechunk(x.chunks) if is_known(*x.shape) else weights
     layout = (*x.chunks[:-1], (count,))
     targets = da.broadcast_to(targets, (*x.shape[:-1], count)).rechunk(layout)
     most = min(16, max(4, int(math.log2(max(1, _TABLE // (math.prod(x.chunksize[:-1]) * count))))))

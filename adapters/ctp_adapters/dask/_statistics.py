@@ -10,7 +10,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from ctp._adapter_api import Array, Axes, DType
-from ctp._portable.arguments import axes_of, only_axis
+from ctp._portable.arguments import axes_of, is_known, only_axis
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._blocks import bare, blockwise
 from ctp_adapters.dask._chunks import wide
@@ -79,27 +79,20 @@ def sum(
     return reduction("sum", x, axis, dtype, keepdims, split_every, add)
 
 
-def max(
-    x: Array, /, axis: Axes = None, *, keepdims: bool = False, split_every: Any = None
+def extreme(
+    name: str, x: Array, /, axis: Axes = None, *, keepdims: bool = False, split_every: Any = None
 ) -> Array:
-    return _extreme("max", lazy(x), axis, keepdims, split_every)
-
-
-def min(
-    x: Array, /, axis: Axes = None, *, keepdims: bool = False, split_every: Any = None
-) -> Array:
-    return _extreme("min", lazy(x), axis, keepdims, split_every)
-
-
-def _extreme(name: str, x: Array, axis: Axes, keepdims: bool, split: Any) -> Array:
-    axes = axes_of(axis, x.ndim)
+    """`max` or `min`."""
+    axes = axes_of(axis, (x := lazy(x)).ndim)
     if any(x.shape[a] == 0 for a in axes):
         raise ValueError(f"{name} of no elements: shape {x.shape}, axis={axis}.")
     # One axis at a time, in which an empty chunk stays empty and so drops out.
     partly, finally_ = partial(_partial_extreme, name), getattr(np, name)
-    for a in sorted(axes, key=lambda a: not chunks.is_known(x.shape[a])):
+    for a in sorted(axes, key=lambda a: not is_known(x.shape[a])):
         meta = chunks.blank(x.ndim, x.dtype)
-        x = da.reduction(x, partly, finally_, a, True, x.dtype, split, partly, name, meta=meta)
+        x = da.reduction(
+            x, partly, finally_, a, True, x.dtype, split_every, partly, name, meta=meta
+        )
     return x if keepdims else da.squeeze(x, axes)
 
 
@@ -111,23 +104,17 @@ def count_nonzero(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> 
     return sum(lazy(x).astype(bool), axis, keepdims=keepdims)
 
 
-def cumulative_sum(
-    x: Array, /, *, axis: int | None = None, dtype: DType = None, include_initial: bool = False
+def running(
+    step: Any,
+    x: Array,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DType = None,
+    include_initial: bool = False,
 ) -> Array:
-    return _running(np.add, lazy(x), axis, dtype, include_initial)
-
-
-def cumulative_prod(
-    x: Array, /, *, axis: int | None = None, dtype: DType = None, include_initial: bool = False
-) -> Array:
-    return _running(np.multiply, lazy(x), axis, dtype, include_initial)
-
-
-def running_extreme(step: Any, x: Array, *, axis: int) -> Array:
-    return _running(step, x, axis, x.dtype, False)
-
-
-def _running(step: Any, x: Array, axis: int | None, dtype: DType, include_initial: bool) -> Array:
+    """Accumulate by one of NumPy's ufuncs."""
+    x = lazy(x)
     x, dtype = accumulated(flatten(x) if x.ndim == 0 else x, dtype)
     axis = only_axis(axis, x.ndim)
     inner = wide(dtype) if step is np.add else dtype

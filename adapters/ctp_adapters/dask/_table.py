@@ -2,12 +2,16 @@
 
 from functools import partial
 
+import dask.array as da
+import numpy as np
+
 from ctp._adapter_api import Function, Row, build, composed, native
 from ctp._portable import complex_limits, exact, limits, mixed
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import fft as portable_fft
 from ctp._portable import linalg as portable_linalg
 from ctp._portable.arguments import broadcast
+from ctp._portable.creation import from_dlpack
 from ctp_adapters.dask import _creation as creation
 from ctp_adapters.dask import _elementwise as elementwise
 from ctp_adapters.dask import _extra as extra
@@ -60,18 +64,18 @@ TABLE = {
         "array-api-compat's reads with NumPy, which loads lazy sources and misreads others.",
     ),
     "empty": native(creation.empty, _SHAPES),
-    "ones": native(creation.ones, _SHAPES),
-    "zeros": native(creation.zeros, _SHAPES),
+    "ones": native(partial(creation.filled, da.ones), _SHAPES),
+    "zeros": native(partial(creation.filled, da.zeros), _SHAPES),
     "full": native(creation.full, _FILL),
     "full_like": native(creation.full_like, _FILL),
     "eye": composed(creation.eye, "It declares square chunks, whatever the shape."),
-    "from_dlpack": composed(creation.from_dlpack, _ABSENT),
+    "from_dlpack": composed(partial(from_dlpack, kit), _ABSENT),
     "linspace": composed(
         creation.linspace,
         "It drifts from chunk to chunk, misses `stop`, and has no complex default.",
     ),
-    "tril": composed(creation.tril, _EMPTY),
-    "triu": composed(creation.triu, _EMPTY),
+    "tril": composed(partial(creation.triangle, np.less_equal), _EMPTY),
+    "triu": composed(partial(creation.triangle, np.greater_equal), _EMPTY),
     "astype": native(elementwise.astype, "array-api-compat's builds the array twice."),
     "can_cast": native(elementwise.can_cast, "NumPy's computes an array to read its dtype."),
     "finfo": native(numpy_functions.finfo, limits.FIELDS),
@@ -114,10 +118,10 @@ TABLE = {
         searching.take, "It does not check the bounds of lazy indices, and needs known sizes."
     ),
     "take_along_axis": composed(searching.take_along_axis, _ABSENT),
-    "argmax": native(searching.argmax, _TIES),
-    "argmin": native(searching.argmin, _TIES),
-    "argsort": composed(searching.argsort, _GATHERS),
-    "sort": composed(searching.sort, _GATHERS),
+    "argmax": native(partial(searching.arg_extreme, "argmax"), _TIES),
+    "argmin": native(partial(searching.arg_extreme, "argmin"), _TIES),
+    "argsort": composed(partial(searching.sort, "argsort"), _GATHERS),
+    "sort": composed(partial(searching.sort, "sort"), _GATHERS),
     "nonzero": composed(
         searching.nonzero, "It needs the number of rows, and fails on empty arrays."
     ),
@@ -132,28 +136,31 @@ TABLE = {
     "count_nonzero": composed(
         statistics.count_nonzero, "array-api-compat's `keepdims` needs known sizes."
     ),
-    "cumulative_prod": composed(statistics.cumulative_prod, "It fails after an empty chunk."),
+    "cumulative_prod": composed(
+        partial(statistics.running, np.multiply), "It fails after an empty chunk."
+    ),
     "cumulative_sum": composed(
-        statistics.cumulative_sum, "It loses float32's precision, and fails after an empty chunk."
+        partial(statistics.running, np.add),
+        "It loses float32's precision, and fails after an empty chunk.",
     ),
     "prod": composed(
         multiplying.prod, "The product of a chunk may leave the range, though the whole does not."
     ),
-    "max": composed(statistics.max, _EXTREME),
-    "min": composed(statistics.min, _EXTREME),
+    "max": composed(partial(statistics.extreme, "max"), _EXTREME),
+    "min": composed(partial(statistics.extreme, "min"), _EXTREME),
     "mean": composed(moments.mean, f"{_PRECISION} Its sum may overflow."),
     "sum": composed(statistics.sum, _PRECISION),
     "std": composed(partial(moments.variance, True, False), _VARIANCE),
     "var": composed(partial(moments.variance, False, False), _VARIANCE),
     **{
-        f"linalg.{name}": composed(getattr(linalg, name), _ABSENT)
+        f"linalg.{name}": composed(partial(linalg.of_square, name), _ABSENT)
         for name in ("det", "eig", "eigh", "eigvals", "eigvalsh", "slogdet")
     },
     **{
         f"linalg.{name}": composed(getattr(linalg, name), _LAYOUT)
         for name in ("cholesky", "qr", "svd", "svdvals")
     },
-    "linalg.inv": composed(linalg.inv, _PIVOTING),
+    "linalg.inv": composed(partial(linalg.of_square, "inv"), _PIVOTING),
     "linalg.solve": composed(linalg.solve, _PIVOTING),
     **{
         f"linalg.{name}": _portable(getattr(portable_linalg, name), _BATCHES)

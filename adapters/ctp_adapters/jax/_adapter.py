@@ -26,13 +26,11 @@ _NARROW_DEFAULTS = {
 
 class _Library(api.Library):
     array_types = (jax.Array, jax.core.Tracer)
+    deviations = DEVIATIONS
     conformance_environment = MappingProxyType(
         # Several workers share a GPU.
         {"JAX_ENABLE_X64": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     )
-
-    def deviations(self) -> Sequence[Any]:
-        return DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         return GAPS if jax.config.jax_enable_x64 else (*GAPS, WITHOUT_X64)
@@ -68,6 +66,7 @@ class _DTypes(NumPyDTypes):
 
 class _Arrays(NumPyLikeArrays):
     takes_scalars = frozenset()  # JAX reads an integer as int32 first.
+    join = staticmethod(jax.lax.complex)
 
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
         host = np.asarray(data, host_memory.numpy_dtype(dtype))

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Flat, Function, Paired, Pullback, Rule
+from ctp._adapter_api import Array, Paired, Pullback, Rule
 from ctp_adapters.jax._bounds import checked, flagged
 from ctp_adapters.jax._private import mode_of
 
@@ -55,16 +55,12 @@ def _conjugates(arrays: Sequence[Array]) -> list[Array]:
     return [jnp.conj(x) if x.dtype.kind == "c" else x for x in arrays]
 
 
-class Autodiff:
+class Autodiff(api.Tracer):
     def value_and_grad(
-        self, function: Flat, arrays: Sequence[Array]
-    ) -> tuple[Sequence[Array], Sequence[Array]]:
-        def paired(*arrays: Array) -> tuple[list[Array], list[Array]]:
-            value, *others = function(*arrays)
-            return [value], others
-
-        (value,), pullback, others = self.vjp(paired, arrays)
-        return [value, *others], pullback([jnp.ones_like(value)])
+        self, function: Paired, arrays: Sequence[Array]
+    ) -> tuple[Array, Sequence[Array], Sequence[Array]]:
+        (value,), pullback, others = self.vjp(function, arrays)
+        return value, pullback([jnp.ones_like(value)]), others
 
     def jvp(
         self, function: Paired, arrays: Sequence[Array], tangents: Sequence[Array]
@@ -90,11 +86,6 @@ class Autodiff:
 
         return values, pullback, checked(aux)
 
-    def pull_back(
-        self, function: Paired, arrays: Sequence[Array], cotangents: Sequence[Array]
-    ) -> list[Array]:
-        return list(self.vjp(function, arrays)[1](cotangents))
-
     def may_differentiate(self, values: Sequence[Any]) -> bool:
         for x in values:  # noqa: SIM110, as a generator takes three times as long.
             if isinstance(x, jax.core.Tracer):
@@ -102,9 +93,6 @@ class Autodiff:
         return False
 
     wants_rules = may_differentiate
-
-    def as_one_step(self, function: Function) -> Function:
-        return function
 
     def attach(
         self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]
@@ -138,9 +126,8 @@ class Autodiff:
             if all(t is None for t in given):
                 return results, [jnp.zeros_like(x) for x in results]
             if rule.is_users:  # JAX transposes only linear steps, and `xp.mean` has others.
-                return results, jax.jvp(forward, (jax.tree.map(jnp.zeros_like, given),), (given,))[
-                    1
-                ]
+                zeros = jax.tree.map(jnp.zeros_like, given)
+                return results, jax.jvp(forward, (zeros,), (given,))[1]
             return results, forward(given)
 
         identity = jax.custom_jvp(_first)
@@ -162,9 +149,6 @@ class Autodiff:
 
     def stop_gradient(self, x: Array) -> Array:
         return jnp.asarray(jax.lax.stop_gradient(x))  # A variable may have been Python's float.
-
-    def note_move(self, x: Array) -> None:
-        """Moving any tracer is refused."""
 
 
 def _first(results: Any, arrays: Any, others: Any) -> Any:

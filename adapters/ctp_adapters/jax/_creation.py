@@ -37,11 +37,9 @@ def asarray(
     if not hasattr(obj, "shape"):
         # After a list that holds itself, JAX would leave Python unable to make a call.
         _, types, others = nested.contents(obj)
-        kind = "complex floating" if complex in types else "real floating"
         if types & {float, complex}:
-            nested.check_fits(
-                obj, adapter.dtypes.default(kind) if dtype is None else _canonical(dtype)
-            )
+            default = adapter.dtypes.default(nested.kind_of(types))
+            nested.check_fits(obj, default if dtype is None else _canonical(dtype))
         for x in others:
             if isinstance(x, np.ndarray | np.generic) and numpy_adapter.dtypes.knows(x.dtype):
                 wanted = _canonical(x.dtype if dtype is None else dtype)

@@ -1,7 +1,5 @@
 """Elementwise functions."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,11 +10,6 @@ from ctp_adapters.jax._operands import has_kind, is_half, of_two_dtypes, readabl
 from ctp_adapters.jax._tracing import if_any
 
 _FLOATING = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
-_COMPLEX = frozenset({np.dtype(np.complex64), np.dtype(np.complex128)})
-
-
-def is_complex(x: Any) -> bool:
-    return getattr(x, "dtype", None) in _COMPLEX
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:
@@ -78,7 +71,7 @@ def _integer_power(base: Array, exponent: Array) -> Array:
 @jax.jit  # type: ignore[untyped-decorator]
 def sign(x: Array, /) -> Array:
     result = jnp.sign(x)
-    if is_complex(x):
+    if result.dtype.kind == "c":
         regular = jnp.isfinite(x) & (x != 0)
         z = jnp.where(regular, x, 1)
         z = jnp.where(jnp.isinf(jnp.abs(z)), z / 4, z)

@@ -59,18 +59,12 @@ def _convolve(x: Array, kernel: Array) -> Array:
     if x.ndim > 3 or not jnp.issubdtype(x.dtype, jnp.floating):
         return NotImplemented  # A GPU has no kernel for these.
     operands = x[None, None], jnp.flip(kernel)[None, None]
-    return jax.lax.conv_general_dilated(*operands, (1,) * x.ndim, "VALID", precision="highest")[
-        0, 0
-    ]
+    result = jax.lax.conv_general_dilated(*operands, (1,) * x.ndim, "VALID", precision="highest")
+    return result[0, 0]
 
 
 def _solve_triangular(a: Array, b: Array, *, upper: bool, unit_diagonal: bool) -> Array:
-    solve = partial(
-        jax.lax.linalg.triangular_solve,
-        left_side=True,
-        lower=not upper,
-        unit_diagonal=unit_diagonal,
-    )
+    solve = partial(linalg.solve_triangular, lower=not upper, unit_diagonal=unit_diagonal)
     return jnp.vectorize(solve, signature="(n,n),(n,k)->(n,k)")(a, b)
 
 

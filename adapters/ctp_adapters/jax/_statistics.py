@@ -12,7 +12,6 @@ import numpy as np
 from ctp._adapter_api import Array, Axes, DType, Function
 from ctp._portable import moments, numpy_like
 from ctp_adapters.jax._adapter import kit
-from ctp_adapters.jax._elementwise import is_complex
 from ctp_adapters.jax._operands import as_array, has_kind, is_half, widened
 from ctp_adapters.jax._tracing import if_any
 
@@ -24,7 +23,7 @@ def _static(axis: Any) -> Axes:
 
 
 def any_or_all(native: Callable[..., Array], x: Array, /, *args: Any, **kwargs: Any) -> Array:
-    return native(x != 0 if is_complex(x) else x, *args, **kwargs)
+    return native(x != 0 if kit.adapter.arrays.is_complex(x) else x, *args, **kwargs)
 
 
 def extreme(

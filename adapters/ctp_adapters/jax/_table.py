@@ -6,7 +6,7 @@ from operator import attrgetter
 import jax
 import jax.numpy as jnp
 
-from ctp._adapter_api import Array, Function, Row, build, composed, native
+from ctp._adapter_api import Function, Row, build, composed, native
 from ctp._portable import complex_limits, exact, limits, mixed, products
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import linalg as portable_linalg
@@ -46,16 +46,11 @@ def _binary(name: str, function: Function, reason: str) -> Row:
     return native(operands.binary(name, function), reason)
 
 
-def _with_complex_limits(name: str, for_complex: Function | None = None, fault: str = "") -> Row:
+def _with_complex_limits(name: str, finite: Function | None = None, fault: str = "") -> Row:
     own = getattr(jnp, name)
-
-    def either(x: Array) -> Array:
-        return for_complex(x) if for_complex and elementwise.is_complex(x) else own(x)
-
-    function = complex_limits.corrected(
-        xp, jax.lax.complex, elementwise.is_complex, name, either if for_complex else own, jax.jit
-    )
-    return native(function, f"{complex_limits.REASON} {fault}".strip())
+    at_limits = jax.jit(partial(complex_limits.at_limits, kit, name, finite or own))
+    reason = f"{complex_limits.REASON} {fault}".strip()
+    return native(complex_limits.if_complex(kit, at_limits, own), reason)
 
 
 def _nan_unless_finite(function: Function, fault: str = "") -> Row:

@@ -131,7 +131,7 @@ class _Loops:
         return _safely(flagged(scan), list(arrays)) or scan(list(arrays))
 
 
-class _Tracer(Autodiff):
+class _Tracer(Autodiff, api.Engine):
     loops = _Loops()
     sees_writes = True  # There are none.
 

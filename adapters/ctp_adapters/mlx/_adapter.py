@@ -14,27 +14,23 @@ import numpy as np
 
 from ctp import _adapter_api as api
 from ctp._adapter_api import XP, Array, Device, DType, Gap, Place
+from ctp._portable.derivatives.attaching import call_with_rule
 from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _streams as streams
-from ctp_adapters.mlx._deviations import (
-    DEVIATIONS,
-    GAPS,
-    ON_GPU,
-    UNPATCHED,
-)
+from ctp_adapters.mlx._batching import batched
+from ctp_adapters.mlx._deviations import DEVIATIONS, GAPS, ON_GPU, UNPATCHED
 from ctp_adapters.mlx._dtypes import DEFAULTS, NAMES
 from ctp_adapters.mlx._memory import MlxMemory
 from ctp_adapters.mlx._streams import CPU, DEVICES, GPU_TYPE
 from ctp_adapters.mlx._transforms import MlxTransforms
 
+_as_complex = batched(lambda pairs: pairs.view(mx.complex64)[..., 0])
 _get_item = streams.routed(operator.getitem)
 
 
 class _Library(api.Library):
     array_types = (mx.array,)
-
-    def deviations(self) -> Sequence[Any]:
-        return DEVIATIONS
+    deviations = DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         return (
@@ -118,6 +114,18 @@ class _Arrays(api.Arrays):
         # MLX reads Python integers as int64, so the upper half of uint64 needs NumPy.
         return mx.array(
             np.asarray(data, dtype) if dtype == "uint64" else data, self.adapter.dtypes.known[dtype]
+        )
+
+    def is_complex(self, x: Any) -> bool:
+        return isinstance(x, mx.array) and x.dtype == mx.complex64
+
+    def join(self, real: Array, imag: Array) -> Array:
+        return call_with_rule(
+            kit,
+            _as_complex,
+            (mx.stack([real, imag], axis=-1),),
+            jvp=lambda tangents, *_: tangents[0][..., 0] + 1j * tangents[0][..., 1],
+            vjp=lambda cotangent, *_: (mx.stack([cotangent.real, cotangent.imag], axis=-1),),
         )
 
     def slice(self, x: Array, slices: tuple[Any, ...]) -> Array:

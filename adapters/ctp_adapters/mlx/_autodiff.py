@@ -11,7 +11,7 @@ import mlx.core as mx
 
 import ctp
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Flat, Function, Paired, Pullback, Rule
+from ctp._adapter_api import Array, Flat, Paired, Pullback, Rule
 from ctp._portable.derivatives.attaching import by_reverse_mode
 from ctp_adapters.mlx import _values as values
 from ctp_adapters.mlx._batching import vmap
@@ -90,18 +90,15 @@ def _watched(function: Paired, others: list[Array], *arrays: Array) -> list[Arra
     return list(map(routed(mx.array), results))
 
 
-class Autodiff:
+class Autodiff(api.Tracer):
     @_keeping_graphs
     def value_and_grad(
-        self, function: Flat, arrays: Sequence[Array]
-    ) -> tuple[Sequence[Array], Sequence[Array]]:
-        def paired(*arrays: Array) -> tuple[list[Array], list[Array]]:
-            value, *rest = function(*arrays)
-            return [value], rest
-
+        self, function: Paired, arrays: Sequence[Array]
+    ) -> tuple[Array, Sequence[Array], Sequence[Array]]:
         others: list[Array] = []
-        value, slopes = mx.value_and_grad(lambda xs: _watched(paired, others, *xs)[0])(list(arrays))
-        return [value, *others], slopes
+        both = mx.value_and_grad(lambda xs: _watched(function, others, *xs)[0])
+        value, slopes = both(list(arrays))
+        return value, slopes, others
 
     @_keeping_graphs
     def jvp(
@@ -153,9 +150,6 @@ class Autodiff:
     def wants_rules(self, values: Sequence[Any]) -> bool:
         # `mx.compile(shapeless=True)` cannot follow a function that has a rule.
         return self.may_differentiate(values) and not is_shapeless()
-
-    def as_one_step(self, function: Function) -> Function:
-        return function
 
     def attach(
         self, rule: Rule, results: Sequence[Array], arrays: Sequence[Array], others: Sequence[Array]

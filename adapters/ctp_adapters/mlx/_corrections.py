@@ -23,8 +23,9 @@ from ctp_adapters.mlx._keys import is_safe, native_at, native_get, native_set
 
 Method = Callable[[Any, Any], Any]
 _array, _complex64 = mx.array, mx.complex64
+COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 #: The operators that must not round an operand.
-_EXACT = ("add", "sub", "mod", "floordiv", "eq", "ne", "lt", "le", "gt", "ge")
+_EXACT = ("add", "sub", "mod", "floordiv", *COMPARISONS)
 _OWN = dict(vars(_array))
 
 
@@ -177,7 +178,7 @@ def _is_short(x: Array, other: Any) -> bool:
 
 
 #: For each operator: the namespace's function, and the test of operands that do not need it.
-_OPERATORS: dict[str, tuple[Method, Method]] = {
+OPERATORS: dict[str, tuple[Method, Method]] = {
     "add": (xp.add, _is_exact_sum),
     "mul": (xp.multiply, _is_read_rightly),
     "truediv": (xp.divide, _is_read_rightly),
@@ -203,5 +204,5 @@ MEMBERS: dict[str, Any] = {
     "__setitem__": _set_item,
     "at": property(_At),
     **({"__buffer__": _buffer} if "__buffer__" in _OWN else {}),
-    **{k: f for name, row in _OPERATORS.items() for k, f in _corrected(name, *row).items()},
+    **{k: f for name, row in OPERATORS.items() for k, f in _corrected(name, *row).items()},
 }

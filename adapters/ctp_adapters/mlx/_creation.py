@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 from ctp._adapter_api import (
     SCALARS,
@@ -41,11 +42,8 @@ def asarray(
         return transfer(obj, adapter, device, native_dtype(dtype), copy)
     if copy is False:
         raise CopyError("copy=False, but Python data is always copied. Pass copy=None.")
-    if isinstance(obj, list | tuple) and (found := nested.contents(obj))[2]:
-        _, types, others = found
-        # One element of each type and dtype.
-        samples = [*{(type(x), getattr(x, "dtype", None)): x for x in others}.values()]
-        samples += [cls() for cls in types]
+    samples = nested.samples(obj) if isinstance(obj, list | tuple) else []
+    if any(type(x) not in SCALARS for x in samples):
         if _array in map(type, samples):  # They may be tracers, which cannot be read.
             if dtype is None:
                 dtype = result_type(*(x if type(x) in SCALARS else asarray(x) for x in samples))
@@ -130,14 +128,10 @@ def eye(
     if min(n_rows, n_cols) < 0:
         raise ValueError(f"A matrix cannot have shape ({n_rows}, {n_cols}).")
     first = -max(-n_rows, min(k, n_cols))
-    rows, columns = (
-        mx.arange(n_rows, stream=device),
-        mx.arange(first, first + n_cols, stream=device),
-    )
-    diagonal = mx.equal(rows[:, None], columns, stream=device)
-    return fitting(
-        diagonal.astype(mx.float32 if dtype is None else native_dtype(dtype), stream=device)
-    )
+    dtype = mx.float32 if dtype is None else native_dtype(dtype)
+    with adapter.devices.computing_on(device):
+        diagonal = mx.equal(mx.arange(n_rows)[:, None], mx.arange(first, first + n_cols))
+        return fitting(diagonal.astype(dtype))
 
 
 def arange(
@@ -148,19 +142,18 @@ def arange(
     start, stop, step = (n.item() if hasattr(n, "item") else n for n in (start, stop, step))
     whole = all(isinstance(n, int) for n in (start, stop, step))
     dtype = (mx.int32 if whole else mx.float32) if dtype is None else native_dtype(dtype)
-    if step == 0:
-        raise ValueError("The step of a range cannot be zero.")
+    count = creation.length_of_range(start, stop, step, dtype)
     if whole and dtype == mx.int32 and max(abs(start), abs(stop), abs(step)) < 2**30:
         return mx.arange(start, stop, step, stream=device)
-    if not whole:
-        creation.check_ends(start, stop, step, dtype)
     if whole and dtype in INTEGERS:
         count_to = partial(mx.arange, stream=device)
         return creation.exact_arange(xp, count_to, start, stop, step, dtype, device)
-    count = len(range(start, stop, step)) if whole else max(0, math.ceil((stop - start) / step))
     with using(CPU):
-        steps = fitting(mx.arange(count).astype(mx.float64))
-        return (steps * _double(spacing) + _double(first)).astype(dtype)
+        return (_count_in_double(count) * _double(spacing) + _double(first)).astype(dtype)
+
+
+def _count_in_double(n: int) -> Array:
+    return fitting(mx.arange(n).astype(mx.float64))
 
 
 def _double(number: Any) -> Any:
@@ -180,24 +173,14 @@ def linspace(
     device: Device = None,
     endpoint: bool = True,
 ) -> Array:
-    if num < 0:
-        raise ValueError(f"num cannot be negative, but is {num}.")
-    start, stop = (
-        n.item() if hasattr(n, "item") and type(n) is not _array else n for n in (start, stop)
-    )
     if any(
-        n.dtype == mx.complex64 if type(n) is _array else isinstance(n, complex)
+        isinstance(n, complex | np.complexfloating) or adapter.arrays.is_complex(n)
         for n in (start, stop)
     ):
         real = linspace(start.real, stop.real, num, endpoint=endpoint)
         imag = linspace(start.imag, stop.imag, num, endpoint=endpoint)
         return (real + 1j * imag).astype(mx.complex64 if dtype is None else dtype)
+    dtype = mx.float32 if dtype is None else native_dtype(dtype)
     with using(CPU):
-        start, stop = _double(start), _double(stop)
-        steps = fitting(mx.arange(num).astype(mx.float64))
-        half = (stop / 2 - start / 2) / _double(max(1, num - endpoint))
-        # In two halves, as the whole distance may overflow.
-        values = (steps * half + start / 2) * 2
-        if endpoint and num > 1:
-            values = mx.where(steps == _double(num - 1), stop, values)
-        return values.astype(mx.float32 if dtype is None else native_dtype(dtype))
+        ends = _double(start), _double(stop)
+        return creation.linspace(xp, _count_in_double, *ends, num, dtype, endpoint=endpoint)

@@ -8,9 +8,7 @@ import mlx.core as mx
 from ctp._adapter_api import Array
 from ctp._portable import elementwise, exact
 from ctp._portable.arrays import promoted
-from ctp._portable.derivatives.attaching import call_with_rule
 from ctp_adapters.mlx._adapter import kit, xp
-from ctp_adapters.mlx._batching import batched
 from ctp_adapters.mlx._dtypes import INTEGERS, REAL_FLOATS
 from ctp_adapters.mlx._streams import has_float64
 
@@ -21,10 +19,6 @@ _SAME_WIDTH = {
     mx.float64: mx.int64,
 }
 _WIDE_SIGNED = frozenset({mx.int32, mx.int64})
-
-
-def is_complex(x: Any) -> bool:
-    return isinstance(x, mx.array) and x.dtype == mx.complex64
 
 
 def _bits(x: Array) -> Array:
@@ -46,34 +40,6 @@ def nextafter(x1: Array, x2: Array, /) -> Array:
     return mx.where(mx.isnan(x1) | mx.isnan(x2), math.nan, mx.where(x1 == x2, x2, result))
 
 
-_as_complex = batched(lambda pairs: pairs.view(mx.complex64)[..., 0])
-
-
-def join(real: Array, imag: Array) -> Array:
-    """Put a complex array together. Arithmetic would turn an infinite part into a NaN."""
-
-    return call_with_rule(
-        kit,
-        _as_complex,
-        (mx.stack([real, imag], axis=-1),),
-        jvp=lambda tangents, *_: tangents[0][..., 0] + 1j * tangents[0][..., 1],
-        vjp=lambda cotangent, *_: (mx.stack([cotangent.real, cotangent.imag], axis=-1),),
-    )
-
-
-def _direction(x: Array) -> Array:
-    """Return `x / abs(x)` for complex `x`, even if that magnitude is out of range."""
-    unit = elementwise.near_unit(xp, join, x)
-    size = mx.sqrt(mx.square(unit.real) + mx.square(unit.imag))
-    return join(unit.real / size, unit.imag / size)
-
-
-def sign(x: Array, /) -> Array:
-    if is_complex(x):
-        return mx.where(x == 0, 0, _direction(x))
-    return elementwise.sign(xp, mx.sign, x)
-
-
 def pow(x1: Array, x2: Array, /, **options: Any) -> Array:
     result = mx.power(x1, x2, **options)
     if result.dtype == mx.complex64 and (isinstance(x2, mx.array) or x2 == 0):
@@ -88,24 +54,20 @@ def exp(x: Array, /) -> Array:
     return mx.exp(x)
 
 
-def expm1(x: Array, /) -> Array:
-    return elementwise.complex_expm1(xp, join, x) if is_complex(x) else mx.expm1(x)
-
-
-def _may_trap(x1: Any, x2: Any) -> bool:
-    """Tell whether this may be the smallest integer over -1, which kills the process."""
-    if not isinstance(x2, mx.array):
-        return isinstance(x2, int) and x2 == -1 and getattr(x1, "dtype", mx.bool_) in _WIDE_SIGNED
-    integers = x2.dtype in INTEGERS and (isinstance(x1, int) or getattr(x1, "dtype", 0) in INTEGERS)
-    return integers and mx.issubdtype(x2.dtype, mx.signedinteger)
+def _harmless(x1: Any, x2: Any) -> tuple[Any, Any]:
+    """Return operands with the same quotient and remainder, which cannot end the process."""
+    if isinstance(x2, mx.array):
+        is_whole = isinstance(x1, int) or getattr(x1, "dtype", 0) in INTEGERS
+        if not (is_whole and mx.issubdtype(x2.dtype, mx.signedinteger)):
+            return x1, x2
+        x1, x2 = promoted(xp, x1, x2)
+    elif not (isinstance(x2, int) and getattr(x1, "dtype", 0) in _WIDE_SIGNED):
+        return x1, x2
+    return elementwise.without_minus_one(mx, x1, x2)
 
 
 def floor_divide(x1: Array, x2: Array, /) -> Array:
-    if _may_trap(x1, x2):
-        minus_one = mx.equal(x2, -1)
-        quotient = mx.floor_divide(x1, mx.where(minus_one, 1, x2))
-        return mx.where(minus_one, -quotient, quotient)
-    quotient = mx.floor_divide(x1, x2)
+    quotient = mx.floor_divide(*_harmless(x1, x2))
     if quotient.dtype not in REAL_FLOATS:
         return quotient
     return _floor_of_exact_quotient(*(mx.array(x, quotient.dtype) for x in (x1, x2)))
@@ -121,9 +83,7 @@ def _floor_of_exact_quotient(x1: Array, x2: Array) -> Array:
 
 
 def remainder(x1: Array, x2: Array, /) -> Array:
-    if _may_trap(x1, x2):
-        x2 = mx.where(mx.equal(x2, -1), 1, x2)
-    return elementwise.remainder(xp, mx.remainder, x1, x2)
+    return elementwise.remainder(xp, mx.remainder, *_harmless(x1, x2))
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:

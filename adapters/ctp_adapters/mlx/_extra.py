@@ -23,11 +23,9 @@ def _copy_with(x: Array, key: Any, values: Array) -> Array:
 def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
     rows, values = mx.stop_gradient(rows), mx.broadcast_to(values, (rows.size, *x.shape[1:]))
     with for_scattering(x.dtype):
-        return (
-            _copy_with(x, rows, values)
-            if operation == "set"
-            else getattr(native_at(x)[rows], operation)(values)
-        )
+        if operation == "set":
+            return _copy_with(x, rows, values)
+        return getattr(native_at(x)[rows], operation)(values)
 
 
 def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: bool) -> Array:
@@ -42,9 +40,8 @@ def _scatter(x: Array, rows: Array, values: Array, *, operation: str, drops: boo
 
 
 def _select(x: Array, *, k: int, largest: bool) -> Array:
-    return kernels.select(mx.argpartition, mx.stop_gradient(x), k=k, largest=largest).astype(
-        mx.int32
-    )
+    indices = kernels.select(mx.argpartition, mx.stop_gradient(x), k=k, largest=largest)
+    return indices.astype(mx.int32)
 
 
 @batched
@@ -61,7 +58,6 @@ def _erfinv(x: Array) -> Array:
     return mx.erfinv(x) if x.dtype == mx.float32 else NotImplemented  # It has only that precision.
 
 
-# `mx.erf` has no digit right near zero, and `mx.logsumexp` and `mx.softmax` add one by one.
 def _windows(x: Array, *, axis: int, size: int, step: int) -> Array:
     """MLX counts strides in elements, as if `x` had no gaps."""
     shape, strides = [*x.shape, size], [math.prod(x.shape[a + 1 :]) for a in [*range(x.ndim), axis]]
@@ -69,6 +65,7 @@ def _windows(x: Array, *, axis: int, size: int, step: int) -> Array:
     return mx.as_strided(x, shape, strides) if 0 < math.prod(shape) < 2**31 else NotImplemented
 
 
+# `mx.erf` has no digit right near zero, and `mx.logsumexp` and `mx.softmax` add one by one.
 ROWS = kernels.rows_for(
     {
         "extra.at.scatter": _scatter,

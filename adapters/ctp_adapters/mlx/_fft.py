@@ -2,15 +2,15 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import mlx.core as mx
 
-from ctp._adapter_api import Array
+from ctp._adapter_api import Array, Function
 from ctp._portable.arguments import axes_of, integers
 from ctp._portable.arrays import along
 from ctp._portable.derivatives.attaching import following, may_differentiate
+from ctp._portable.fft import Sizes, sizes_and_axes
 from ctp_adapters.mlx._adapter import kit
 from ctp_adapters.mlx._operands import check_single
 
@@ -22,46 +22,25 @@ def warn_if_narrowed(x: Array, function: str) -> None:
             f"mlx has no complex128, so {function} of float64 has single precision. "
             "Convert to float32 first to accept that.",
             RuntimeWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
 def along_axis(
-    native: Callable[..., Array],
-    x: Array,
-    /,
-    *,
-    n: int | None = None,
-    axis: int = -1,
-    norm: str = "backward",
+    native: Function, x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward"
 ) -> Array:
-    """A transform along one axis."""
-    warn_if_narrowed(x, "an FFT")
-    return _with_forward_mode(native, x, n, axis, norm)
+    return _transform(native, x, n, axis, norm)
 
 
 def along_axes(
-    native: Callable[..., Array],
-    x: Array,
-    /,
-    *,
-    s: Sequence[int] | None = None,
-    axes: Sequence[int] | None = None,
-    norm: str = "backward",
+    native: Function, x: Array, /, *, s: Sizes = None, axes: Sizes = None, norm: str = "backward"
 ) -> Array:
-    """A transform along several axes."""
+    return _transform(native, x, *sizes_and_axes(x, s, axes), norm)
+
+
+def _transform(native: Function, x: Array, sizes: Any, axes: Any, norm: str) -> Array:
     warn_if_narrowed(x, "an FFT")
-    if s is not None:
-        # MLX needs the axes with the sizes, and does not know that -1 keeps a size.
-        axes = range(-len(s), 0) if axes is None else axes
-        s = tuple(x.shape[axis] if n == -1 else n for n, axis in zip(s, axes, strict=True))
-    return _with_forward_mode(native, x, s, None if axes is None else list(axes), norm)
-
-
-def _with_forward_mode(
-    native: Callable[..., Array], x: Array, sizes: Any, axes: Any, norm: str
-) -> Array:
-    """In MLX 0.32.5, the tangent of a real result of odd length is one element short."""
+    # In MLX 0.32.5, the tangent of a real result of odd length is one element short.
     is_odd = sizes is not None and math.prod(integers(sizes, "the size")[-1:]) % 2
     if not (is_odd and native in (mx.fft.irfft, mx.fft.irfftn) and may_differentiate(kit, x)):
         return native(x, sizes, axes, norm)

@@ -7,7 +7,6 @@ operation that MLX does not fuse. It also writes constants into the source, and 
 
 import cmath
 import math
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -26,13 +25,6 @@ _MEMBERS = (
 _FUNCTIONS = ("abs", "add", "left_shift", "multiply", "negative", "power", "square", "subtract")
 
 
-class _Thread(threading.local):
-    traces = 0
-
-
-_thread = _Thread()
-
-
 def is_misspelt(number: Any) -> bool:
     """Tell whether this is a number with a part of -0, or a complex one that is not finite."""
     if type(number) is complex:
@@ -47,18 +39,16 @@ def as_input(number: complex, dtype: DType) -> Array:
 
 def beside(x: Array, number: Any) -> Any:
     """Return an operand for `x` that `mx.compile` gets right."""
-    return (
-        as_input(number, mx.divide(mx.zeros((), x.dtype), number).dtype)
-        if is_misspelt(number)
-        else number
-    )
+    if not is_misspelt(number):
+        return number
+    return as_input(number, mx.divide(mx.zeros((), x.dtype), number).dtype)
 
 
 def unfused(native: Function) -> Function:
     """Return a function that does the same, and in a trace ends the kernel if it can wrap."""
 
     def function(*args: Any, **kwargs: Any) -> Array:
-        if _thread.traces:
+        if _OPERATORS.depth.count:
             return _ending_kernel(native, *args, **kwargs)
         return native(*args, **kwargs)
 
@@ -84,9 +74,5 @@ _MODULE = Hooks([mx], dict.fromkeys(_FUNCTIONS, _ending_kernel))
 
 @contextmanager
 def tracing() -> Iterator[None]:
-    _thread.traces += 1
-    try:
-        with _OPERATORS, _MODULE:
-            yield
-    finally:
-        _thread.traces -= 1
+    with _OPERATORS, _MODULE:
+        yield

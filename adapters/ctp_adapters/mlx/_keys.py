@@ -90,9 +90,8 @@ def is_basic(key: Key) -> bool:
 
 def assign(x: Array, key: Any, value: Any) -> Key | None:
     """Do `x[key] = value`. Return a basic key that covers all that changed, if anything did."""
-    value = (value if isinstance(value, mx.array) else xp.asarray(value, dtype=x.dtype)).astype(
-        x.dtype
-    )
+    is_own = isinstance(value, mx.array)
+    value = value.astype(x.dtype) if is_own else xp.asarray(value, dtype=x.dtype)
     if isinstance(key, mx.array) and key.dtype == mx.bool_ and value.size == 1:
         # This needs no count of the elements, so it stays lazy and traceable.
         keys.parse(kit, key, x.shape)

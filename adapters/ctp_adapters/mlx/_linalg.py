@@ -19,13 +19,13 @@ from ctp._adapter_api import (
     transfer,
 )
 from ctp._portable import linalg
+from ctp._portable.arguments import choice
 from ctp_adapters.mlx._adapter import adapter, xp
 from ctp_adapters.mlx._batching import batched
-from ctp_adapters.mlx._elementwise import is_complex
 from ctp_adapters.mlx._fft import warn_if_narrowed
 from ctp_adapters.mlx._streams import CPU, using
 
-transposed = mx.matrix_transpose
+is_complex, transposed = adapter.arrays.is_complex, mx.matrix_transpose
 #: From this many elements in the unwanted square factor, a thin SVD goes through QR.
 _LARGE_FACTOR = 2**16
 
@@ -149,31 +149,11 @@ def eigvalsh(x: Array, /) -> Array:
     return mx.linalg.eigvalsh(x, stream=mx.cpu)
 
 
-def _qr_by_reflections(mode: str, x: Array) -> list[Array]:
-    """Return LAPACK's factors of complex matrices. This is slow, but needs no values."""
-    m, n = x.shape[-2:]
-    rows, reflections = mx.arange(m)[:, None], []
-    for j in range(min(m, n)):
-        pivot, below = x[..., j : j + 1, j : j + 1], mx.where(rows > j, x[..., j : j + 1], 0)
-        done = (pivot.imag == 0) & mx.all(below == 0, axis=-2, keepdims=True)
-        length = xp.linalg.vector_norm(mx.where(rows == j, pivot, below), axis=-2, keepdims=True)
-        target = mx.where(length == 0, 1, mx.where(pivot.real < 0, length, -length))
-        v = mx.where(rows == j, 1, below / (pivot - target))
-        weight = mx.where(done, 0, (target - pivot) / target)
-        x = x - weight.conj() * v * (transposed(v.conj()) @ x)
-        reflections.append((weight, v))
-    k = m if mode == "complete" else min(m, n)
-    q = xp.eye(m, k, dtype=x.dtype)
-    for weight, v in reversed(reflections):
-        q = q - weight * v * (transposed(v.conj()) @ q)
-    return [q, mx.triu(x[..., :k, :])]
-
-
 def _qr_on_host(mode: str, x: Array) -> list[Array]:
     try:
         values = ctp.to_array(mx.stop_gradient(x))
     except RefusedError:  # In `mx.compile` and `mx.vmap` there are no values.
-        return _qr_by_reflections(mode, x)
+        return linalg.qr_by_reflections(xp, x, mode)
     announce_host_trip(adapter, "linalg.qr")
     factors: Any = np.linalg.qr(values, mode)  # type: ignore[call-overload]
     return [transfer(factor, adapter) for factor in factors]
@@ -185,8 +165,7 @@ _real_qr = batched(lambda x: mx.linalg.qr(x, stream=mx.cpu))
 
 def qr(x: Array, /, *, mode: str = "reduced") -> QRResult:
     """The QR factors of each matrix. NumPy computes them for complex input."""
-    if mode not in ("reduced", "complete"):
-        raise ValueError(f"mode is 'reduced' or 'complete', not {mode!r}.")
+    choice(mode, "mode=", ("reduced", "complete"))
     *batch, m, n = x.shape
     k = m if mode == "complete" else min(m, n)
     if x.size == 0:

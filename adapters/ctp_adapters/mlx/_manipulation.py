@@ -7,7 +7,7 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import Array, Axes
-from ctp._portable import exact, keys, manipulation, sets
+from ctp._portable import exact, keys, sets
 from ctp._portable.arguments import axes_of, only_axis
 from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._creation import fitting
@@ -74,16 +74,10 @@ def _sortable(x: Array) -> Array:
     return x.astype(mx.uint8) if x.dtype == mx.bool_ else x  # Metal cannot sort bool.
 
 
-def _ascending(x: Array, axis: int) -> Array:
-    return mx.argsort(_sortable(mx.stop_gradient(x)), axis).astype(INDEX_DTYPE)
-
-
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
-    return (
-        manipulation.descending_argsort(mx, _ascending, x, axis)
-        if descending
-        else _ascending(x, axis)
-    )
+    if descending:  # Reversed twice, equal elements keep their order.
+        return (x.shape[axis] - 1) - mx.flip(argsort(mx.flip(x, axis), axis=axis), axis)
+    return mx.argsort(_sortable(mx.stop_gradient(x)), axis).astype(INDEX_DTYPE)
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:

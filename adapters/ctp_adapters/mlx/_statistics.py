@@ -58,8 +58,6 @@ def cumprod(x: Array, axis: int, dtype: DType) -> Array:
 def matmul(x1: Array, x2: Array, /) -> Array:
     if x1.dtype in INTEGERS and x2.dtype in INTEGERS:
         dtype = mx.result_type(x1, x2)
-        if not (x1.ndim and x2.ndim) or x1.shape[-1] != x2.shape[-min(2, x2.ndim)]:
-            raise ValueError(f"Cannot multiply matrices of shapes {x1.shape} and {x2.shape}.")
         floating = mx.float64 if has_float64() else mx.float32
         return integer_matmul(mx, x1.astype(dtype), x2.astype(dtype), floating)
     return long_matmul(xp, mx.matmul, x1, x2) if x1.size > LONG else mx.matmul(x1, x2)

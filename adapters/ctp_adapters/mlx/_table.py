@@ -72,10 +72,6 @@ def _portable_binary(function: Function) -> Row:
     return composed(with_numpy_operands(partial(function, xp)), _ABSENT)
 
 
-def _with_complex_limits(name: str, function: Function) -> Function:
-    return complex_limits.corrected(xp, elementwise.join, elementwise.is_complex, name, function)
-
-
 def _guarded(function: Function) -> Function:
     return portable_linalg.nan_unless_finite(xp, function)
 
@@ -114,7 +110,12 @@ TABLE = {
     "nextafter": composed(with_numpy_operands(elementwise.nextafter), _ABSENT),
     "signbit": composed(elementwise.signbit, _ABSENT),
     "exp": native(elementwise.exp, "In single precision it overflows from 88.4, not 88.7."),
-    "expm1": native(_with_complex_limits("expm1", elementwise.expm1), "It refuses complex input."),
+    "expm1": native(
+        complex_limits.corrected(
+            kit, "expm1", mx.expm1, partial(portable_elementwise.complex_expm1, kit)
+        ),
+        "It refuses complex input.",
+    ),
     **{
         name: native(streams.complex_on_cpu(getattr(mx, name)), "A GPU has no complex kernel.")
         for name in ("acosh", "asinh", "atanh")
@@ -123,8 +124,8 @@ TABLE = {
         name: native(streams.complex_on_cpu(getattr(mx, name)), _BY_FORMULA)
         for name in _COMPLEX_FORMULAS
     },
-    "tan": native(_with_complex_limits("tan", mx.tan), complex_limits.REASON),
-    "tanh": native(_with_complex_limits("tanh", mx.tanh), complex_limits.REASON),
+    "tan": native(complex_limits.corrected(kit, "tan", mx.tan), complex_limits.REASON),
+    "tanh": native(complex_limits.corrected(kit, "tanh", mx.tanh), complex_limits.REASON),
     "floor_divide": native(
         with_operands(elementwise.floor_divide),
         f"{_TRAPS} It floors a rounded quotient: 1 // 0.1 is 10.",
@@ -132,7 +133,7 @@ TABLE = {
     "remainder": native(
         with_operands(elementwise.remainder), f"{_TRAPS} {portable_elementwise.ZERO_REMAINDER}"
     ),
-    "sign": native(elementwise.sign, "It gives 0 for NaN."),
+    "sign": native(partial(portable_elementwise.sign, kit, mx.sign), "It gives 0 for NaN."),
     "matmul": native(
         with_numpy_operands(statistics.matmul), f"It refuses integers. {products.ONE_BY_ONE}"
     ),

@@ -3,13 +3,12 @@
 import shutil
 import sys
 from collections.abc import Hashable, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 import mlx.core as mx
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, Flat, Function
+from ctp._adapter_api import Array, Flat, Function
 from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _values as values
 from ctp_adapters.mlx._autodiff import Autodiff, is_shapeless
@@ -20,15 +19,11 @@ from ctp_adapters.mlx._streams import evaluate, has_float64, has_no_values
 
 
 class _Tracer(Autodiff):
-    loops = None
     vmap = staticmethod(vmap)
     sees_writes = False
 
     def is_tracing(self, arrays: Sequence[Array]) -> bool:
         return False  # `mx.compile` itself calls the function when it is given a tracer.
-
-    def settings(self) -> Hashable:
-        return None
 
     def layouts(self, arrays: Sequence[Array]) -> Hashable:
         return tuple([(x.shape, x.dtype) for x in arrays])
@@ -66,15 +61,6 @@ class _Tracer(Autodiff):
         if isinstance(error, values.ValueRead):
             return True
         return isinstance(error, ValueError | RuntimeError) and has_no_values(error)
-
-    def lending(self, device: Device) -> AbstractContextManager[object]:
-        return mx.stream(device)
-
-    def array_classes(self) -> Sequence[type]:
-        return [mx.array]
-
-    def checked_index(self, index: Array, length: int) -> Array:
-        return index  # MLX is no engine.
 
 
 class MlxTransforms(api.Transforms):

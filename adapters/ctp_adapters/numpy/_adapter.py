@@ -20,6 +20,7 @@ _REFUSED = {
     ("scipy", "sparray"): "A SciPy sparse array is not dense. Use ctp.sparse.asmatrix(x).",
 }
 _DTYPE = np.dtype  # Looking it up in NumPy each time shows in the generics' timings.
+_ARRAYS = (np.ndarray, np.generic)
 _NAMES = {np.dtype(name): name for name in _dtypes.STANDARD}
 _DEFAULTS = {
     "integral": np.dtype(int).name,
@@ -50,6 +51,14 @@ class NumPyDTypes(api.DTypes):
 class NumPyLikeArrays(api.Arrays):
     takes_scalars = api.USUAL_SCALARS
 
+    def is_complex(self, x: Any) -> bool:
+        return getattr(getattr(x, "dtype", None), "kind", "") == "c"
+
+    def join(self, real: Array, imag: Array) -> Array:
+        result = self.xp.empty_like(real, dtype=np.result_type(real.dtype, np.complex64))
+        result.real, result.imag = real, imag
+        return result
+
     def matmul(self, a: Array, b: Array) -> Array:
         product = self.xp.matmul(a, b)
         if product.dtype == a.dtype:
@@ -59,6 +68,11 @@ class NumPyLikeArrays(api.Arrays):
 
 
 class _Arrays(NumPyLikeArrays):
+    def is_complex(self, x: Any) -> bool:
+        if isinstance(x, _ARRAYS):
+            return x.dtype.kind == "c"
+        return isinstance(x, complex | list | tuple) and np.iscomplexobj(self.xp.asarray(x))
+
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
         return np.array(data, self.adapter.dtypes.native(dtype))
 
@@ -67,15 +81,13 @@ class _Arrays(NumPyLikeArrays):
 
 
 class _Library(api.Library):
-    array_types = (np.ndarray, np.generic)
+    array_types = _ARRAYS
+    deviations = DEVIATIONS
     scalar_types = (np.generic,)
 
     def refusal(self, cls: type) -> str | None:
         keys = ((base.__module__.partition(".")[0], base.__name__) for base in cls.__mro__)
         return next(filter(None, map(_REFUSED.get, keys)), None)
-
-    def deviations(self) -> Sequence[Any]:
-        return DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         return with_borrowed_autodiff(GAPS)

@@ -10,7 +10,7 @@ import numpy as np
 from ctp._adapter_api import SCALARS, Array, Device, DType, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp._portable import complex_limits, elementwise, exact, limits
-from ctp._portable.numpy_like import deliver, join
+from ctp._portable.numpy_like import deliver
 from ctp_adapters.numpy._adapter import kit, xp
 from ctp_adapters.numpy._sums import HALVES, is_ordinary
 
@@ -24,7 +24,6 @@ with np.errstate(all="ignore"):
     #: In some builds of NumPy, acosh(0 + NaN j) has NaN for its imaginary part too.
     ACOSH_STRAYS = any(np.isnan(np.acosh(np.array(complex(0, np.nan), c)).imag) for c in "FD")
 _where: Any = np.where
-_join = partial(join, np)
 _REAL = (float, int)
 #: Below this many elements a stable sort is quicker than an unstable one and its repair.
 _SMALL_SORT = 512
@@ -174,27 +173,12 @@ def finite_only(native: Callable[..., Any], x: Array, /, *args: Any, **kwargs: A
     return native(x, *args, **kwargs)
 
 
-def sign(x: Array, /, **kwargs: Any) -> Array:
-    if x.dtype.kind == "c":
-        with np.errstate(invalid="ignore"):
-            x = elementwise.near_unit(np, _join, x)
-    return np.sign(x, **kwargs)
-
-
-def with_complex_limits(name: str) -> Function:
-    """Correct a ufunc for complex input, whatever else it is given."""
+def if_complex(name: str) -> Function:
+    """Correct a ufunc for complex input."""
     native = getattr(np, name)
-    finite = partial(elementwise.complex_log1p, xp, _join) if name == "log1p" else native
-    corrected = complex_limits.corrected(xp, _join, lambda x: True, name, finite)
-
-    def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
-        if type(x) is not _ndarray and isinstance(x, complex | list | tuple):
-            x = np.asarray(x)
-        if not (isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "c"):
-            return native(x, *args, **kwargs)
-        # The formulas compute with NaN on purpose.
-        with np.errstate(invalid="ignore"):
-            result = corrected(x.astype(kwargs.get("dtype") or x.dtype, copy=False))
-        return np.positive(result, *args, **kwargs) if args or kwargs else result[()]
-
-    return function
+    finite = partial(elementwise.complex_log1p, kit) if name == "log1p" else native
+    at_limits = partial(complex_limits.at_limits, kit, name, finite)
+    function = partial(elementwise.complex_sign, kit) if name == "sign" else at_limits
+    # The formulas compute with NaN on purpose.
+    quietly = np.errstate(invalid="ignore")(lambda x: function(np.asanyarray(x))[()])
+    return complex_limits.if_complex(kit, quietly, native)

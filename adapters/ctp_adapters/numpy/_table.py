@@ -48,7 +48,8 @@ TABLE = {
     "finfo": native(functions.finfo, limits.FIELDS),
     "isdtype": native(functions.isdtype, "It takes microseconds, and does not know bfloat16."),
     "sign": native(
-        functions.sign, "For complex input it warns at zero, and fails at extreme magnitudes."
+        functions.if_complex("sign"),
+        "For complex input it warns at zero, and fails at extreme magnitudes.",
     ),
     "sort": native(functions.sort, "A stable sort takes many times as long as it must."),
     "where": native(functions.where, limits.WRAPS),
@@ -74,8 +75,8 @@ TABLE = {
         )
         for name in ("ihfft", "rfft", "rfftn")
     },
-    "log1p": native(functions.with_complex_limits("log1p"), elementwise.ADDS_ONE),
-    **{name: native(functions.with_complex_limits(name), complex_limits.REASON) for name in _STRAY},
+    "log1p": native(functions.if_complex("log1p"), elementwise.ADDS_ONE),
+    **{name: native(functions.if_complex(name), complex_limits.REASON) for name in _STRAY},
     **{
         f"linalg.{name}": native(
             partial(functions.finite_only, getattr(compat.linalg, name)), linalg.NOT_FINITE

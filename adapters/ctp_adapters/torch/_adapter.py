@@ -8,7 +8,7 @@ import array_api_compat.torch as compat
 import torch
 
 from ctp import _adapter_api as api
-from ctp._adapter_api import Array, Device, DType, Gap, Place
+from ctp._adapter_api import Array, Device, DType, DTypeError, Gap, Place
 from ctp._adapter_api import dtypes as _dtypes
 from ctp_adapters.torch._deviations import (
     DEVIATIONS,
@@ -35,6 +35,15 @@ def scalar(value: Any, dtype: DType, device: Device) -> Array:
     return torch.empty((), dtype=on_host.dtype, device=device).fill_(on_host)
 
 
+def into(out: Array, result: Array) -> Array:
+    """Honour PyTorch's `out=` for a result that took several steps."""
+    if out is None:
+        return result
+    if not torch.can_cast(result.dtype, out.dtype):
+        raise DTypeError(f"A result of {result.dtype} cannot be written to out= of {out.dtype}.")
+    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+
+
 @cache
 def _masks_any_dtype() -> bool:
     try:
@@ -46,9 +55,7 @@ def _masks_any_dtype() -> bool:
 
 class _Library(api.Library):
     array_types = (torch.Tensor,)
-
-    def deviations(self) -> Sequence[Any]:
-        return (*DEVIATIONS, EMPTY_TRANSFORMS) if IS_OLDER else DEVIATIONS
+    deviations = (*DEVIATIONS, EMPTY_TRANSFORMS) if IS_OLDER else DEVIATIONS
 
     def gaps(self, device: Device) -> Sequence[Gap]:
         gaps = GAPS if _masks_any_dtype() else (*GAPS, UNSIGNED_MASKS)
@@ -129,6 +136,11 @@ class _DTypes(api.DTypes):
 
 class _Arrays(api.Arrays):
     takes_scalars = api.USUAL_SCALARS
+    is_complex = staticmethod(torch.is_complex)
+    join = staticmethod(torch.complex)
+
+    def deliver(self, result: Array, /, *, out: Array = None) -> Array:
+        return into(out, result)
 
     def from_python(self, data: Any, dtype: str, device: Device) -> Array:
         native = self.adapter.dtypes.known[dtype]

@@ -1,49 +1,50 @@
 """PyTorch's autodiff."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ctp._adapter_api import Array, Flat, Function, Paired, Pullback, Rule
+from ctp._adapter_api import Array, Function, Paired, Pullback, Rule, Tracer, constant
 from ctp._portable.derivatives.attaching import by_reverse_mode
 from ctp_adapters.torch import _private as private
-from ctp_adapters.torch._compiler import is_recording
+from ctp_adapters.torch._compiler import recordings
 from ctp_adapters.torch._rules import Attached, Call, recording
-from ctp_adapters.torch._values import KeepingGradients
+from ctp_adapters.torch._values import KeepingGradients, gradients
 
 
 def _watched(function: Paired, arrays: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-    with nullcontext() if torch.compiler.is_compiling() else KeepingGradients():
+    if torch.compiler.is_compiling():
         values, others = function(*arrays)
+    else:
+        with gradients, KeepingGradients():
+            values, others = function(*arrays)
     return list(values), list(others)
 
 
-class Autodiff:
+class Autodiff(Tracer):
     def value_and_grad(
-        self, function: Flat, arrays: Sequence[Array]
-    ) -> tuple[Sequence[Array], Sequence[Array]]:
+        self, function: Paired, arrays: Sequence[Array]
+    ) -> tuple[Array, Sequence[Array], Sequence[Array]]:
         def with_aux(arrays: list[Array]) -> tuple[Array, list[Array]]:
-            (value, *others), _ = _watched(lambda *arrays: (function(*arrays), []), arrays)
+            (value,), others = _watched(function, arrays)
             return value, others
 
         slopes, (value, others) = torch.func.grad_and_value(with_aux, has_aux=True)(list(arrays))
-        return [value, *others], slopes
+        return value, slopes, others
 
     def jvp(
         self, function: Paired, arrays: Sequence[Array], tangents: Sequence[Array]
     ) -> tuple[Sequence[Array], Sequence[Array], Sequence[Array]]:
-        if is_recording():  # In PyTorch 2.13, forward mode fails on fake tensors beside a constant.
+        if (
+            recordings.count
+        ):  # In PyTorch 2.13, forward mode fails on fake tensors beside a constant.
             values, others = _watched(function, arrays)
             zeros = [torch.zeros(x.shape, dtype=x.dtype, device=x.device) for x in values]
-            return (
-                values,
-                by_reverse_mode(self.pull_back, function, arrays, tangents, zeros),
-                others,
-            )
+            changes = by_reverse_mode(self.pull_back, function, arrays, tangents, zeros)
+            return values, changes, others
         private.load_forward_mode()
         # It refuses a tensor whose elements share memory.
         primals, given = ([x.contiguous() for x in part] for part in (arrays, tangents))
@@ -58,11 +59,6 @@ class Autodiff:
         watched = partial(_watched, function)
         values, transpose, others = torch.func.vjp(watched, list(arrays), has_aux=True)
         return values, lambda cotangents: transpose(list(cotangents))[0], others
-
-    def pull_back(
-        self, function: Paired, arrays: Sequence[Array], cotangents: Sequence[Array]
-    ) -> list[Array]:
-        return list(self.vjp(function, arrays)[1](cotangents))
 
     def may_differentiate(self, values: Sequence[Any]) -> bool:
         for x in values:
@@ -82,7 +78,7 @@ class Autodiff:
         # PyTorch 2.6 judges what a closure holds on entry, but an item when it is read.
         held = [function]
 
-        @private.run_by_dynamo
+        @constant
         def allow() -> None:  # Not before it is needed, since it imports the compiler.
             torch.compiler.allow_in_graph(function)
 
@@ -102,6 +98,3 @@ class Autodiff:
 
     def stop_gradient(self, x: Array) -> Array:
         return x.detach()
-
-    def note_move(self, x: Array) -> None:
-        """Moving any tracer is refused."""

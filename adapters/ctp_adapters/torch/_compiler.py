@@ -41,16 +41,8 @@ def layout_of(x: Array) -> tuple[Any, ...]:
     return type(x), x.shape, x.stride(), x.dtype, x.device, x.requires_grad, x.is_conj(), x.is_neg()
 
 
-class _Thread(threading.local):
-    recordings = 0
-
-
-_thread = _Thread()
-
-
-def is_recording() -> bool:
-    """Tell whether this thread is tracing a function for `Compiled`."""
-    return _thread.recordings > 0
+#: Is entered while a function is traced for `Compiled`.
+recordings = api.Depth()
 
 
 class _Watch(TorchFunctionMode):  # type: ignore[misc]
@@ -159,18 +151,16 @@ class Compiled:
         watch = _Watch()
 
         def watched(*fakes: Array) -> list[Array]:
-            with torch.enable_grad(), watch:
+            with recordings, torch.enable_grad(), watch:
                 return self._function(*fakes)
 
         # PyTorch would log each error of the function's, as well as raise it.
         logger = logging.getLogger(private.TRACING_LOGGER)
         was_disabled, logger.disabled = logger.disabled, True
-        _thread.recordings += 1
         try:
             # Detached, so that a tensor that is passed twice gets two inputs.
             graph = private.trace(watched, [x.detach() for x in arrays])
         finally:
-            _thread.recordings -= 1
             logger.disabled = was_disabled
         spell_complex_numbers(graph.graph)
         self._constants, self._read, self._shared = lift_constants(graph), watch.read, None

@@ -21,8 +21,6 @@ from ctp._portable.limits import checked_fill
 from ctp._portable.nested import check_fits
 from ctp_adapters.torch._adapter import adapter, scalar
 
-_KINDS = ("real floating", "complex floating")
-
 
 def asarray(
     obj: Any,
@@ -46,12 +44,13 @@ def asarray(
         obj, copy = transfer(obj, adapter, device, dtype, copy), None
         if not kwargs:
             return obj
-    elif isinstance(obj, (list, tuple)) and not kwargs and copy is not False and _has_tensor(obj):
+    elif not kwargs and copy is not False and nested.holds(obj, torch.Tensor):
         return _from_tensors(obj, dtype, device)
     elif dtype is None or dtype.is_floating_point or dtype.is_complex or not dtype.is_signed:
         # `torch.asarray` wraps negative integers, and makes large floats infinite.
-        is_complex = dtype is None and complex in nested.contents(obj)[1]
-        check_fits(obj, dtype or adapter.dtypes.default(_KINDS[is_complex]))
+        check_fits(
+            obj, dtype or adapter.dtypes.default(nested.kind_of({float, *nested.contents(obj)[1]}))
+        )
     else:
         check_python_data(obj)
     if type(obj) in SCALARS and copy is not False and not kwargs:
@@ -61,18 +60,12 @@ def asarray(
 
 def _from_tensors(rows: Any, dtype: DType, device: Device) -> Array:
     """`torch.asarray` reads the tensors in a list as numbers, and so drops their gradients."""
-    _, types, others = nested.contents(rows)
+    samples = nested.samples(rows)
     if dtype is None:
-        samples = {(type(x), getattr(x, "dtype", None)): x for x in others}.values()
-        dtypes = [asarray(x).dtype for x in (*samples, *[cls() for cls in types])]
-        dtype = reduce(torch.promote_types, dtypes)
+        dtype = reduce(torch.promote_types, [asarray(x).dtype for x in samples])
     if device is None:
-        device = next(x.device for x in others if isinstance(x, torch.Tensor))
+        device = next(x.device for x in samples if isinstance(x, torch.Tensor))
     return nested.joined(adapter, rows, dtype, device)
-
-
-def _has_tensor(rows: Any) -> bool:
-    return any(isinstance(x, torch.Tensor) for x in nested.contents(rows)[2])
 
 
 def linspace(start: Any, stop: Any, /, num: int, *, dtype: DType = None, **kwargs: Any) -> Array:

@@ -37,13 +37,16 @@ def _replace_slices(x: Array, values: Array, *, slices: tuple[slice, ...]) -> Ar
     return values
 
 
-def _as_signed(step: str, x: Array, *others: Array, operation: str, **options: Any) -> Array:
-    """Update the unsigned dtypes that have no kernels. With the top bit flipped, order is kept."""
+def _as_signed(step: str, x: Array, *others: Array, **options: Any) -> Any:
+    """Serve the unsigned dtypes that have no kernels. With the top bit flipped, order is kept."""
     if (signed := WIDE_UNSIGNED.get(x.dtype)) is None:
         return NotImplemented
-    flip = torch.iinfo(signed).min if operation in ("minimum", "maximum") else 0
+    flip = 0 if options.get("operation") in ("add", "multiply") else torch.iinfo(signed).min
     arrays = [a.view(signed) ^ flip if a.dtype is x.dtype else a for a in (x, *others)]
-    return (STEPS[step](kit, *arrays, operation=operation, **options) ^ flip).view(x.dtype)
+    result = STEPS[step](kit, *arrays, **options)
+    if isinstance(result, tuple):
+        return (result[0] ^ flip).view(x.dtype), *result[1:]
+    return (result ^ flip).view(x.dtype)
 
 
 def _update(x: Array, rows: Array, values: Array, operation: str) -> Array:
@@ -79,14 +82,6 @@ def _histogram(x: Array, edges: Array, weights: Array | None) -> Array:
     if weights is not None or x.dtype is not edges.dtype or not (countable and _is_plain(x, edges)):
         return NotImplemented
     return torch.histogram(x, edges).hist.long()
-
-
-def _top_k(x: Array, *, k: int, largest: bool) -> Any:
-    if (signed := WIDE_UNSIGNED.get(x.dtype)) is None:
-        return NotImplemented
-    flip = torch.iinfo(signed).min
-    values, indices = STEPS["extra.top_k"](kit, x.view(signed) ^ flip, k=k, largest=largest)
-    return (values ^ flip).view(x.dtype), indices
 
 
 def _select(x: Array, *, k: int, largest: bool) -> Array:
@@ -166,7 +161,7 @@ ROWS = kernels.rows_for(
         "extra.sliding_windows": lambda x, axis, size, step: x.unfold(axis, size, step),
         "sparse.matmul": _sparse_product,
         "extra.solve_triangular": _solve_triangular,
-        "extra.top_k": _top_k,
+        "extra.top_k": partial(_as_signed, "extra.top_k"),
         "extra.top_k.select": _select,
     }
 )

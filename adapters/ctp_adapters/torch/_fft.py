@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from ctp._adapter_api import Array, Function
-from ctp_adapters.torch._promotion import into
+from ctp_adapters.torch._adapter import into
 
 TRANSFORMS = ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft", "fftn", "ifftn", "rfftn", "irfftn")
 

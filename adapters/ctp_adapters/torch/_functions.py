@@ -11,14 +11,13 @@ from ctp._adapter_api import dtypes as _dtypes
 from ctp._portable import elementwise, products
 from ctp._portable.derivatives.rules import ruled
 from ctp._portable.nested import check_fits
-from ctp_adapters.torch._adapter import IS_OLDER, NAMES, kit, xp
+from ctp_adapters.torch._adapter import IS_OLDER, NAMES, into, kit, xp
 from ctp_adapters.torch._indexing import rearrange
 from ctp_adapters.torch._precision import can_widen
 from ctp_adapters.torch._private import has_dispatch_mode, have_dynamo_trace
 from ctp_adapters.torch._promotion import (
     RANGES,
     WIDE_UNSIGNED,
-    into,
     is_beyond,
     promoted,
     result_type,
@@ -32,17 +31,6 @@ _HALF = (torch.float16, torch.bfloat16)
 def with_out(function: Function, /, *args: Any, out: Array = None, **kwargs: Any) -> Array:
     """Take `out=` for a function that would skip its correction if it were given that."""
     return into(out, function(*args, **kwargs))
-
-
-def complex_with_out(corrected: Function, native: Function) -> Function:
-    """`with_out` for a function that is corrected only for complex input."""
-
-    def function(x: Array, /, *, out: Array = None) -> Array:
-        if x.is_complex():
-            return into(out, corrected(x))
-        return native(x) if out is None else native(x, out=out)
-
-    return function
 
 
 def floor_divide(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
@@ -108,15 +96,6 @@ def det(x: Array, /) -> Array:
     redone = (1 - 2 * flips) * pivots.sgn().prod(-1) * sizes.log().sum(-1).exp().to(x.dtype)
     is_lost = (~result.isfinite() | (result == 0)) & redone.isfinite() & (redone != 0)
     return torch.where(is_lost, redone, result)
-
-
-def sign(x: Array, /) -> Array:
-    if not x.is_complex():
-        return elementwise.sign(xp, torch.sign, x)
-    # A constant scale keeps the magnitude in range, and the derivative right.
-    largest = torch.maximum(x.detach().real.abs(), x.detach().imag.abs())
-    unit = largest + (largest == 0)
-    return torch.sgn(torch.complex(x.real / unit, x.imag / unit))
 
 
 def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:

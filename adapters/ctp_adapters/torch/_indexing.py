@@ -9,8 +9,8 @@ from ctp._adapter_api import Array, Function
 from ctp._portable import exact, keys, sets
 from ctp._portable.arguments import axes_of, only_axis
 from ctp._portable.toolkit import as_option
-from ctp_adapters.torch._adapter import IS_OLDER, kit, xp
-from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED, into
+from ctp_adapters.torch._adapter import IS_OLDER, into, kit, xp
+from ctp_adapters.torch._promotion import RANGES, WIDE_UNSIGNED
 from ctp_adapters.torch._reading import is_traced
 
 
@@ -99,10 +99,8 @@ def searchsorted(
         raise ValueError("side='left' contradicts right=True.")
     if sorter is not None:
         sorter = (_int64(sorter) if sorter.dtype in RANGES else sorter).contiguous()
-    search, side = (
-        partial(_search, sorter=sorter, **kwargs),
-        side or ("right" if is_right else "left"),
-    )
+    search = partial(_search, sorter=sorter, **kwargs)
+    side = side or ("right" if is_right else "left")
     return into(out, exact.searchsorted(kit, search, _searchable(x1), _searchable(x2), side))
 
 

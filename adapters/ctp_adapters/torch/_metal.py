@@ -6,8 +6,7 @@ import array_api_compat.torch as compat
 import torch
 
 from ctp._adapter_api import Array, announce_host_trip
-from ctp_adapters.torch._adapter import adapter
-from ctp_adapters.torch._promotion import into
+from ctp_adapters.torch._adapter import adapter, into
 
 REASON = "Apple's GPU has none; only there does it use the host."
 

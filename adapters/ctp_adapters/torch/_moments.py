@@ -6,9 +6,8 @@ import torch
 
 from ctp._adapter_api import Array, Axes, DType
 from ctp._portable import linalg, moments
-from ctp_adapters.torch._adapter import NAMES, kit, xp
+from ctp_adapters.torch._adapter import NAMES, into, kit, xp
 from ctp_adapters.torch._metal import factorise
-from ctp_adapters.torch._promotion import into
 from ctp_adapters.torch._reading import is_in_range, is_readable
 from ctp_adapters.torch._statistics import standard_keywords
 

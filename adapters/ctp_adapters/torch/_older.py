@@ -6,9 +6,10 @@ from typing import Any
 import torch
 
 from ctp._adapter_api import Array, Function
+from ctp._portable.complex_limits import if_complex
+from ctp._portable.elementwise import without_minus_one
 from ctp._portable.nested import check_fits
-from ctp_adapters.torch._adapter import IS_OLDER, scalar
-from ctp_adapters.torch._functions import complex_with_out
+from ctp_adapters.torch._adapter import IS_OLDER, kit, scalar
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED, result_type
 
 #: The functions that then also stray at complex infinities.
@@ -40,19 +41,16 @@ def in_range(name: str) -> Function:
     native = getattr(torch, name)
     if not IS_OLDER or name not in _IN_RANGE:
         return native
-    return complex_with_out(lambda z: _IN_RANGE[name](z.resolve_conj()), native)
+    return if_complex(kit, lambda z: _IN_RANGE[name](z.resolve_conj()), native)
 
 
 def dividing_safely(divide: Function) -> Function:
-    """The smallest integer over -1 ends the process, so divide its negative by 1."""
-
     def function(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
-        if isinstance(x1, torch.Tensor) and result_type(x1, x2) in (torch.int32, torch.int64):
-            x1 = x1.to(result_type(x1, x2))
-            if not isinstance(x2, torch.Tensor):
-                x1, x2 = (-x1, 1) if x2 == -1 else (x1, x2)
-            elif x2.is_signed():
-                x1, x2 = torch.where(x2 == -1, -x1, x1), torch.where(x2 == -1, 1, x2)
+        is_signed = isinstance(x1, torch.Tensor) and (
+            not isinstance(x2, torch.Tensor) or x2.is_signed()
+        )
+        if is_signed and (dtype := result_type(x1, x2)) in (torch.int32, torch.int64):
+            x1, x2 = without_minus_one(kit.xp, x1.to(dtype), x2)
         return divide(x1, x2, **kwargs)
 
     return function if IS_OLDER else divide

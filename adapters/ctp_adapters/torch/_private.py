@@ -113,15 +113,6 @@ def have_dynamo_trace(function: Function, *, in_place_of: Function) -> None:
     vars(in_place_of)["_torchdynamo_inline"] = function
 
 
-def run_by_dynamo(function: Function) -> Function:
-    """Do as `torch.compiler.assume_constant_result` does, without importing the compiler.
-
-    Without this, a bare `torch.compile` breaks its graph at a function that has a rule of ctp's.
-    """
-    vars(function)["_dynamo_marked_constant"] = True
-    return function
-
-
 #: The logger that repeats each error of a traced function.
 TRACING_LOGGER = "torch._subclasses.fake_tensor"
 

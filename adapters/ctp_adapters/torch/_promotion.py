@@ -15,7 +15,7 @@ from ctp._adapter_api import SCALARS, Array, DType, DTypeError, Function
 from ctp._adapter_api import dtypes as _dtypes
 from ctp._portable.limits import beyond_dtype
 from ctp._portable.nested import check_fits
-from ctp_adapters.torch._adapter import NAMES, scalar
+from ctp_adapters.torch._adapter import NAMES, into, scalar
 
 #: The unsigned dtypes that PyTorch does not promote, and the signed ones of the same width.
 WIDE_UNSIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
@@ -85,15 +85,6 @@ def promoting(native: Function) -> Function:
         return native(x1, x2, **kwargs)
 
     return function
-
-
-def into(out: Array, result: Array) -> Array:
-    """Honour PyTorch's `out=` for a result that took several steps."""
-    if out is None:
-        return result
-    if not torch.can_cast(result.dtype, out.dtype):
-        raise DTypeError(f"A result of {result.dtype} cannot be written to out= of {out.dtype}.")
-    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
 
 
 def is_beyond(value: Any, x: Any) -> bool:

@@ -9,8 +9,8 @@ import torch
 
 from ctp._adapter_api import Array, Axes, DType, Function
 from ctp._portable.sums import blocked_cumulative_sum
-from ctp_adapters.torch._adapter import xp
-from ctp_adapters.torch._promotion import WIDE_UNSIGNED, into
+from ctp_adapters.torch._adapter import into, xp
+from ctp_adapters.torch._promotion import WIDE_UNSIGNED
 
 _UINT64 = torch.uint64
 #: The dtypes in which a long running sum is inexact, and the one in which its blocks are added.

@@ -65,10 +65,8 @@ def _binary(name: str, function: Function, *, takes_scalar: bool = True) -> Row:
 
 
 def _with_complex_limits(name: str) -> Row:
-    function = complex_limits.corrected(
-        xp, torch.complex, torch.is_complex, name, older.in_range(name)
-    )
-    return native(functions.complex_with_out(function, getattr(torch, name)), complex_limits.REASON)
+    function = complex_limits.corrected(kit, name, getattr(torch, name), older.in_range(name))
+    return native(function, complex_limits.REASON)
 
 
 def _unique(function: Function, portable: Function) -> Row:
@@ -130,7 +128,8 @@ TABLE = {
         "array-api-compat's lets an infinite imaginary part make the real part NaN.",
     ),
     "sign": native(
-        functions.sign, "array-api-compat's breaks `torch.vmap`. A complex magnitude may overflow."
+        partial(elementwise.sign, kit, torch.sign),
+        "array-api-compat's breaks `torch.vmap`. A complex magnitude may overflow.",
     ),
     **{
         name: native(

@@ -9,7 +9,7 @@ from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Flat, Function
 from ctp_adapters.torch import _private as private
 from ctp_adapters.torch._autodiff import Autodiff
-from ctp_adapters.torch._compiler import Compiled, is_recording, layout_of
+from ctp_adapters.torch._compiler import Compiled, layout_of, recordings
 from ctp_adapters.torch._protection import TorchProtection
 from ctp_adapters.torch._reading import is_in_range, is_readable
 from ctp_adapters.torch._values import ValueRead
@@ -28,7 +28,7 @@ _READS_A_BATCH = (
 )
 
 
-class _Tracer(Autodiff):
+class _Tracer(Autodiff, api.Engine):
     loops = None  # PyTorch's are prototypes, which compile at each call.
     sees_writes = True
 
@@ -110,9 +110,6 @@ class TorchTransforms(api.Transforms):
         self, elements: Callable[..., Array], shape: tuple[int, ...], dtype: str, device: Device
     ) -> Array:
         # In a graph these are constants anyway, and a cipher's rounds stall the compiler.
-        with (
-            self.eagerly()
-            if not torch.compiler.is_compiling() and is_recording()
-            else nullcontext()
-        ):
+        is_recording = not torch.compiler.is_compiling() and recordings.count
+        with self.eagerly() if is_recording else nullcontext():
             return super().tabulate(elements, shape, dtype, device)

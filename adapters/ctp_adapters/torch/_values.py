@@ -1,12 +1,11 @@
 """Refusing to read a tensor's value where that would lose a part of the computation."""
 
-import threading
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 
-from ctp._adapter_api import Array, trees
+from ctp._adapter_api import Array, Depth, trees
 from ctp_adapters.torch import _private as private
 
 
@@ -33,11 +32,8 @@ def _is_variable(x: Any) -> bool:
     return any(y.requires_grad for y in private.wrappers(x)) or private.has_tangent(x)
 
 
-class _Thread(threading.local):
-    gradients = 0
-
-
-_thread = _Thread()
+#: Is entered while one of ctp's derivatives runs the user's function.
+gradients = Depth()
 
 
 def as_constant(x: Array) -> Array | None:
@@ -45,19 +41,11 @@ def as_constant(x: Array) -> Array | None:
     plain = private.unwrapped(x)
     # If it is mapped or traced too, it has no one value.
     has_value = plain.shape == x.shape and not private.is_fake(plain)
-    return plain if _thread.gradients and has_value and not _is_variable(x) else None
+    return plain if gradients.count and has_value and not _is_variable(x) else None
 
 
 class KeepingGradients(TorchFunctionMode):  # type: ignore[misc]
     """Under a gradient, lets a value be read just if it has no gradient to lose."""
-
-    def __enter__(self) -> Any:
-        _thread.gradients += 1
-        return super().__enter__()
-
-    def __exit__(self, *exception: Any) -> None:
-        _thread.gradients -= 1
-        super().__exit__(*exception)
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None

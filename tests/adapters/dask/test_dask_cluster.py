@@ -130,7 +130,7 @@ def test_the_history_is_gone_before_the_next_pass_arrives(client):
 
 
 def test_evaluate_raises_what_a_worker_raised(client):
-    with pytest.raises(IndexError, match="out of bounds"):
+    with pytest.raises(IndexError, match="out of range"):
         ctp.evaluate(xp.take(xp.arange(4), xp.asarray([9])))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ctp._adapter_api import Array, DType
-from ctp_adapters.mlx._elementwise import join
+from ctp_adapters.mlx._adapter import adapter
 from ctp_adapters.mlx._keys import native_get, native_set
 from ctp_adapters.mlx._streams import for_scattering
 
@@ -150,5 +150,5 @@ def _from_units(units: Array, dtype: DType) -> Array:
     if units.dtype == dtype:
         return units
     if units.dtype == mx.float32:
-        return join(*mx.unstack(mx.reshape(units, (-1, 2)), axis=1))
+        return adapter.arrays.join(*mx.unstack(mx.reshape(units, (-1, 2)), axis=1))
     return mx.view(units, dtype)

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 import ctp
 from ctp._adapter_api import XP, Array, Device, DType
@@ -37,17 +38,8 @@ def _to_device(x: Array, device: Device, /, *, stream: Any = None) -> Array:
     return x
 
 
-#: NumPy's functions behind the operators, and the standard's names for them.
-_OPERATORS = {
-    **{name: name for name in ("add", "subtract", "multiply", "divide", "floor_divide", "matmul")},
-    **{name: name for name in ("equal", "not_equal", "greater", "greater_equal", "less")},
-    **{
-        name: name
-        for name in ("less_equal", "remainder", "bitwise_and", "bitwise_or", "bitwise_xor")
-    },
-    **{f"{side}_shift": f"bitwise_{side}_shift" for side in ("left", "right")},
-    "power": "pow",
-}
+#: NumPy's functions behind the operators, and the namespace's of the same name.
+_OPERATORS = {getattr(np, f.__name__): f for f, _ in corrections.OPERATORS.values()}
 
 
 def _array_ufunc(x: Array, ufunc: Any, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
@@ -55,10 +47,9 @@ def _array_ufunc(x: Array, ufunc: Any, method: str, /, *inputs: Any, **kwargs: A
 
     `__array_priority__` alone would have MLX cast NumPy's operand, and would rebind `n += x`.
     """
-    if method == "__call__" and not kwargs and ufunc.__name__ in _OPERATORS:
-        return getattr(xp, _OPERATORS[ufunc.__name__])(
-            *(xp.asarray(v) if isinstance(v, list | tuple) else v for v in inputs)
-        )
+    if method == "__call__" and not kwargs and ufunc in _OPERATORS:
+        operands = [xp.asarray(v) if isinstance(v, list | tuple) else v for v in inputs]
+        return _OPERATORS[ufunc](*operands)
     if any(isinstance(out, mx.array) for out in kwargs.get("out", ())):
         return NotImplemented
 

@@ -6,8 +6,7 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import Array, DTypeError, ShapeError
-from ctp_adapters.mlx._adapter import xp
-from ctp_adapters.mlx._corrections import Method, operator
+from ctp_adapters.mlx._corrections import COMPARISONS, OPERATORS, Method, operator
 from ctp_adapters.mlx._dtypes import NAMES
 from ctp_adapters.mlx._keys import native_set
 from ctp_adapters.mlx._streams import lock, routed
@@ -38,30 +37,14 @@ def _update(function: Method, x: Array, other: Any) -> Array:
     return x
 
 
-_REPLACED = {"floordiv": xp.floor_divide, "matmul": xp.matmul, "mod": xp.remainder}
-_NOT_REFLECTED = {
-    "and": xp.bitwise_and,
-    "lshift": xp.bitwise_left_shift,
-    "or": xp.bitwise_or,
-    "rshift": xp.bitwise_right_shift,
-    "xor": xp.bitwise_xor,
+_ARITHMETIC = {
+    name: function for name, (function, _) in OPERATORS.items() if name not in COMPARISONS
 }
-_NATIVE = {
-    "add": xp.add,
-    "mul": xp.multiply,
-    "pow": xp.pow,
-    "sub": xp.subtract,
-    "truediv": xp.divide,
-}
-
 MEMBERS = {
-    **{f"__{name}__": operator(f) for name, f in _REPLACED.items()},
+    **{f"__{name}__": operator(_ARITHMETIC[name]) for name in ("floordiv", "matmul", "mod")},
     **{
-        f"__r{name}__": operator(f, reflected=True)
-        for name, f in (_REPLACED | _NOT_REFLECTED).items()
+        f"__r{name}__": operator(_ARITHMETIC[name], reflected=True)
+        for name in ("floordiv", "matmul", "mod", "and", "or", "xor", "lshift", "rshift")
     },
-    **{
-        f"__i{name}__": operator(routed(partial(_update, f)))
-        for name, f in (_REPLACED | _NOT_REFLECTED | _NATIVE).items()
-    },
+    **{f"__i{name}__": operator(routed(partial(_update, f))) for name, f in _ARITHMETIC.items()},
 }
