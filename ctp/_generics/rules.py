@@ -110,7 +110,28 @@ def _in_range(entry: Any, length: int | None) -> Any:
 
 
 def add(adapter: Adapter, x: Any, y: Any) -> Array:
-    return adapter.xp.add(*_operands(adapter, x, y))
+    first, second = _operands(adapter, x, y)
+    if (first is x and second is y) or not _is_rounded(adapter, x, y, first):
+        return adapter.xp.add(first, second)
+    # The namespace rounds only the sum, which may be far smaller than the integers.
+    total, name = adapter.xp.add(x, y), adapter.dtypes.name
+    return _cast(adapter, total, name(total.dtype), name(first.dtype))
+
+
+def _is_rounded(adapter: Adapter, x: Any, y: Any, promoted: Array) -> bool:
+    """Tell whether to convert the operands to the dtype of `promoted` may round an integer.
+
+    If ctp has not replaced the namespace's `add`, that would do no better.
+    """
+    common = adapter.dtypes.name(promoted.dtype)
+    if common not in _dtypes.REAL_FLOATING or "add" not in adapter.table:
+        return False
+    return any(
+        type(a) is int and abs(a) > 256
+        if type(a) in SCALARS
+        else not _dtypes.holds(common, adapter.dtypes.name(a.dtype))
+        for a in (x, y)
+    )
 
 
 def mul(adapter: Adapter, x: Any, y: Any) -> Array:

@@ -6,16 +6,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError
 from ctp._base.types import XP, Array, Device, DType
 from ctp._portable.arguments import count
-from ctp._portable.nested import SCALARS, check_fits
+from ctp._portable.nested import SCALARS, check_fits, kind_of
 from ctp._portable.toolkit import Toolkit, as_option
 from ctp._seam.table import Function
 from ctp._transfer.moves import transfer_by_dlpack
 
 MISCOUNTS = "It miscounts large integers, and wraps those that do not fit."
+SPACES_BADLY = "It wraps, rounds or makes infinite the values that its dtype cannot hold."
 
 
 def from_dlpack(
@@ -114,14 +117,38 @@ def linspace(
     The ends are Python's floats or complex numbers; or arrays of rank 0, whose gradients are kept.
     """
     num = count(num, "num")
-    ends = [start, stop][: min(num, 1 + endpoint)]
-    is_integral = xp.isdtype(dtype, "integral")
-    numbers = [x for x in ends if type(x) in SCALARS]
-    check_fits([math.floor(x) for x in numbers] if is_integral else numbers, dtype)
+    if type(start) in SCALARS and type(stop) in SCALARS:
+        _check_spaced(start, stop, num, _dtypes.spelling(dtype), endpoint)
     # In two halves if the whole distance may overflow.
     parts = 1 if type(distance := stop - start) in SCALARS and cmath.isfinite(distance) else 2
     steps, intervals = count_to(num), float(num - endpoint)
     values = (steps * ((stop / parts - start / parts) / max(intervals, 1)) + start / parts) * parts
     if endpoint and num > 1:
         values = xp.where(steps == intervals, stop, values)
-    return xp.astype(xp.floor(values) if is_integral else values, dtype)
+    return xp.astype(xp.floor(values) if xp.isdtype(dtype, "integral") else values, dtype)
+
+
+def checked_linspace(
+    kit: Toolkit, native: Function, start: Any, stop: Any, num: int = 50, *args: Any, **options: Any
+) -> Array:
+    """Correct a `linspace` that lets values overflow, or rounds integers otherwise than NumPy."""
+    ends = [x.item() if isinstance(x, np.generic) else x for x in (start, stop)]
+    is_standard = not args and all(key in ("device", "dtype", "endpoint") for key in options)
+    if not (is_standard and all(type(x) in SCALARS for x in ends)):
+        return native(start, stop, num, *args, **options)
+    dtype, endpoint = options.get("dtype"), options.get("endpoint", True)
+    if dtype is None:
+        name = kit.adapter.dtypes.default(kind_of({float, *map(type, ends)}))
+    else:
+        name = _dtypes.spelling(kit.xp.zeros(0, dtype=dtype).dtype)  # It may be `int`, say.
+    _check_spaced(ends[0], ends[1], count(num, "num"), name, endpoint)
+    if name not in _dtypes.INTEGER:
+        return native(start, stop, num, **options)
+    values = np.linspace(float(ends[0]), float(ends[1]), num, endpoint, dtype=name)
+    return kit.xp.asarray(values, device=options.get("device"))
+
+
+def _check_spaced(start: Any, stop: Any, num: int, dtype: str, endpoint: bool) -> None:
+    last = stop if endpoint else stop - (stop - start) / max(num, 1)
+    ends = [start, last][:num]
+    check_fits([math.floor(x) for x in ends] if dtype in _dtypes.INTEGER else ends, dtype)

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from ctp._base import dtypes as _dtypes
+from ctp._base.errors import DTypeError
 from ctp._base.types import Array
+from ctp._portable import nested
 from ctp._portable.toolkit import Toolkit, as_option, is_array
 
 ROUNDS = "It rounds or wraps operands of two dtypes."
@@ -47,6 +49,42 @@ def nearest_in(kit: Toolkit, x: Array, dtype: str) -> tuple[Array, Array, Array]
     whole = xp.trunc(xp.where(under | over, 0.0, x))
     nearest = xp.where(under, kit.constant(low, dtype, x), kit.cast(whole, dtype))
     return xp.where(over, kit.constant(high, dtype, x), nearest), whole > x, over | (whole < x)
+
+
+def may_round(kit: Toolkit, x: Any, dtype: str) -> bool:
+    """Tell whether an operand has integers that a real floating dtype is not known to hold."""
+    if not is_array(x):
+        integers = [n for n in nested.contents(as_option(x))[0] if type(n) is int]
+        return any(abs(n) > 2**24 and floor_in(n, dtype) != n for n in integers)
+    if kit.dtype(x) not in _dtypes.INTEGER or _dtypes.holds(dtype, kit.dtype(x)):
+        return False
+    if (values := kit.values_of(x)) is None:
+        return True
+    with np.errstate(invalid="ignore"):
+        return bool((values.astype(dtype).astype(values.dtype) != values).any())
+
+
+def as_floats(kit: Toolkit, *operands: Any, rounds_to_double: bool) -> tuple[list[Array], str]:
+    """Return the operands in a floating dtype that holds their integers, and the result's dtype.
+
+    If the device has none, that is an error, or in a trace gives NaN. With `rounds_to_double`, an
+    integer may be rounded to float64.
+    """
+    given = kit.together(*operands)
+    dtype, like = kit.common_dtype(*given, floating=True), next(filter(is_array, given))
+    working = _dtypes.promote(dtype, "float32")
+    if any(may_round(kit, x, _dtypes.REAL_PART[working]) for x in given):
+        working = kit.widest(working, like)
+    real, arrays = _dtypes.REAL_PART[working], [kit.converted(x, working, like) for x in given]
+    for place, x in enumerate(given):
+        if not (rounds_to_double and real == "float64") and may_round(kit, x, real):
+            if not is_array(x) or kit.values_of(x) is not None:
+                raise DTypeError(
+                    f"{real} would round these integers. Subtract an origin from them."
+                )
+            _, raised, lowered = nearest_in(kit, x, real)
+            arrays[place] = kit.xp.where(raised | lowered, math.nan, arrays[place])
+    return arrays, dtype
 
 
 def floor_in(value: float, dtype: str) -> Any:

@@ -1,6 +1,7 @@
 """`at`: from a key to the three kinds of update, by a mask, by slices and by rows."""
 
 import math
+from functools import partial
 from typing import Any
 
 from ctp._backends.lookup import borrower_of, find_adapter
@@ -13,7 +14,7 @@ from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit, require_dtype
 from ctp._transfer.moves import transfer
 from ctp._transforms.as_numpy import in_range
-from ctp.extra._updates import assign, combine, flat_rows, scatter
+from ctp.extra._updates import add_to_rows, assign, combine, flat_rows, scatter
 
 _DTYPES = {
     "set": _dtypes.ALL,
@@ -175,7 +176,8 @@ def _update_by_indices(
     x = xp.permute_dims(x, order) if moved else x
     x = xp.reshape(x, (math.prod(lengths), *rest)) if len(lengths) > 1 else x
     x, values = kit.widened(x), kit.widened(values)
-    x = scatter(kit, x, rows, values, operation=operation, drops=None in signs)
+    update = add_to_rows if operation == "add" else partial(scatter, operation=operation)
+    x = update(kit, x, rows, values, drops=None in signs)
     x = xp.reshape(x, (*lengths, *rest)) if len(lengths) > 1 else x
     x = xp.permute_dims(x, tuple(map(order.index, range(len(shape))))) if moved else x
     return kit.cast(x, dtype)

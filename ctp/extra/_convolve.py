@@ -8,11 +8,11 @@ import numpy as np
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ShapeError
-from ctp._base.types import XP, Array
-from ctp._portable import arguments
+from ctp._base.types import Array
+from ctp._portable import arguments, exact
 from ctp._portable.arrays import along
 from ctp._portable.dispatch import portable, public
-from ctp._portable.toolkit import Toolkit
+from ctp._portable.toolkit import Toolkit, is_array
 
 #: For each axis, how many zeros go before and after it. A negative number cuts elements off.
 Margins = tuple[tuple[int, int], ...]
@@ -43,8 +43,20 @@ def convolve(kit: Toolkit, x: Array, kernel: Array, /, *, mode: str = "full") ->
     >>> ctp.extra.convolve(ctp.tensor("numpy", [1, 2, 3]), ctp.tensor("numpy", [1, 10]))
     array([ 1, 12, 23, 30])
     """
-    x, kernel = kit.promoted(x, kernel, within=_dtypes.NUMERIC)
     arguments.choice(mode, "mode=", ("full", "same", "valid"))
+    given = kit.together(x, kernel)
+    pair = kit.promoted(*given, within=_dtypes.NUMERIC)
+    result = _of_one_dtype(kit, *pair, mode=mode)
+    for place, x in enumerate(given):
+        if kit.dtype(result) == "float32" and is_array(x) and exact.may_round(kit, x, "float32"):
+            # A kernel such as [1, -1] leaves nothing but what float32 has rounded away.
+            pair[place] = exact.split(kit, x, "float32")[1]
+            rest = _of_one_dtype(kit, *pair, mode=mode)
+            result = kit.xp.where(kit.xp.isfinite(result), result + rest, result)
+    return result
+
+
+def _of_one_dtype(kit: Toolkit, x: Array, kernel: Array, *, mode: str) -> Array:
     own, other = (arguments.known(kit.shape(a), "convolve") for a in (x, kernel))
     if len(own) != len(other):
         raise ShapeError(f"convolve needs arrays of one rank, not shapes {own} and {other}.")
@@ -72,11 +84,46 @@ def _margins(mode: str, first: int, second: int, length: int, taps: int) -> tupl
 
 @portable("extra.convolve.pad", compiled=False)
 def _padded(kit: Toolkit, x: Array, kernel: Array, *, margins: Margins) -> Array:
-    if kit.fails(np.isfinite, kernel):
-        # The margins hold nothing, and not zeros, which a NaN or an infinity would make NaN.
-        inside = _with_margins(kit, kit.xp.ones_like(x, dtype=kit.xp.bool), margins=margins)
-        return _by_taps(kit.xp, _with_margins(kit, x, margins=margins), kernel, inside)
-    return _convolve(kit, _with_margins(kit, x, margins=margins), kernel)
+    def plain(x: Array) -> Array:
+        return _convolve(kit, _with_margins(kit, x, margins=margins), kernel)
+
+    careful = partial(_with_any_kernel, kit, kernel=kernel, margins=margins)
+    if kit.dtype(x) not in _dtypes.FLOATING or max(map(max, margins)) <= 0:
+        return plain(x)
+    if (taps := kit.values_of(kernel)) is None:
+        return kit.adapter.transforms.unless_doubtful(plain, careful, x, 0)
+    return plain(x) if np.isfinite(taps).all() else careful(x)
+
+
+def _with_any_kernel(kit: Toolkit, x: Array, *, kernel: Array, margins: Margins) -> Array:
+    """Keep the taps that are not finite from the zeros of the margins, which they would make NaN.
+
+    Where such taps meet `x`, the sum is an infinity if all their terms have one sign, or else NaN.
+    """
+    xp, padded, is_finite = kit.xp, _with_margins(kit, x, margins=margins), kit.xp.isfinite(kernel)
+    counts = _count_within(kit, ~is_finite, x, margins)
+    if kit.dtype(x) in _dtypes.COMPLEX:
+        result = _convolve(kit, padded, xp.where(is_finite, kernel, 0.0))
+        return xp.where(counts > 0, complex(math.nan, math.nan), result)
+    signs = xp.where(xp.isinf(kernel), xp.sign(kit.stop_gradient(kernel)), 0.0)
+    result = _convolve(kit, padded, xp.where(is_finite, kernel, signs))
+    votes = xp.round(_convolve(kit, xp.sign(kit.stop_gradient(padded)), signs))
+    is_infinite = xp.abs(votes) == kit.cast(counts, kit.dtype(votes))
+    return result + xp.where(counts > 0, xp.where(is_infinite, votes * math.inf, math.nan), 0.0)
+
+
+def _count_within(kit: Toolkit, marks: Array, x: Array, margins: Margins) -> Array:
+    """Count for each result the marked taps that meet `x`, and not its margins."""
+    xp, counts = kit.xp, kit.cast(marks, "int32")
+    for axis, (before, after) in enumerate(margins):
+        length, taps = x.shape[axis], marks.shape[axis]
+        sums = xp.cumulative_sum(counts, axis=axis, include_initial=True)
+        stops = kit.arange(before + length + after - taps + 1, x) + (taps - before)
+        first, last = (
+            xp.take(sums, xp.clip(i, 0, taps), axis=axis) for i in (stops - length, stops)
+        )
+        counts = last - first
+    return counts
 
 
 @portable("extra.convolve.margins")
@@ -92,15 +139,9 @@ def _with_margins(kit: Toolkit, x: Array, *, margins: Margins) -> Array:
 @portable("extra.convolve")
 def _convolve(kit: Toolkit, x: Array, kernel: Array) -> Array:
     """Return the complete overlaps. The kernel is no longer than `x` along any axis."""
-    return _by_taps(kit.xp, x, kernel, None)
-
-
-def _by_taps(xp: XP, x: Array, kernel: Array, inside: Array | None) -> Array:
     total = None
     for tap in itertools.product(*map(range, kernel.shape)):
         bounds = zip(tap, x.shape, kernel.shape, strict=True)
-        window = tuple(slice(k - 1 - i, n - i) for i, n, k in bounds)
-        term = x[window] * kernel[tap]
-        term = term if inside is None else xp.where(inside[window], term, 0)
+        term = x[tuple(slice(k - 1 - i, n - i) for i, n, k in bounds)] * kernel[tap]
         total = term if total is None else total + term
     return total

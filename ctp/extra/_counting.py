@@ -14,10 +14,7 @@ from ctp._portable import arguments, exact, nested
 from ctp._portable.dispatch import portable, public
 from ctp._portable.keys import signed_index
 from ctp._portable.toolkit import Toolkit, as_option, is_array, require_dtype
-from ctp.extra._updates import scatter
-
-#: Without double precision, about so many weights are added one by one.
-_LONGEST_RUN = 256
+from ctp.extra._updates import add_to_rows
 
 
 @public
@@ -95,24 +92,17 @@ def _sums(kit: Toolkit, totals: Array, weights: Array | None) -> Array:
 @portable("extra.bincount")
 def _bincount(kit: Toolkit, x: Array, weights: Array | None, *, length: int) -> Array:
     """Sums of floating weights may come in a wider dtype."""
-    xp = kit.xp
-    count, tables = x.shape[0], 1
     if weights is None:
         weights = kit.full((1,), 1, x)
-    elif (dtype := kit.dtype(weights)) in _dtypes.FLOATING:
-        weights = kit.cast(weights, dtype := kit.widest(dtype, weights))
-        if _dtypes.REAL_PART[dtype] == "float32":
-            # Several tables take turns. Together they are no larger than the input.
-            tables = max(1, count // max(length, _LONGEST_RUN))
-    if not (count and length):
+    elif kit.dtype(weights) in _dtypes.FLOATING:
+        weights = kit.cast(weights, kit.widest(kit.dtype(weights), weights))
+    if not (x.shape[0] and length):
         return kit.full((length,), 0, weights)
     # One more bin takes what is left out.
-    rows = xp.where((x >= 0) & (x < length), x, length)
-    if tables > 1:
-        rows = rows + kit.arange(count, x) % tables * (length + 1)
-    totals = kit.full((tables * (length + 1),), 0, weights)
-    totals = scatter(kit, totals, rows, weights, operation="add", drops=False)
-    return (xp.sum(xp.reshape(totals, (tables, -1)), axis=0) if tables > 1 else totals)[:length]
+    rows = kit.xp.where((x >= 0) & (x < length), x, length)
+    return add_to_rows(kit, kit.full((length + 1,), 0, weights), rows, weights, drops=False)[
+        :length
+    ]
 
 
 @public

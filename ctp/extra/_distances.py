@@ -8,12 +8,12 @@ from typing import Any
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ShapeError
 from ctp._base.types import XP, Array
-from ctp._portable import arguments
+from ctp._portable import arguments, exact
 from ctp._portable.derivatives.attaching import call_with_rule, may_differentiate
 from ctp._portable.derivatives.elementwise import ratio
 from ctp._portable.dispatch import portable, public
 from ctp._portable.moments import root
-from ctp._portable.toolkit import Toolkit
+from ctp._portable.toolkit import Toolkit, require_dtype
 from ctp._transforms.loop_functions import map_blocks
 from ctp._transforms.operands import hides_values
 from ctp._transforms.reading import read
@@ -53,15 +53,16 @@ def cdist(kit: Toolkit, x: Array, y: Array, /, *, metric: str = "euclidean") -> 
            [5., 0.]])
     """
     arguments.choice(metric, "metric", _METRICS)
-    x, y = kit.promoted(x, y, within=_dtypes.REAL_FLOATING, floating=True)
+    (x, y), dtype = exact.as_floats(kit, x, y, rounds_to_double=metric == "cosine")
+    require_dtype(dtype, _dtypes.REAL_FLOATING)
     first, second = kit.shape(x), kit.shape(y)
     if min(x.ndim, y.ndim) < 2 or arguments.differ(first[-1], second[-1]):
         raise ShapeError(f"cdist needs shapes (..., n, d) and (..., m, d), not {first}, {second}.")
     batch = arguments.broadcast(first[:-2], second[:-2])
     if 0 in (*first, *second):
         shape = arguments.known((*batch, first[-2], second[-2]), "cdist")
-        return kit.full(shape, math.nan if metric == "cosine" else 0, x)
-    return kit.in_single_at_least(_distances, x, y, metric=metric)
+        return kit.full(shape, math.nan if metric == "cosine" else 0, x, dtype)
+    return kit.cast(_distances(kit, x, y, metric=metric), dtype)
 
 
 @portable("extra.cdist", compiled=False)

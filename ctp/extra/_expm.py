@@ -22,8 +22,8 @@ _COEFFICIENTS = [math.comb(_DEGREE, k) / math.perm(2 * _DEGREE, k) for k in rang
 _THETA = 4.25
 #: The first coefficient in the series of that error.
 _ERROR = 1 / (math.comb(2 * _DEGREE, _DEGREE) * math.factorial(2 * _DEGREE + 1))
-#: How many squarings a trace provides for. They serve up to a norm of about 1e12.
-_MOST_SQUARINGS = 40
+#: How many squarings compiled code provides for: for a norm up to about 1e12, and for any.
+_USUAL_SQUARINGS, _MOST_SQUARINGS = 40, 1100
 
 
 @public
@@ -38,8 +38,8 @@ def expm(kit: Toolkit, a: Array, /) -> Array:
     Returns
     -------
     array
-        NaN for a matrix that is not finite. On JAX, in a trace and on a GPU, also if its norm is
-        beyond about 1e12.
+        NaN for a matrix that is not finite. In a trace and on a GPU, also if its norm is beyond
+        about 1e12.
 
     Examples
     --------
@@ -52,19 +52,18 @@ def expm(kit: Toolkit, a: Array, /) -> Array:
     check_square(a)
     if 0 in a.shape:
         return kit.xp.zeros_like(a)
-    return kit.in_single_at_least(_expm, a)
+    is_huge = kit.fails(lambda values: abs(values) < 1e11 / a.shape[-1], kit.widened(a))
+    return kit.in_single_at_least(_expm, a, most=_MOST_SQUARINGS if is_huge else _USUAL_SQUARINGS)
 
 
 @portable("extra.expm")
-def _expm(kit: Toolkit, a: Array) -> Array:
+def _expm(kit: Toolkit, a: Array, *, most: int) -> Array:
     xp = kit.xp
     is_finite = xp.all(xp.isfinite(a), axis=(-2, -1), keepdims=True)
     a = xp.where(is_finite, a, 0.0)
     counts = _count_squarings(kit, kit.stop_gradient(a))
     scaled = a * 2.0**-counts
-    return xp.where(
-        is_finite, _undo_scaling(kit, _approximant(kit, scaled), scaled, counts), math.nan
-    )
+    return xp.where(is_finite, _undo_scaling(kit, scaled, counts, most), math.nan)
 
 
 def _norm(kit: Toolkit, a: Array) -> Array:
@@ -110,8 +109,8 @@ def _approximant(kit: Toolkit, a: Array) -> Array:
     return identity + xp.linalg.solve(even - odd, 2 * odd)
 
 
-def _undo_scaling(kit: Toolkit, result: Array, scaled: Array, counts: Array) -> Array:
-    xp = kit.xp
+def _undo_scaling(kit: Toolkit, scaled: Array, counts: Array, most: int) -> Array:
+    xp, result = kit.xp, _approximant(kit, scaled)
     sides = (xp.tril(scaled, k=-1), xp.triu(scaled, k=1))
     lower, upper = (xp.all(x == 0, axis=(-2, -1), keepdims=True) for x in sides)
     is_known = (lower | upper) & on_diagonal(kit, scaled)
@@ -125,7 +124,7 @@ def _undo_scaling(kit: Toolkit, result: Array, scaled: Array, counts: Array) -> 
         exact = following(kit, xp.where(is_known, xp.exp(exponents), squared), squared)
         return xp.where(left > 0, exact, result), exponents, left - 1
 
-    result, _, left = _repeat(kit, result, exponents, counts, square=square, most=_MOST_SQUARINGS)
+    result, _, left = _repeat(kit, result, exponents, counts, square=square, most=most)
     return xp.where(left > 0, math.nan, result)
 
 

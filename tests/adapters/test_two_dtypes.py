@@ -4,24 +4,67 @@ import operator
 
 import numpy as np
 import pytest
-from helpers import each, mlx_is_frozen, needs, on
+from helpers import assert_near, each, held, mlx_is_frozen, needs, on
+from scipy.spatial.distance import cdist as scipy_cdist
 
 import ctp
 
 T = 2**30
+EAGER = each("numpy", "torch", "jax", "mlx", "dask")
 
 
 def read(x):
     return ctp.to_array(x).tolist()
 
 
-@pytest.mark.parametrize("library", each("numpy", "torch", "jax", "mlx", "dask"))
+@pytest.mark.parametrize("library", EAGER)
 def test_a_sum_that_cancels(library):
     xp = ctp.namespace(library)
     times, start = on(xp, np.int32([T + 1, T + 3])), on(xp, np.float32([-T]))
     assert read(xp.add(times, start)) == read(xp.add(start, times)) == [1, 3]
     assert read(xp.add(times, 0.5 - T)) == [1.5, 3.5]
     assert xp.add(times, start).dtype == xp.result_type(times, start)
+
+
+@pytest.mark.parametrize("library", EAGER)
+def test_the_generic_sum_cancels_too(library):
+    xp = ctp.namespace(library)
+    times, start = on(xp, np.int32([T + 1, T + 3])), on(xp, np.float32([-T]))
+    assert read(ctp.add(times, start)) == read(ctp.add(start, times)) == [1, 3]
+    assert ctp.dtype(ctp.add(times, start)) == "float32"
+    assert read(ctp.add(times, 0.5 - T)) == read(ctp.add(0.5 - T, times)) == [1.5, 3.5]
+    assert read(ctp.add(start, T + 5)) == [5]
+
+
+@pytest.mark.parametrize("library", EAGER)
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock"])
+def test_distances_between_large_integers(library, metric):
+    xp, x = ctp.namespace(library), np.int32([[T + 1, 0], [T + 30, 4]])
+    for y in (np.int32([[T + 7, 3]]), np.float32([[T, 3]]), [[T + 7, 3]]):
+        operands = on(xp, x), y if isinstance(y, list) else on(xp, y)
+        if held(xp, ["float64"]):
+            assert_near(ctp.extra.cdist(*operands, metric=metric), scipy_cdist(x, y, metric))
+        else:
+            with pytest.raises(ctp.DTypeError, match="would round these integers"):
+                ctp.extra.cdist(*operands, metric=metric)
+
+
+@needs("jax")
+@pytest.mark.parametrize("function", [ctp.extra.cdist, ctp.extra.lstsq])
+def test_in_a_trace_integers_that_must_be_rounded_give_nan(function):
+    xp = ctp.namespace("jax")
+    assert np.isnan(read(ctp.jit(function)(*on(xp, np.int32([[T + 1]]), np.int32([[T]]))))).all()
+    assert read(ctp.jit(function)(*on(xp, np.int32([[2]]), np.int32([[4]])))) == [[2]]
+
+
+@pytest.mark.parametrize("library", EAGER)
+def test_a_difference_of_large_integers_by_convolution(library):
+    xp = ctp.namespace(library)
+    times = on(xp, np.int32([T + 1, T + 31, T + 41]))
+    for kernel in (on(xp, np.float32([1, -1])), [1.0, -1.0]):
+        assert read(ctp.extra.convolve(times, kernel, mode="valid")) == [30, 10]
+        assert read(ctp.extra.convolve(kernel, times, mode="valid")) == [30, 10]
+    assert read(ctp.extra.convolve(times, [np.inf], mode="valid")) == [np.inf] * 3
 
 
 @needs("jax")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_gives, held, name_of, needs, on
+from helpers import assert_gives, assert_near, held, name_of, needs, on
 
 import ctp
 from ctp.extra import at
@@ -150,3 +150,13 @@ def test_a_result_shares_no_memory_with_its_operands():
     for key in (..., slice(0), slice(None, None, -1), np.arange(3), x == 0):
         result = at(x)[key].set(values if np.size(x[key]) and np.asarray(key).dtype != bool else 1)
         assert not np.shares_memory(result, x) and not np.shares_memory(result, values)
+
+
+@pytest.mark.parametrize("length", [3, 500_000])
+def test_many_additions_to_one_element_keep_their_precision(xp, length):
+    if name_of(xp) == "array_api_strict" or not (length == 3 or held(xp, ["float64"])):
+        pytest.skip("It adds in pairs anyway, or has no float64 and no room for several tables")
+    count = 200_000
+    x, index = on(xp, np.ones(length, "float32"), np.arange(count, dtype="int32") // (count - 1))
+    for values in (0.1, on(xp, np.full(count, 0.1, "float32"))):
+        assert_near(ctp.extra.at(x)[index].add(values)[:3], [0.1 * count + 0.9, 1.1, 1])

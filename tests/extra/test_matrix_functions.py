@@ -131,3 +131,8 @@ def test_each_matrix_of_a_batch_has_its_own_squarings(xp):
     assert_gives(xp, expm(on(xp, np.zeros((2, 2), "int32"))), np.eye(2))
     with pytest.raises(ctp.ShapeError, match="square"):
         expm(on(xp, a[:, :2]))
+
+
+def test_expm_of_a_very_stiff_matrix(xp):
+    result = ctp.extra.expm(on(xp, np.float32([[-1e14, 1], [0, -1]])))
+    assert_near(result, [[0, np.exp(-1) / 1e14], [0, np.exp(-1)]], atol=0)

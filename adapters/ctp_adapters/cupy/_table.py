@@ -66,7 +66,8 @@ TABLE = {
     ),
     **{name: native(_on_device(getattr(compat, name)), _IGNORES_DEVICE) for name in _CREATION},
     "linspace": native(
-        _on_device(functions.linspace), f"{_IGNORES_DEVICE} It takes no complex ends."
+        _on_device(partial(creation.checked_linspace, kit, functions.linspace)),
+        f"{_IGNORES_DEVICE} It takes no complex ends. {creation.SPACES_BADLY}",
     ),
     "full": native(_filling(compat.full), f"{_IGNORES_DEVICE} {limits.WRAPS}"),
     "full_like": native(_filling(compat.full_like), f"{_IGNORES_DEVICE} {limits.WRAPS}"),

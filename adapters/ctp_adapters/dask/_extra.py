@@ -264,7 +264,9 @@ _BY_CHUNKS: dict[str, Function] = {
     **{f"special.{name}": partial(_by_element, f"special.{name}") for name in ELEMENTWISE},
 }
 _GATHERING: dict[str, Function] = {
-    "extra.expm": lambda a: _gathering("expm", step("extra.expm"), a.shape[-2:], (a, 2)),
+    "extra.expm": lambda a, most: _gathering(
+        "expm", step("extra.expm", most=most), a.shape[-2:], (a, 2)
+    ),
     "extra.interp": _interp,
     "extra.lu_factor": _lu_factor,
     "extra.lu_solve": partial(_solving, "lu_solve"),

@@ -10,7 +10,7 @@ from ctp._adapter_api import Function, Row, build, composed, native
 from ctp._portable import complex_limits, exact, limits, mixed, products
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import linalg as portable_linalg
-from ctp._portable.creation import MISCOUNTS, from_dlpack
+from ctp._portable.creation import MISCOUNTS, SPACES_BADLY, checked_linspace, from_dlpack
 from ctp._portable.derivatives import rules
 from ctp_adapters.jax import _creation as creation
 from ctp_adapters.jax import _elementwise as elementwise
@@ -70,7 +70,10 @@ TABLE = {
     ),
     "full": native(partial(limits.checked_fill, jnp.full), limits.WRAPS),
     "full_like": native(partial(limits.checked_fill, jnp.full_like), limits.WRAPS),
-    "linspace": native(partial(creation.spaced, jnp.linspace), _COUNTS_IN_HALF),
+    "linspace": native(
+        partial(checked_linspace, kit, partial(creation.spaced, jnp.linspace)),
+        f"{_COUNTS_IN_HALF} {SPACES_BADLY}",
+    ),
     "meshgrid": native(functions.meshgrid, _LIST),
     "astype": native(functions.astype, "It may return `x` itself, which donating it then deletes."),
     "finfo": native(partial(limits.finfo, xp, jnp.finfo), limits.FIELDS),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ctp._adapter_api import Function, build, composed, native
 from ctp._portable import complex_limits, elementwise, exact, limits, linalg, mixed, products
-from ctp._portable.creation import MISCOUNTS
+from ctp._portable.creation import MISCOUNTS, SPACES_BADLY, checked_linspace
 from ctp_adapters.numpy import _creation as creation
 from ctp_adapters.numpy import _extra as extra
 from ctp_adapters.numpy import _functions as functions
@@ -39,6 +39,7 @@ TABLE = {
         )
         for name in ("full", "full_like")
     },
+    "linspace": native(partial(checked_linspace, kit, compat.linspace), SPACES_BADLY),
     "matmul": native(sums.matmul, products.ONE_BY_ONE),
     "pow": native(functions.pow, elementwise.TAKES_ROOT),
     "floor_divide": native(partial(exact.floor_divide, kit, np.floor_divide), exact.OFF_BY_ONE),

@@ -18,7 +18,7 @@ from ctp._portable import (
     sums,
 )
 from ctp._portable.arguments import broadcast
-from ctp._portable.creation import MISCOUNTS, arange, from_dlpack
+from ctp._portable.creation import MISCOUNTS, arange, checked_linspace, from_dlpack
 from ctp._portable.derivatives import rules
 from ctp_adapters.torch import _creation as creation
 from ctp_adapters.torch import _extra as extra
@@ -88,8 +88,9 @@ TABLE = {
     "full": native(creation.full, _FILLS),
     "full_like": native(creation.full_like, _FILLS),
     "linspace": native(
-        creation.linspace,
-        "The distance between its ends may overflow, and it drops their gradients.",
+        partial(checked_linspace, kit, creation.linspace),
+        "The distance between its ends may overflow. It drops their gradients, and rounds a "
+        "negative integer up.",
     ),
     "zeros": native(creation.zeros, _SLOW),
     "astype": native(functions.astype, _SLOW),
