@@ -20,6 +20,7 @@ from ctp._portable.arguments import integers, slice_in_range
 from ctp._portable.nested import SCALARS
 from ctp._portable.nested import tensor_from as tensor_from
 from ctp._transfer.moves import check_copy, transfer
+from ctp._transfer.routes import fitting
 
 if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
@@ -189,7 +190,10 @@ def _numeric(dtype: str) -> str:
 
 
 def _cast(adapter: Adapter, x: Array, current: str, wanted: str) -> Array:
-    return x if current == wanted else adapter.xp.astype(x, adapter.dtypes.native_for(wanted, x))
+    if current == wanted:
+        return x
+    x = fitting(x, adapter, wanted) if wanted == "float16" else x
+    return adapter.xp.astype(x, adapter.dtypes.native_for(wanted, x))
 
 
 def mismatch(generic: str, adapter: Adapter, *arguments: Any) -> str | None:

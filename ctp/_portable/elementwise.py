@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ctp._base.types import XP, Array
 from ctp._portable.arrays import is_complex, promoted
 from ctp._portable.complex_limits import with_signed_zeros
@@ -117,6 +119,7 @@ def clip(xp: XP, x: Array, /, min: Array = None, max: Array = None) -> Array:
 
 def _bound(xp: XP, bound: Array, x: Array) -> Array:
     """Return a bound in the dtype of `x`, saturated rather than wrapped."""
+    bound = bound.item() if isinstance(bound, np.generic) else bound
     if not xp.isdtype(x.dtype, "integral"):
         return (
             float(bound)

@@ -62,10 +62,14 @@ def iinfo(xp: XP, native: Callable[[DType], Any], type: Any, /) -> Any:
 
 def checked_fill(native: Callable[..., Array], *args: Any, **kwargs: Any) -> Array:
     """Call `full` or `full_like`, unless the value does not fit."""
-    value = args[1] if len(args) > 1 else kwargs.get("fill_value")
-    check_fits(value, kwargs.get("dtype"))  # Before NumPy warns.
+    value, dtype = args[1] if len(args) > 1 else kwargs.get("fill_value"), kwargs.get("dtype")
+    if dtype is None and len(args) in (1, 2) and native.__name__ == "full_like":
+        dtype = getattr(args[0], "dtype", None)
+    if dtype is not None:
+        check_fits(value, dtype)  # Before the library warns, or raises an error of its own.
     result = native(*args, **kwargs)
-    check_fits(value, result.dtype)
+    if result.dtype is not dtype:
+        check_fits(value, result.dtype)
     return result
 
 

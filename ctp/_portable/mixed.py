@@ -20,6 +20,7 @@ ARITHMETIC = ("add", "subtract", "remainder", "floor_divide")
 _SUMS = ("add", "subtract")
 
 #: The kinds of operands that need care. "int" and "float" are Python's, and the others are arrays.
+#: Beside floats a "float" takes their precision. NumPy's float64 keeps its own, as an "int" does.
 _PAIRS = [*(("integer", kind) for kind in ("integer", "real", "complex", "float")), ("real", "int")]
 _MIXED = {*_PAIRS, *(pair[::-1] for pair in _PAIRS)}
 
@@ -41,10 +42,14 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
         # Every floating dtype holds a small integer.
         if is_usual or (type(x2) is int and -256 <= x2 <= 256):
             return native(x1, x2, *args, **kwargs)
+        is_double = np.float64 in (type(x1), type(x2))
         x1, x2 = _plain(kit, x1), _plain(kit, x2)
         if name in (*COMPARISONS, *_SUMS) and (is_unheld(kit, x1) or is_unheld(kit, x2)):
             return _in_two_parts(kit, name, x1, x2)
-        if (kinds := (_kind(kit, x1), _kind(kit, x2))) not in _MIXED:
+        kinds: Any = (_kind(kit, x1), _kind(kit, x2))
+        if is_double and "real" in kinds:
+            kinds = tuple(["int" if kind == "float" else kind for kind in kinds])
+        if kinds not in _MIXED:
             result = native(x1, x2, *args, **kwargs)
             is_rough = name in ("equal", "not_equal", *_SUMS) and _needs_complex128(
                 kit, x1, x2, kinds
@@ -155,7 +160,7 @@ def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
     if kinds[0] in ("float", "int") or (kinds[0] != "integer" and kinds[1] == "integer"):
         x2, x1 = _comparable(kit, x2, x1, kinds[::-1])
         return x1, x2
-    if type(x2) is int:
+    if kinds[1] == "int":
         if (floor := exact.floor_in(x2, kit.dtype(x1))) == x2:
             return x1, floor
         return xp.where(xp.isnan(x1), math.nan, kit.cast(xp.greater(x1, floor), "float32")), 0.5

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from ctp._backends.lookup import default_dtype_of, find_adapter
@@ -165,14 +166,13 @@ def does_not_fit(value: float, dtype: str) -> DTypeError:
 
 
 def check_fits(data: Any, dtype: DType) -> None:
-    """Refuse Python numbers, alone or in lists, that `dtype` would wrap or make infinite."""
+    """Refuse numbers, alone or in lists, that `dtype` would wrap, make infinite or make real."""
     name = "" if dtype is None else _dtypes.spelling(dtype)
-    if name in _dtypes.INTEGER_RANGE:
-        convert([x for x in contents(data)[0] if type(x) is int], {int}, name)
-    elif name in _LIMITS:
-        values, types, _ = contents(data)
-        if complex not in types or name in _dtypes.COMPLEX:
-            convert(values, types, name)
+    if name in _dtypes.INTEGER_RANGE or name in _LIMITS:
+        values, types, others = contents(data)
+        convert(values, types, name)
+        numbers = [x.item() for x in others if isinstance(x, Real) and hasattr(x, "item")]
+        convert(numbers, set(map(type, numbers)), name)  # NumPy's scalars.
 
 
 def kind_of_data(obj: Any) -> str:

@@ -19,10 +19,10 @@ from ctp._backends.lookup import (
 )
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import DTypeError
-from ctp._base.host import check_conversion
 from ctp._base.types import Array, Device
 from ctp._portable import nested
 from ctp._portable.arguments import Shape
+from ctp._transfer.routes import fitting
 
 if TYPE_CHECKING:
     from ctp._seam.adapter import Adapter
@@ -132,9 +132,7 @@ class Toolkit:
                 f"A {_KINDS[level]} value does not fit an array of {dtype}. Convert one with "
                 "ctp.as_dtype."
             )
-        is_narrowed = is_array(value) and not _dtypes.holds(dtype, self.dtype(value))
-        if is_narrowed and (values := self.values_of(value)) is not None:
-            check_conversion(values, dtype)
+        value = fitting(value, self.adapter, dtype) if is_array(value) else value
         return self.converted(value, dtype, x)
 
     def _level(self, value: Any) -> int:
@@ -193,7 +191,12 @@ class Toolkit:
 
     def converted(self, value: Any, dtype: str, like: Array) -> Array:
         """Make an array of this dtype from an array or from Python data."""
-        return self.cast(value, dtype) if is_array(value) else self.constant(value, dtype, like)
+        if not is_array(value):
+            return self.constant(value, dtype, like)
+        # Only float16 is too small for an integer that it is promoted with.
+        return self.cast(
+            fitting(value, self.adapter, dtype) if dtype == "float16" else value, dtype
+        )
 
     def arange(self, n: int, like: Array) -> Array:
         return self.xp.arange(n, device=self.device(like))

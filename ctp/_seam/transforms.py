@@ -69,6 +69,12 @@ class Transforms(Part):
             return None
         return self.adapter.memory.to_host(self.tracer.stop_gradient(x) if self.tracer else x).array
 
+    def checked(self, x: Array, check: Callable[[Any], object]) -> Array:
+        """Return `x`, whose values `check` may refuse: now if they are at hand, or lazily."""
+        if (values := self.values_of(x)) is not None:
+            check(values)
+        return x
+
     def unless_doubtful(self, quick: Unary, careful: Unary, x: Array, least: float) -> Array:
         """Return `careful(x)`; or `quick(x)`, where it is cheap to see that this is as good.
 

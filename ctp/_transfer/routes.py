@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ctp._base import dtypes as _dtypes
@@ -21,8 +22,14 @@ def no_sharing(target: Adapter, reason: str) -> CopyError:
 def _check_values(values: Any, dtype: str) -> None:
     from ctp._base.host import check_conversion  # It imports NumPy.
 
-    if values is not None:
-        check_conversion(values, dtype)
+    check_conversion(values, dtype)
+
+
+def fitting(x: Array, adapter: Adapter, dtype: str) -> Array:
+    """Return `x`, unless it can be seen that to convert it to `dtype` would lose a value."""
+    if _dtypes.holds(dtype, adapter.dtypes.name(x.dtype)):
+        return x
+    return adapter.transforms.checked(x, partial(_check_values, dtype=dtype))
 
 
 def within_library(
@@ -40,8 +47,7 @@ def within_library(
             dtype or current, adapter.devices.of(x) if device is None else device
         )
         if dtype is not None and converts:
-            if not _dtypes.holds(dtype, current):
-                _check_values(adapter.transforms.values_of(x), dtype)
+            x = fitting(x, adapter, dtype)
             # Convert on whichever of the two devices holds both dtypes.
             if moves and adapter.dtypes.holds(current, device):
                 x, moves = adapter.memory.move(x, device), False

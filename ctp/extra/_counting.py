@@ -2,12 +2,15 @@
 
 import builtins
 import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import ArgumentError, ShapeError
+from ctp._base.errors import ArgumentError, RangeError, ShapeError
 from ctp._base.sizes import check_memory
 from ctp._base.types import Array
 from ctp._portable import arguments, exact, nested
@@ -56,7 +59,7 @@ def bincount(
             raise ArgumentError(f"bincount cannot count {low}. Pass length= to leave it out.")
         length = high + 1
     length = _bin_count(length, "length=", 0)
-    return _sums(kit, _bincount(kit, x, weights, length=length), weights)
+    return _sums(kit, partial(_bincount, kit, x, length=length), weights)
 
 
 def _with_weights(kit: Toolkit, x: Array, weights: Any) -> tuple[Array, Array | None]:
@@ -85,11 +88,22 @@ def _bin_count(value: Any, name: str, least: int) -> int:
     return count
 
 
-def _sums(kit: Toolkit, totals: Array, weights: Array | None) -> Array:
-    return totals if weights is None else kit.cast(totals, kit.dtype(weights))
+def _sums(kit: Toolkit, add_up: Callable[[Any], Array], weights: Array | None) -> Array:
+    """Return `add_up(weights)` in the dtype of the weights, unless 32-bit integers have wrapped."""
+    totals = add_up(weights)
+    if weights is None:
+        return totals
+    values = (
+        kit.values_of(weights) if (dtype := kit.dtype(weights)) in ("int32", "uint32") else None
+    )
+    if values is not None and np.abs(values, dtype=float).sum() >= 2**31:
+        error = add_up(kit.cast(weights, "float32")) - kit.cast(totals, "float32")
+        if kit.fails(lambda error: abs(error) < 2**31, error):
+            raise RangeError(f"A sum of the weights does not fit {dtype}. Use a wider dtype.")
+    return kit.cast(totals, dtype)
 
 
-@portable("extra.bincount")
+@portable("extra.bincount", compiled=False)
 def _bincount(kit: Toolkit, x: Array, weights: Array | None, *, length: int) -> Array:
     """Sums of floating weights may come in a wider dtype."""
     if weights is None:
@@ -152,18 +166,24 @@ def histogram(
     if is_array(bins):
         places = edges = _checked_edges(kit, bins, bins)
     elif isinstance(bins, (list, tuple, builtins.range)):
-        edges = _checked_edges(kit, kit.constant(bins, dtype, x), bins)
         places = nested.flatten(bins)[0]
+        edges = _checked_edges(kit, _as_edges(kit, bins, dtype, x), bins)
     else:
         places = _equal_edges(kit, x, _bin_count(bins, "bins=", 1), range)
-        is_coarse = not floating and max(-places[0], places[-1]) * _dtypes.epsilon(dtype) > 1 / 64
-        edges = kit.constant(places, kit.widest(dtype, x) if is_coarse else dtype, x)
+        edges = _as_edges(kit, list(map(float, places)), dtype, x)
         places = edges if floating else places
         if range is None and floating and kit.adapter.transforms.tracer and not kit.is_empty(x):
             edges = _moving_with(kit, data, edges)
     if len(x.shape) != 1:
         x, weights = (a if a is None else kit.xp.reshape(a, (-1,)) for a in (x, weights))
-    return _sums(kit, _counted(kit, kit.widened(x), places, weights), weights), edges
+    return _sums(kit, partial(_counted, kit, kit.widened(x), places), weights), edges
+
+
+def _as_edges(kit: Toolkit, numbers: Any, dtype: str, x: Array) -> Array:
+    """Make an array of edges. For integers it is wider than `dtype`, if that is too coarse."""
+    size = max(map(abs, nested.flatten(numbers)[0]), default=0)
+    is_coarse = kit.dtype(x) in _dtypes.INTEGER and size * _dtypes.epsilon(dtype) > 1 / 64
+    return kit.constant(numbers, kit.widest(dtype, x) if is_coarse else dtype, x)
 
 
 def _counted(kit: Toolkit, x: Array, edges: Any, weights: Array | None) -> Array:
@@ -189,7 +209,7 @@ def _checked_edges(kit: Toolkit, edges: Array, given: Any) -> Array:
     return edges
 
 
-def _equal_edges(kit: Toolkit, x: Array, count: int, limits: Any) -> list[float]:
+def _equal_edges(kit: Toolkit, x: Array, count: int, limits: Any) -> list[Any]:
     precision: type = float
     if limits is None:
         limits = (0, 1) if kit.is_empty(x) else kit.extremes(x)
@@ -198,10 +218,15 @@ def _equal_edges(kit: Toolkit, x: Array, count: int, limits: Any) -> list[float]
     elif not (isinstance(limits, (tuple, list)) and len(limits) == 2):
         raise ArgumentError(f"range= is a pair of numbers, not {limits!r}.")
     else:
-        limits = [arguments.number(as_option(end), "An end of range=") for end in limits]
+        ends = map(as_option, limits)
+        limits = [n if type(n) is int else arguments.number(n, "An end of range=") for n in ends]
     low, high = limits
     if not (math.isfinite(low) and math.isfinite(high) and low <= high):
         raise ArgumentError(f"A histogram needs a finite, ascending range=, not {(low, high)}.")
+    if kit.dtype(x) in _dtypes.INTEGER and max(-low, high) > 2**52:  # No float is so precise.
+        width = Fraction(high) - Fraction(low) or Fraction(1)
+        start = Fraction(low) - Fraction(low == high, 2)
+        return [start + width * k / count for k in builtins.range(count + 1)]
     low, high = (low - 0.5, high + 0.5) if low == high else (low, high)
     if high - low > 1e38:
         precision = float

@@ -12,7 +12,7 @@ from ctp._portable import arguments, exact
 from ctp._portable.derivatives.attaching import call_with_rule, may_differentiate
 from ctp._portable.derivatives.elementwise import ratio
 from ctp._portable.dispatch import portable, public
-from ctp._portable.moments import root
+from ctp._portable.moments import root, safe_scale
 from ctp._portable.toolkit import Toolkit, require_dtype
 from ctp._transforms.loop_functions import map_blocks
 from ctp._transforms.operands import hides_values
@@ -83,7 +83,9 @@ def _distances(kit: Toolkit, x: Array, y: Array, *, metric: str) -> Array:
 
 
 def _directions(kit: Toolkit, x: Array) -> Array:
-    return x / kit.xp.linalg.vector_norm(x, axis=-1, keepdims=True)
+    xp = kit.xp
+    x = x * safe_scale(xp, xp.max(xp.abs(kit.stop_gradient(x)), axis=-1, keepdims=True))
+    return x / xp.linalg.vector_norm(x, axis=-1, keepdims=True)
 
 
 def _has_squares(kit: Toolkit, x: Array, y: Array) -> bool:

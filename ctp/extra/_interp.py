@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import ArgumentError, ShapeError
+from ctp._base.errors import ArgumentError, DTypeError, ShapeError
 from ctp._base.types import Array
 from ctp._portable import arguments, exact, nested
 from ctp._portable.dispatch import portable, public
@@ -72,6 +72,8 @@ def _places(kit: Toolkit, x: Any, points: Any, known: Any, dtype: str, like: Arr
             wider = "float64"
         elif max(numbers) - min(numbers) <= min(map(abs, numbers)):  # They are far from zero.
             return [_measured_from(kit, a, numbers[0], dtype, like) for a in (x, points)]
+        elif known is not None and _moves_among(known, numbers, dtype):
+            raise DTypeError(f"{dtype} would round these places. Subtract an origin from them.")
 
     def as_array(given: Any) -> Array:
         if not is_array(given):
@@ -85,6 +87,16 @@ def _places(kit: Toolkit, x: Any, points: Any, known: Any, dtype: str, like: Arr
 def _least_gap(points: Any) -> float:
     gaps = np.diff(points.astype(float).ravel())
     return gaps[gaps > 0].min(initial=math.inf)
+
+
+def _moves_among(points: Any, numbers: list[float], dtype: str) -> bool:
+    """Tell whether to round one of the numbers moves it by much of the gap that it lies in."""
+    points, places = np.unique(points.astype(float)), np.array(numbers, float)
+    inside = (
+        places[(places >= points[0]) & (places <= points[-1])] if points.size > 1 else places[:0]
+    )
+    gaps = np.diff(points)[np.searchsorted(points[1:-1], inside)]
+    return bool(np.any(abs(inside.astype(dtype) - inside) > gaps / 100))
 
 
 def _measured_from(kit: Toolkit, given: Any, origin: float, dtype: str, like: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import ArgumentError, BoundsError, ShapeError
 from ctp._base.types import XP, Array
-from ctp._portable import arguments
+from ctp._portable import arguments, exact
 from ctp._portable.dispatch import portable, public
 from ctp._portable.linalg import check_square
 from ctp._portable.toolkit import Toolkit, require_dtype
@@ -107,7 +107,9 @@ def lu_factor(kit: Toolkit, a: Array, /) -> tuple[Array, Array]:
     >>> lu.tolist(), pivots.tolist()
     ([[2.0, 4.0], [0.5, 1.0]], [1, 1])
     """
-    (a,) = kit.promoted(a, within=_dtypes.FLOATING, floating=True)
+    # The factors stay as wide as the integers need, or they would be those of another matrix.
+    is_half = kit.dtype(kit.together(a)[0]) in _dtypes.HALF
+    (a,) = [a] if is_half else exact.as_floats(kit, a, rounds_to_double=True)[0]
     check_square(a)
     shape, integer = kit.shape(a), kit.default_dtype("integral", a)
     if 0 in shape:

@@ -49,6 +49,7 @@ def lstsq(kit: Toolkit, a: Array, b: Array, /, *, rtol: float | None = None) -> 
     return solved(kit, solve, a, b, square=False)
 
 
+@portable("extra.lstsq.default", compiled=False)
 def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     m, n = arguments.known(kit.shape(a)[-2:], "lstsq without rtol=")
     dtype, wide = kit.dtype(a), kit.widest(kit.dtype(a), a)
@@ -61,7 +62,10 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     if n > max(m, _MOST_COLUMNS):
         a = _without_rounding(kit, a, rounding) if noise < rounding else a
         return _lstsq(kit, a, b, rtol=noise)
-    return _balanced(kit, a, b, rtol=max(rounding, noise), noise=noise)
+    rtol = kit.full((1,), max(rounding, noise), a, _dtypes.REAL_PART[wide])
+    if noise < rounding:
+        rtol = kit.xp.where(_has_full_rank(kit, a, rounding), noise, rtol)
+    return _balanced(kit, a, rtol, b, noise=noise, is_wider=noise < rounding)
 
 
 @np.errstate(all="ignore")
@@ -82,6 +86,13 @@ def _unit_columns(kit: Toolkit, a: Array) -> tuple[Array, Array]:
     return xp.divide(fixed, lengths), lengths
 
 
+def _has_full_rank(kit: Toolkit, a: Array, rounding: float) -> Array:
+    """Tell whether no rounding of the elements explains the rank. A large row can hide that."""
+    xp, unit = kit.xp, _unit_columns(kit, a)[0]
+    sizes = xp.linalg.svdvals(xp.matrix_transpose(_unit_columns(kit, xp.matrix_transpose(unit))[0]))
+    return sizes[..., -1:] > 16 * rounding * sizes[..., :1]
+
+
 def _without_rounding(kit: Toolkit, a: Array, rtol: float) -> Array:
     """Take from a wide matrix the directions in which each column has only its own rounding."""
     xp, (unit, lengths) = kit.xp, _unit_columns(kit, a)
@@ -91,12 +102,14 @@ def _without_rounding(kit: Toolkit, a: Array, rtol: float) -> Array:
 
 
 @portable("extra.lstsq.balance")
-def _balanced(kit: Toolkit, a: Array, b: Array, *, rtol: float, noise: float) -> Array:
+def _balanced(
+    kit: Toolkit, a: Array, rtol: Array, b: Array, *, noise: float, is_wider: bool
+) -> Array:
     """Judge the rank with columns of length 1, so that none is dropped merely for being small."""
     xp, (unit, lengths) = kit.xp, _unit_columns(kit, a)
-    inverse = xp.linalg.pinv(unit, rtol=rtol)
+    inverse = xp.linalg.pinv(unit, rtol=rtol[..., 0])
     projection = xp.matmul(inverse, unit)
-    if noise < rtol:  # What is only the data's rounding goes now, and cannot be taken for a column.
+    if is_wider:  # What is only the data's rounding goes now, and cannot be taken for a column.
         dropped = unit - xp.matmul(unit, projection)
         a, blur = a - dropped * lengths, noise + xp.linalg.matrix_norm(dropped, keepdims=True)
     else:

@@ -115,6 +115,11 @@ def quantile(
     flat = _flattened(kit, kit.widened(kit.cast(x, dtype)), axes)
     if flat.shape[-1] == 0 and dtype in _dtypes.INTEGER:
         raise ShapeError(f"No integer is a quantile of no elements: shape {kit.shape(x)}.")
+    if weights is not None and dtype in _dtypes.INTEGER:
+        totals = kit.adapter.transforms.checked(
+            xp.sum(weights, axis=-1, keepdims=True), _check_totals
+        )
+        weights = xp.where(totals > 0, weights, 0.0)  # A lazy check runs only if it is needed.
     given = (shares, None) if is_array(shares) else (None, shares)
     result = _quantile(kit, flat, weights, given[0], q=given[1], method=method, omit=omit)
     result = xp.moveaxis(kit.cast(result, dtype), -1, 0)
@@ -134,9 +139,25 @@ def _shares(kit: Toolkit, q: Any, x: Array) -> tuple[Any, tuple[int, ...]]:
     else:
         host = nested.tensor_from(resolve("numpy")._adapter, q, "float64", None)
         shares, shape = tuple(host.ravel().tolist()), host.shape
-    if kit.fails(lambda shares: (shares >= 0) & (shares <= 1), shares):
-        raise ArgumentError(f"q holds shares from 0 to 1, not {q!r:.60}.")
+    if is_array(shares):
+        return kit.adapter.transforms.checked(shares, _check_shares), shape
+    _check_shares(np.array(shares))
     return shares, shape
+
+
+def _check_shares(shares: Any) -> None:
+    if (wrong := shares[~((shares >= 0) & (shares <= 1))]).size:
+        raise ArgumentError(f"q holds shares from 0 to 1, not {wrong[0]}.")
+
+
+def _check_weights(weights: Any) -> None:
+    if not np.all((weights >= 0) & (weights < math.inf)):
+        raise ArgumentError("The weights must be finite, and none negative.")
+
+
+def _check_totals(totals: Any) -> None:
+    if not np.all(totals):
+        raise ArgumentError("No integer is a quantile of elements whose weights are all 0.")
 
 
 def _weights(kit: Toolkit, weights: Any, x: Array, axes: tuple[int, ...], method: str) -> Array:
@@ -148,10 +169,10 @@ def _weights(kit: Toolkit, weights: Any, x: Array, axes: tuple[int, ...], method
     dtype, shape = kit.widest("float32", x), kit.shape(x)
     if is_array(weights):
         require_dtype(kit.dtype(weights), (*_dtypes.BOOL, *_dtypes.REAL), "The weights")
-        weights = kit.cast(weights, dtype)
-    given, weights = weights, weights if is_array(weights) else kit.constant(weights, dtype, x)
-    if kit.fails(lambda weights: (weights >= 0) & (weights < math.inf), given):
-        raise ArgumentError("The weights must be finite, and none negative.")
+        weights = kit.adapter.transforms.checked(kit.cast(weights, dtype), _check_weights)
+    else:
+        weights, given = kit.constant(weights, dtype, x), weights
+        _check_weights(np.asarray(given))
     own = kit.shape(weights)
     if len(own) == len(shape) and not any(map(arguments.differ, own, shape)):
         return weights

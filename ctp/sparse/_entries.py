@@ -9,6 +9,7 @@ from ctp._base.errors import BoundsError, ShapeError
 from ctp._base.types import Array
 from ctp._portable import arguments
 from ctp._portable.dispatch import portable, toolkit_for
+from ctp._portable.keys import signed_index
 from ctp._portable.toolkit import Toolkit, as_option, is_array, require_dtype
 from ctp._transfer.moves import transfer
 from ctp._transforms.reading import read
@@ -56,8 +57,11 @@ def checked(
         return transfer(array, kit.adapter, kit.device(like)), None
     index = kit.together(index, like)[0]
     require_dtype(kit.dtype(index), _dtypes.INTEGER, what)
-    if _dtypes.BITS[kit.dtype(index)] <= _dtypes.BITS[dtype]:
-        index = kit.cast(index, dtype)
+    index = (
+        kit.cast(index, dtype)
+        if _dtypes.holds(dtype, kit.dtype(index))
+        else signed_index(kit, index)
+    )
     index = xp.where(index < 0, index + length, index) if wraps else index
     if kit.adapter.transforms.chunks:
         return kit.cast(_in_range(kit, index, length=length, what=what), dtype), None

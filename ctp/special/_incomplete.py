@@ -204,7 +204,9 @@ def _betainc(kit: Toolkit, a: Array, b: Array, x: Array) -> Array:
     tail = xp.exp(errors - deviances) * (
         xp.sqrt(a / total * b / math.tau) * (series + term * integral)
     )
-    return kit.cast(xp.where(regular, xp.where(above, 1 - tail, tail), limit), dtype)
+    return kit.cast(
+        xp.where(regular, xp.where(above, xp.where(tail > 1, 0.0, 1 - tail), tail), limit), dtype
+    )
 
 
 def _beta_limit(kit: Toolkit, a: Array, b: Array, x: Array) -> Array:

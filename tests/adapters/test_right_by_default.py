@@ -273,6 +273,25 @@ class TestLstsq:
         a, b = np.vander(self.YEARS, 3).astype("float32"), np.float32((self.YEARS - 2000) ** 2)
         assert_gives(xp, extra.lstsq(*moved(xp, a, b)), [1, -4000, 4e6], rtol=0.02)
 
+    @pytest.mark.parametrize(
+        ("a", "b"),
+        [
+            (np.vander(YEARS[:10], 3), (YEARS[:10] - 1995) ** 2),
+            ([[1e6, 1, 0, 2], [2e6, 0, 1, 1], [3e6, 1, 1, 0]], [1, 2, 5]),
+            ([[1e8, 1e8], [1, 0], [0, 1]], [1e8, 3, 1]),
+            ([[1e8, 1e8], *np.eye(2).tolist() * 10], [1e8, *[3, 1] * 10]),
+        ],
+    )
+    def test_it_keeps_what_numpy_keeps(self, xp, a, b):
+        a, b = np.float32(a), np.float32(b)
+        assert_gives(xp, extra.lstsq(*moved(xp, a, b)), np.linalg.lstsq(a, b)[0], rtol=1e-3)
+
+    def test_a_column_that_differs_from_others_only_by_rounding_is_dropped(self, xp):
+        u, v, b = np.random.default_rng(0).normal(size=(3, 40))
+        a = np.stack([u, v, u / 3 + v / 7], 1)
+        wanted = np.linalg.lstsq(a, b, rcond=1e-10)[0]
+        assert_gives(xp, extra.lstsq(*moved(xp, np.float32(a), np.float32(b))), wanted, rtol=1e-3)
+
 
 def test_convolve_invents_no_values(xp):
     image, kernel = np.zeros((84, 84), "float32"), np.ones((17, 17), "float32")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import DEFAULT_INTEGER, assert_gives, name_of, on
+from helpers import DEFAULT_INTEGER, assert_gives, assert_near, held, name_of, on
 
 import ctp
 from ctp.extra import bincount, histogram
@@ -72,3 +72,26 @@ def test_bad_input(xp):
         with pytest.raises(error) as caught:
             call()
         assert isinstance(caught.value, ctp.Error)
+
+
+@pytest.mark.parametrize("with_range", [False, True])
+def test_a_histogram_of_nanoseconds_counts_its_ends(xp, with_range):
+    if not held(xp, ["int64"]) or name_of(xp) == "array_api_strict":
+        pytest.skip("It needs int64 beside floats")
+    offsets = [200, 10**9, 10**9 + 134, 3 * 10**9 + 2]
+    stamps = [1_700_000_000 * 10**9 + offset for offset in offsets]
+    ends = {"range": (stamps[0], stamps[-1])} if with_range else {}
+    counts, _ = ctp.extra.histogram(on(xp, np.array(stamps)), bins=3, **ends)
+    assert ctp.to_array(counts).tolist() == [2, 1, 1]
+
+
+def test_listed_edges_far_from_zero_stay_apart(xp):
+    if not held(xp, ["float64"]):
+        pytest.skip("float32 cannot tell them apart")
+    bins = [1_700_000_000 + k for k in (0, 15, 30)]
+    assert ctp.to_array(ctp.extra.histogram(on(xp, np.int32(bins)), bins=bins)[1]).tolist() == bins
+
+
+def test_many_weights_in_one_of_many_bins(xp):
+    x, weights = on(xp, np.zeros(200_000, "int32"), np.full(200_000, 0.1, "float32"))
+    assert_near(ctp.extra.bincount(x, weights=weights, length=150_000)[:2], [20_000, 0])

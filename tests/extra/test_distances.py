@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import assert_gives, assert_near, name_of, needs
+from helpers import assert_gives, assert_near, name_of, needs, on
 from scipy.spatial import distance
 
 import ctp
@@ -86,3 +86,8 @@ def test_compiled_and_mapped(library):
     expected = distance.cdist(X + 1000, Y + 1000)
     assert_near(ctp.jit(cdist)(x, y), expected)
     assert_near(ctp.vmap(lambda row: cdist(row[None, :], y)[0, :])(x), expected)
+
+
+def test_the_direction_of_a_point_whose_length_overflows(xp):
+    x, y = on(xp, np.float32([[3e38, 3e38]]), np.float32([[1, 1], [1, 0]]))
+    assert_near(ctp.extra.cdist(x, y, metric="cosine"), [[0, 1 - 0.5**0.5]])

@@ -180,3 +180,14 @@ def test_top_k_of_unsigned_integers_on_both_sides_of_the_top_bit(xp, size, mode)
         found, indices = top_k(ctp.to_backend(x, xp), 3, mode=mode)
         assert_same(found, x[order])
         assert ctp.to_array(indices).tolist() == order
+
+
+@pytest.mark.parametrize(
+    ("q", "weights"), [(0.5, [0, 0, 0]), (50, [1, 1, 1]), (0.5, [1, np.nan, 1])]
+)
+def test_integers_have_no_nan_for_bad_shares_or_weights(xp, q, weights):
+    if name_of(xp) == "array_api_strict":
+        pytest.skip("ctp does not read its values")
+    x, q, weights = on(xp, np.int32([1, 2, 3]), np.float32(q), np.float32(weights))
+    with pytest.raises(ctp.ArgumentError):
+        ctp.to_array(ctp.extra.quantile(x, q, method="inverted_cdf", weights=weights))

@@ -18,6 +18,7 @@ from ctp._adapter_api import Array, Device, Gap, Host, host_memory, transfer
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._deviations import DEVIATIONS, GAPS, UNPATCHED
 from ctp_adapters.dask._evaluation import evaluate
+from ctp_adapters.dask._private import meta_of
 from ctp_adapters.dask._rows import Rows
 from ctp_adapters.numpy import adapter as numpy_adapter
 from ctp_adapters.numpy._adapter import NumPyDTypes, NumPyLikeArrays
@@ -85,12 +86,21 @@ class _Memory(api.Memory):
         return chunks.from_host(host)
 
 
+def _checked(block: Any, check: Callable[[Any], object]) -> Any:
+    if isinstance(block, np.ndarray | np.generic):
+        check(np.asarray(np.ma.filled(block, 0)))
+    return block
+
+
 class _Transforms(api.Transforms):
     evaluate = staticmethod(evaluate)
     chunks = Rows()
 
     def is_readable(self, x: Array) -> bool:
         return False
+
+    def checked(self, x: Array, check: Callable[[Any], object]) -> Array:
+        return x.map_blocks(_checked, check, meta=meta_of(x))
 
     def eagerly(self) -> AbstractContextManager[object]:
         # A probe is too small to send to a cluster.

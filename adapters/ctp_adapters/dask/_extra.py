@@ -180,7 +180,8 @@ def _factors_in_one(block: Any) -> Any:
     return np.concat([lu, pivots[..., None, :]], axis=-2)
 
 
-def _lstsq(name: str, a: Array, b: Array, **options: Any) -> Array:
+def _lstsq(name: str, a: Array, *others: Array, **options: Any) -> Array:
+    *tolerances, b = others
     (m, n), width = a.shape[-2:], a.shape[-1] + b.shape[-1]
     if a.ndim == b.ndim == 2 and is_known(width) and not m <= 2 * width:
         # The triangular factor of [a, b] poses the same problem, in a few rows.
@@ -189,7 +190,7 @@ def _lstsq(name: str, a: Array, b: Array, **options: Any) -> Array:
             da.concatenate([a, b], 1, allow_unknown_chunksizes=True)
         )
         a, b = factor[:, :n], factor[:, n:]
-    return _solving(name, a, b, **options)
+    return _solving(name, a, *tolerances, b, **options)
 
 
 def _convolve(x: Array, kernel: Array, *, margins: tuple[tuple[int, int], ...]) -> Array:

@@ -13,6 +13,7 @@ import ctp
 from ctp._adapter_api import Array, BoundsError
 from ctp._portable import keys
 from ctp._portable.arguments import is_known
+from ctp._portable.nested import check_fits
 from ctp_adapters.dask import _chunks as chunks
 from ctp_adapters.dask._adapter import kit
 from ctp_adapters.dask._fallbacks import is_unusual
@@ -91,6 +92,8 @@ def _points(x: Array, entries: list[keys.Entry]) -> Array:
 
 def set_item(x: Array, key: Any, value: Any, /) -> None:
     target, entries = _parsed(x, key)
+    if isinstance(value, np.number | int | float | complex):
+        check_fits(value, x.dtype)
     value = chunks.tidy(value) if isinstance(value, da.Array) else value
     if entries is None:
         _native_set(target, key, value)

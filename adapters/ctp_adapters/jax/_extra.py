@@ -8,11 +8,12 @@ import jax
 import jax.numpy as jnp
 from jax.scipy import linalg, special
 
-from ctp._adapter_api import BODIES, Array
+from ctp._adapter_api import BODIES, Array, composed
 from ctp._portable import kernels
 from ctp._portable.derivatives.attaching import following
 from ctp_adapters.jax._adapter import kit, xp
 from ctp_adapters.jax._devices import has_one_cpu
+from ctp_adapters.jax._private import KNOWS_ITS_TRACE, enable_x64, is_outermost
 from ctp_adapters.jax._tracing import behind_barrier, if_any
 
 _METHODS = {"minimum": "min", "maximum": "max"}
@@ -86,6 +87,14 @@ def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
     return jnp.vectorize(solve, signature="(n,n),(n),(n,k)->(n,k)")(lu, pivots, b)
 
 
+def _lstsq(a: Array, b: Array) -> Array:
+    """Only outside a trace can JAX use double precision for a while."""
+    if not (KNOWS_ITS_TRACE and is_outermost()) or kit.values_of(a) is None:
+        return NotImplemented
+    with enable_x64(True):
+        return BODIES["extra.lstsq.default"](kit, a, b).astype(a.dtype)
+
+
 # Its other special functions are further off than ctp promises, or no quicker than the bodies.
 ROWS = kernels.rows_for(
     {
@@ -103,4 +112,4 @@ ROWS = kernels.rows_for(
         "special.erfc": special.erfc,
         "special.expit": special.expit,
     }
-)
+) | {"extra.lstsq.default": composed(_lstsq, "Single precision would drop some columns.")}

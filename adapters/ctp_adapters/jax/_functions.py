@@ -9,8 +9,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ctp._adapter_api import SCALARS, Array, Device, DType, DTypeError, Function
-from ctp._portable import exact, keys, limits, mixed
+from ctp._portable import exact, keys, limits, mixed, nested
 from ctp._portable.arguments import axes_of
+from ctp._portable.toolkit import is_array
 from ctp_adapters.jax._adapter import kit, xp
 from ctp_adapters.jax._operands import as_array, has_kind, of_two_dtypes, readable, wide_indices
 
@@ -129,9 +130,16 @@ def _operand(x: Any) -> Any:
     x = x.item() if isinstance(x, np.generic) else x
     if type(x) in SCALARS or isinstance(x, jax.Array):
         return x
+    converted = xp.asarray(x)
+    if converted.dtype == np.float32 and not (is_array(x) or nested.holds(x, jax.Array)):
+        given = np.asarray(x)
+        # As Python's numbers do, those in a list take the precision of floats, unless large.
+        x = given if hasattr(x, "dtype") else given[abs(given) > 2**22]
     if mixed.is_unheld(kit, x) and not np.array_equal(x, x.astype(np.float32), equal_nan=True):
-        raise DTypeError("jax would round this array of float64. Convert it with xp.asarray first.")
-    return xp.asarray(x)
+        raise DTypeError(
+            "jax would round these float64 values. Convert them with xp.asarray first."
+        )
+    return converted
 
 
 class Info(type(jnp.__array_namespace_info__())):  # type: ignore[misc]

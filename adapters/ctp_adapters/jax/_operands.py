@@ -10,6 +10,7 @@ from ctp._adapter_api import Array, DType, Function, host_memory
 from ctp._portable import limits, mixed
 from ctp_adapters.jax._adapter import kit
 
+_NUMPY = (np.ndarray, np.generic)
 _HALF = frozenset({np.dtype(jnp.float16), np.dtype(jnp.bfloat16)})
 #: They convert integers to floats before anything can wrap.
 _IN_FLOATS = ("divide", "hypot", "logaddexp")
@@ -77,8 +78,8 @@ def _with_integer(name: str, native: Function, x1: Any, x2: Any, **kwargs: Any) 
 def of_two_dtypes(name: str, *arrays: Array) -> tuple[Array, ...]:
     """Keep JAX from wrapping an array into the dtype of another, or NumPy's into 32 bits."""
     for x in arrays:
-        if isinstance(x, np.ndarray) and x.itemsize > 4 and kit.adapter.dtypes.knows(x.dtype):
-            host_memory.check_conversion(x, jax.dtypes.canonicalize_dtype(x.dtype).name)
+        if isinstance(x, _NUMPY) and x.itemsize > 4 and kit.adapter.dtypes.knows(x.dtype):
+            host_memory.check_conversion(np.asarray(x), jax.dtypes.canonicalize_dtype(x.dtype).name)
     if name not in _IN_FLOATS and not name.startswith("logical"):
         mixed.refuse_lossy_promotion(kit, *arrays)
     # A traced Python integer is "weak", and would take the other dtype. A sum wraps anyway.

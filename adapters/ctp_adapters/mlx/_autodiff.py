@@ -1,11 +1,9 @@
 """MLX's autodiff."""
 
 import copy
-import io
-import threading
-from collections.abc import Callable, Sequence
-from functools import partial, wraps
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import mlx.core as mx
 
@@ -15,69 +13,10 @@ from ctp._adapter_api import Array, Flat, Paired, Pullback, Rule
 from ctp._portable.derivatives.attaching import by_reverse_mode
 from ctp_adapters.mlx import _values as values
 from ctp_adapters.mlx._batching import vmap
-from ctp_adapters.mlx._streams import evaluate, routed
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from ctp_adapters.mlx._streams import routed
+from ctp_adapters.mlx._tracing import evaluate, has_tracer, is_shapeless, keeping_graphs
 
 _stop_gradient = routed(mx.stop_gradient)
-
-
-class _Thread(threading.local):
-    calls = 0
-
-
-_thread = _Thread()
-
-
-def _count(*arrays: Array) -> None:
-    _thread.calls += 1
-
-
-#: MLX has no test for a tracer, but it runs a compiled function again whenever it is given one.
-_count_if_traced = mx.compile(_count, shapeless=True)
-
-
-def _has_tracer(arrays: Sequence[Array]) -> bool:
-    # A compilation that outlives its thread is freed after `join`, which can abort Python's exit.
-    is_main = threading.current_thread() is threading.main_thread()
-    count = _count_if_traced if is_main else mx.compile(partial(_count), shapeless=True)
-    for _ in range(2):  # It also runs once to be compiled.
-        before = _thread.calls
-        count(*arrays)
-        if _thread.calls == before:
-            return False
-    return True
-
-
-def is_shapeless() -> bool:
-    """MLX does not say so, but only in such a trace does a broadcast keep its other operand."""
-    graph = io.StringIO()
-    mx.export_to_dot(graph, mx.broadcast_arrays(mx.array(0), mx.array([0, 0]))[0])
-    return "StopGradient" in graph.getvalue()
-
-
-def _keeping_graphs(method: Callable[P, T]) -> Callable[P, T]:
-    """Run a derivative where MLX takes every array for a tracer, which is inside a backward rule.
-
-    When an inner derivative ends, MLX 0.32.5 no longer treats its arrays as tracers. To evaluate
-    one then cuts it off from the variables of the outer derivative, which silently becomes 0.
-    """
-
-    @wraps(method)
-    def keeping(*args: P.args, **kwargs: P.kwargs) -> T:
-        results: list[T] = []
-
-        def rule(x: Array, cotangent: Array, result: Array) -> Array:
-            results.append(routed(method)(*args, **kwargs))
-            return cotangent
-
-        identity, zero = mx.custom_function(lambda x: x), mx.array(0.0)
-        identity.vjp(rule)
-        mx.vjp(identity, [zero], [zero])
-        return results.pop()
-
-    return keeping
 
 
 def _watched(function: Paired, others: list[Array], *arrays: Array) -> list[Array]:
@@ -91,7 +30,7 @@ def _watched(function: Paired, others: list[Array], *arrays: Array) -> list[Arra
 
 
 class Autodiff(api.Tracer):
-    @_keeping_graphs
+    @keeping_graphs
     def value_and_grad(
         self, function: Paired, arrays: Sequence[Array]
     ) -> tuple[Array, Sequence[Array], Sequence[Array]]:
@@ -100,7 +39,7 @@ class Autodiff(api.Tracer):
         value, slopes = both(list(arrays))
         return value, slopes, others
 
-    @_keeping_graphs
+    @keeping_graphs
     def jvp(
         self, function: Paired, arrays: Sequence[Array], tangents: Sequence[Array]
     ) -> tuple[Sequence[Array], Sequence[Array], Sequence[Array]]:
@@ -125,7 +64,7 @@ class Autodiff(api.Tracer):
         results, others = function(*arrays)
         first = list(map(copy.copy, results))
 
-        @_keeping_graphs
+        @keeping_graphs
         def pullback(cotangents: Sequence[Array]) -> Sequence[Array]:
             again, slopes = mx.vjp(partial(_watched, function, []), arrays, list(cotangents))
             pairs = zip(first, again, strict=True)
@@ -145,7 +84,7 @@ class Autodiff(api.Tracer):
         return mx.vjp(partial(_watched, function, []), list(arrays), list(cotangents))[1]
 
     def may_differentiate(self, values: Sequence[Any]) -> bool:
-        return _has_tracer([x for x in values if isinstance(x, mx.array)])
+        return has_tracer([x for x in values if isinstance(x, mx.array)])
 
     def wants_rules(self, values: Sequence[Any]) -> bool:
         # `mx.compile(shapeless=True)` cannot follow a function that has a rule.
@@ -165,7 +104,7 @@ class Autodiff(api.Tracer):
 
 def _attach(rule: Rule, *primals: list[Array]) -> list[Array]:
     # The results that MLX passes to a rule have no derivative, so they are attached again.
-    @_keeping_graphs
+    @keeping_graphs
     def jvp(primals: Any, tangents: Any) -> list[Array]:
         return rule.forward(tangents[1], _attach(rule, *primals), *primals[1:])
 

@@ -13,13 +13,17 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ctp._adapter_api import Array, RangeError
+from ctp._adapter_api import Array, DType, Function, RangeError
 from ctp._portable.keys import require_fit
+from ctp._portable.nested import check_fits, kind_of_data
 from ctp._portable.products import LONG
+from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.mlx import _keys as keys
+from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx._adapter import kit, xp
-from ctp_adapters.mlx._dtypes import FLOATS
+from ctp_adapters.mlx._dtypes import FLOATS, INTEGERS
 from ctp_adapters.mlx._keys import is_safe, native_at, native_get, native_set
+from ctp_adapters.mlx._streams import has_float64
 
 Method = Callable[[Any, Any], Any]
 _array, _complex64 = mx.array, mx.complex64
@@ -38,6 +42,10 @@ def _get_item(x: Array, key: Any, /, *_: Any) -> Array:
 
 
 def _set_item(x: Array, key: Any, value: Any, /) -> None:
+    if isinstance(value, np.ndarray):
+        value = xp.asarray(value, dtype=x.dtype)
+    elif not (type(value) is _array or (type(value) in (int, float) and 0 <= value < 128)):
+        check_fits(value, x.dtype)
     if is_safe(x, key) or _has_mask(key):
         if type(key) is _array and np.ndim(value) > x.ndim - key.ndim:
             _check_count(key, np.shape(value)[: np.ndim(value) - x.ndim + key.ndim])
@@ -78,6 +86,22 @@ def _buffer(x: Array, flags: int, /) -> memoryview:
     return _OWN["__buffer__"](copy.copy(x), flags)
 
 
+def _reduction(name: str, function: Function) -> Function:
+    """Correct a method that adds one by one. `function` is quicker for a large array."""
+    native = _OWN[name]
+
+    def method(x: Array, axis: Any = None, *args: Any, **kwargs: Any) -> Array:
+        if name.endswith("sum") and (x.size <= LONGEST_RUN or statistics.is_exact(x)):
+            return native(x, axis, *args, **kwargs)
+        if x.size < 2**16 or args or kwargs.keys() - {"keepdims"}:
+            return statistics.in_double(native, x, axis, *args, **kwargs)
+        return function(
+            x.flatten() if name == "cumsum" and axis is None else x, axis=axis, **kwargs
+        )
+
+    return method
+
+
 def _has_mask(key: Any) -> bool:
     """MLX checks those masks that it takes. The others wait for `ctp.patch`."""
     entries = key if type(key) is tuple else (key,)
@@ -93,12 +117,21 @@ def operator(function: Method, *, reflected: bool = False) -> Method:
 
     def method(x: Array, other: Any, /) -> Any:
         if not isinstance(other, mx.array | int | float | complex):
-            if not (hasattr(other, "__array__") or isinstance(other, list | tuple)):
+            if not (hasattr(other, "__array__") or isinstance(other, list | tuple | range)):
                 return NotImplemented
-            other = other.item() if isinstance(other, np.generic) else xp.asarray(other)
+            if not isinstance(other, np.generic):
+                other = xp.asarray(other, dtype=_dtype_for_list(x, other))
         return function(other, x) if reflected else function(x, other)
 
     return method
+
+
+def _dtype_for_list(x: Array, other: Any) -> DType:
+    """Python's floats take the precision of floats beside them, and keep theirs beside integers."""
+    if not isinstance(other, list | tuple) or kind_of_data(other) != "real floating":
+        return None
+    is_rounded = x.dtype in INTEGERS and has_float64() and np.abs(other).max(initial=0) > 2**22
+    return mx.float64 if x.dtype == mx.float64 or is_rounded else None
 
 
 def _corrected(name: str, function: Method, is_usual: Method) -> dict[str, Method]:
@@ -203,6 +236,8 @@ MEMBERS: dict[str, Any] = {
     "__getitem__": _get_item,
     "__setitem__": _set_item,
     "at": property(_At),
+    **{name: _reduction(name, getattr(xp, name)) for name in ("sum", "mean", "var", "std")},
+    "cumsum": _reduction("cumsum", xp.cumulative_sum),
     **({"__buffer__": _buffer} if "__buffer__" in _OWN else {}),
     **{k: f for name, row in OPERATORS.items() for k, f in _corrected(name, *row).items()},
 }

@@ -75,7 +75,9 @@ def is_safe(x: Array, key: Any) -> bool:
 
 def read(x: Array, key: Key, valid: dict[int, Array]) -> Array:
     """Return `x[key]`, given the results of `resolved`."""
-    result = native_get(x, key)
+    is_parted = _is_scattered(key) and keys.stand_apart(keys.parse(kit, key, x.shape))
+    # The arrays' axes then go first. MLX overlooks an ellipsis of no axes, but not a first index.
+    result = native_get(mx.expand_dims(x, 0), (0, *key)) if is_parted else native_get(x, key)
     if not valid:
         return result
     selection = keys.Selection(keys.parse(kit, key, x.shape), x.shape)

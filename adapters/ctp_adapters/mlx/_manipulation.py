@@ -52,7 +52,7 @@ def arg_extreme(
     native: Callable[..., Array], x: Array, /, *, axis: int | None = None, keepdims: bool = False
 ) -> Array:
     if x.size == 0 and axis is not None and x.shape[axis]:
-        return mx.zeros(x.sum(axis, keepdims).shape, INDEX_DTYPE)
+        return mx.zeros(mx.sum(x, axis, keepdims).shape, INDEX_DTYPE)
     return native(mx.stop_gradient(x), axis, keepdims).astype(INDEX_DTYPE)
 
 

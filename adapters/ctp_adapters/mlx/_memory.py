@@ -8,7 +8,8 @@ import numpy as np
 from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Device, Host, host_memory
 from ctp._adapter_api import dtypes as _dtypes
-from ctp_adapters.mlx._streams import CPU, DEVICES, evaluate
+from ctp_adapters.mlx._streams import CPU, DEVICES
+from ctp_adapters.mlx._tracing import evaluate
 
 
 class MlxMemory(api.Memory):

@@ -1,5 +1,6 @@
 """Operands that MLX would misread: NumPy's, large Python integers, and misspelt constants."""
 
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
@@ -58,8 +59,8 @@ def with_operands(native: Function) -> Function:
 
 def check_single(x: Any) -> None:
     """MLX has no complex128, so it narrows float64. Refuse a number that this makes infinite."""
-    if type(x) is _array and x.dtype == mx.float64 and (values := kit.values_of(x)) is not None:
-        host_memory.check_conversion(values, "float32")
+    if type(x) is _array and x.dtype == mx.float64:
+        kit.adapter.transforms.checked(x, partial(host_memory.check_conversion, dtype="float32"))
 
 
 def _from_numpy(x: Any) -> Any:

@@ -1,15 +1,18 @@
 """Reductions and products. MLX adds one by one, keeps small integers small, and has no dtype=."""
 
+from typing import Any
+
 import mlx.core as mx
 
-from ctp._adapter_api import Array, Axes, DType
+from ctp._adapter_api import Array, Axes, DType, Function
 from ctp._portable import sums
 from ctp._portable.arguments import axes_of
 from ctp._portable.products import LONG, integer_matmul, long_matmul
 from ctp._portable.sums import LONGEST_RUN
-from ctp_adapters.mlx._adapter import xp
+from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS
 from ctp_adapters.mlx._streams import has_float64
+from ctp_adapters.mlx._tracing import is_shapeless
 
 _ACCUMULATOR = {
     **dict.fromkeys((mx.bool_, mx.int8, mx.int16), mx.int32),
@@ -21,16 +24,34 @@ def _operand(x: Array, dtype: DType) -> Array:
     return x.astype(_ACCUMULATOR.get(x.dtype, x.dtype) if dtype is None else dtype)
 
 
-def _is_exact(x: Array) -> bool:
+def is_exact(x: Array) -> bool:
     return x.dtype in INTEGERS or x.dtype == mx.bool_
+
+
+def in_double(native: Function, x: Array, /, *args: Any, **kwargs: Any) -> Array:
+    """Run one of MLX's own reductions, whose steps do not depend on the shape, in float64.
+
+    A GPU, which a stream may be on, has no float64. But neither does it add one by one.
+    """
+    if not has_float64() or kwargs.get("stream") is not None or x.dtype == mx.complex64:
+        return native(x, *args, **kwargs)
+    result = native(x.astype(mx.float64), *args, **kwargs)
+    return result.astype(mx.float32 if is_exact(x) else x.dtype)
+
+
+def moment(portable: Function, native: Function, x: Array, /, **options: Any) -> Array:
+    """The portable formula has the shape built in, so a shapeless trace cannot use it."""
+    return in_double(native, x, **options) if is_shapeless() else portable(kit, x, **options)
 
 
 def sum(x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False) -> Array:
     if dtype is None and x.size <= LONGEST_RUN and x.dtype not in _ACCUMULATOR:
-        return x.sum(axis, keepdims)
+        return mx.sum(x, axis, keepdims)
     x = _operand(x, dtype)
-    if _is_exact(x):
-        return x.sum(axis, keepdims).astype(x.dtype)
+    if is_exact(x):
+        return mx.sum(x, axis, keepdims).astype(x.dtype)
+    if is_shapeless():
+        return in_double(mx.sum, x, axis, keepdims)
     wide = x.astype(mx.float32) if x.dtype in HALVES else x
     return sums.blocked_sum(mx, mx.sum, wide, axes_of(axis, x.ndim), keepdims).astype(x.dtype)
 
@@ -42,8 +63,10 @@ def prod(x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool 
 
 def cumsum(x: Array, axis: int, dtype: DType) -> Array:
     x = _operand(x, dtype)
-    if _is_exact(x):
+    if is_exact(x):
         return mx.cumsum(x, axis)
+    if x.shape[axis] > LONGEST_RUN and is_shapeless():
+        return in_double(mx.cumsum, x, axis)
     wide = x.astype(mx.float32) if x.dtype in HALVES else x
     return sums.blocked_cumulative_sum(xp, mx.cumsum, wide, axis).astype(x.dtype)
 

@@ -9,7 +9,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from ctp._adapter_api import Array, Device, DType, Function
+from ctp._adapter_api import Device, DType, Function
 
 CPU = mx.Device(mx.cpu)
 DEVICES = (*(mx.Device(mx.gpu, i) for i in range(mx.device_count(mx.gpu))), CPU)
@@ -121,18 +121,3 @@ def _routed_member(member: Any) -> Any:
 
     method.__name__, method.__doc__ = getattr(member, "__name__", "method"), member.__doc__
     return method
-
-
-def evaluate(*arrays: Array) -> bool:
-    """Evaluate arrays, and tell whether that was possible. Tracers have no values."""
-    try:
-        mx.eval(arrays)
-    except (RuntimeError, ValueError) as error:
-        if not has_no_values(error):
-            raise
-        return False
-    return True
-
-
-def has_no_values(error: Exception) -> bool:
-    return "function transformations" in str(error) or "without a primitive" in str(error)

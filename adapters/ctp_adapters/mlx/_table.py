@@ -183,9 +183,11 @@ TABLE = {
     ),
     "prod": native(statistics.prod, _SMALL_INTEGERS),
     "sum": native(statistics.sum, f"{_ONE_BY_ONE} {_SMALL_INTEGERS}"),
-    "mean": composed(partial(moments.mean, kit), _OVERFLOWS),
-    "std": composed(partial(moments.variance, kit, root=True), _OVERFLOWS),
-    "var": composed(partial(moments.variance, kit), _OVERFLOWS),
+    "mean": composed(partial(statistics.moment, moments.mean, mx.mean), _OVERFLOWS),
+    "std": composed(
+        partial(statistics.moment, partial(moments.variance, root=True), mx.std), _OVERFLOWS
+    ),
+    "var": composed(partial(statistics.moment, moments.variance, mx.var), _OVERFLOWS),
     "linalg.cholesky": native(linalg.cholesky, _CPU_ONLY),
     "linalg.det": native(linalg.det, _COFACTORS),
     "linalg.slogdet": native(linalg.slogdet, _COFACTORS),

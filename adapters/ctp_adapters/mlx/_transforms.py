@@ -11,11 +11,12 @@ from ctp import _adapter_api as api
 from ctp._adapter_api import Array, Flat, Function
 from ctp_adapters.mlx import _fusion as fusion
 from ctp_adapters.mlx import _values as values
-from ctp_adapters.mlx._autodiff import Autodiff, is_shapeless
+from ctp_adapters.mlx._autodiff import Autodiff
 from ctp_adapters.mlx._batching import drawing, vmap
 from ctp_adapters.mlx._dtypes import FLOATS
 from ctp_adapters.mlx._protection import MlxProtection
-from ctp_adapters.mlx._streams import evaluate, has_float64, has_no_values
+from ctp_adapters.mlx._streams import has_float64
+from ctp_adapters.mlx._tracing import evaluate, has_no_values, is_shapeless
 
 
 class _Tracer(Autodiff):

@@ -11,6 +11,7 @@ from ctp._adapter_api import (
     Function,
     check_python_data,
     find_adapter,
+    host_memory,
     transfer,
     transfer_by_dlpack,
 )
@@ -34,6 +35,8 @@ def asarray(
         return obj
     if type(obj) is not _ndarray:
         check_python_data(obj)
+        if isinstance(obj, _ndarray):
+            host_memory.refuse_masked(obj)
         if dtype is not None and type(obj) in _OWN and np.dtype(dtype).char in "eEfF":
             nested.check_fits(obj, np.dtype(dtype))
     # NumPy reads some libraries' memory unsafely, and others' not at all.

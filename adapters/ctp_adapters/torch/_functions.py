@@ -124,7 +124,9 @@ def clip(x: Array, /, min: Array = None, max: Array = None, **kwargs: Any) -> Ar
         return with_out(_clip_to_arrays, x, min, max, **kwargs)
     if min is None and max is None:
         return with_out(torch.clone, x, **kwargs)
-    if IS_OLDER and torch.compiler.is_compiling():  # It cannot trace array-api-compat's.
+    # array-api-compat's rounds integers beside floats, and an older compiler cannot trace it.
+    is_rounded = x.dtype in RANGES and not {type(min), type(max)} <= {int, type(None)}
+    if is_rounded or (IS_OLDER and torch.compiler.is_compiling()):
         return with_out(elementwise.clip, xp, x, min, max, **kwargs)
     return compat.clip(x, min, max, **kwargs)
 

@@ -25,6 +25,8 @@ def _in_double(name: str, *arrays: Array) -> Array:
 def _incomplete_gamma(name: str, a: Array, x: Array) -> Array:
     if may_differentiate(kit, a, x) or not (is_readable(a) and is_readable(x)):
         return NotImplemented  # It has no derivative in `a`, and a NaN for that in `x` at 0.
+    if ((a > 0) & (a < 1e-12)).any():
+        return NotImplemented  # It rounds `1 + a`.
     result = _in_double(name, a, x)
     return result if result is NotImplemented else result.masked_fill_((a + x).isnan(), torch.nan)
 

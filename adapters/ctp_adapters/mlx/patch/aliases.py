@@ -14,7 +14,8 @@ import mlx.core as mx
 
 from ctp._adapter_api import Array
 from ctp_adapters.mlx._keys import native_set
-from ctp_adapters.mlx._streams import CPU, evaluate, using
+from ctp_adapters.mlx._streams import CPU, using
+from ctp_adapters.mlx._tracing import evaluate
 from ctp_adapters.mlx.patch import layouts, threads
 from ctp_adapters.mlx.patch.layouts import Layout
 

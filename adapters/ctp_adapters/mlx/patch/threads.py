@@ -11,7 +11,8 @@ from typing import Any
 import mlx.core as mx
 
 from ctp._adapter_api import Array, Function
-from ctp_adapters.mlx._streams import DEVICES, evaluate, lock
+from ctp_adapters.mlx._streams import DEVICES, lock
+from ctp_adapters.mlx._tracing import evaluate
 
 EVALUATING_FUNCTIONS = ("async_eval", "eval")
 EVALUATING_METHODS = (
