@@ -6,7 +6,7 @@ from typing import Any
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array, Axes
 from ctp._portable import arguments, exact
-from ctp._portable.derivatives.attaching import following, may_differentiate
+from ctp._portable.derivatives.attaching import following, wants_rules
 from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit
 from ctp.special._elementwise import apply
@@ -108,7 +108,7 @@ def _shifted(
     xp = kit.xp
     largest = xp.max(kit.stop_gradient(x), axis=axes, keepdims=True)
     largest = xp.where(xp.isfinite(largest), largest, 0.0) if finite else largest
-    if not may_differentiate(kit, x):
+    if not wants_rules(kit, x):
         return largest, x - largest
     # If one element dominates, its derivative is the sum of the others'. As a difference from 1,
     # it would cancel.

@@ -20,6 +20,11 @@ def may_differentiate(kit: Toolkit, *values: Any) -> bool:
     return tracer is not None and tracer.may_differentiate(values)
 
 
+def wants_rules(kit: Toolkit, *values: Any) -> bool:
+    tracer = kit.adapter.transforms.tracer
+    return tracer is not None and tracer.wants_rules(values)
+
+
 def call_with_rule(
     kit: Toolkit,
     function: Function,

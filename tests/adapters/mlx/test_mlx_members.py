@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.special
 from helpers import assert_near, mlx_is_frozen, on
 
 import ctp
@@ -47,6 +48,13 @@ def test_a_shapeless_trace_serves_other_sizes(name, size):
         compiled = mx.compile(function, shapeless=True)
         for values in (np.arange(size, dtype="float32"), np.arange(2 * size, dtype="float32")):
             assert_near(compiled(mx.array(values)), getattr(np.float64(values), name)())
+
+
+@pytest.mark.parametrize("name", ["softmax", "log_softmax", "logsumexp"])
+def test_a_shapeless_trace_takes_the_exponential_reductions(name):
+    compiled = mx.compile(getattr(ctp.special, name), shapeless=True)
+    for values in (np.linspace(0, 3, size, dtype="float32") for size in (4, 9)):
+        assert_near(compiled(mx.array(values)), getattr(scipy.special, name)(values), rtol=1e-5)
 
 
 @pytest.mark.parametrize(
