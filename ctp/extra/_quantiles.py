@@ -218,6 +218,7 @@ def _quantile(
     if 0 in x.shape or shares.shape[0] == 0:
         return kit.full((*x.shape[:-1], shares.shape[0]), math.nan if n == 0 else 0, x)
     if weights is not None:
+        weights = kit.cast(weights, precise)
         return _weighted(kit, x, weights, shares, omit=omit, averages=method == _AVERAGED)
     places = None
     if precise == "float32" and q and (not omit or n * len(q) <= _LARGEST_TABLE):
@@ -319,6 +320,9 @@ def _weighted(
         result = _between(xp, low, high, xp.full_like(low, 0.5))
     else:
         result = _reaching(kit, x, weights, shares * (1 - slack), is_short=_is_below_share)
+    if slack:  # A float32 total may have lost the last weights.
+        counted = xp.where(weights > 0, x, xp.min(x, axis=-1, keepdims=True))
+        result = xp.where(shares == 1, xp.max(counted, axis=-1, keepdims=True), result)
     return _where_valid(kit, valid & (total > 0) & xp.isfinite(total), shares, result)
 
 

@@ -191,3 +191,20 @@ def test_integers_have_no_nan_for_bad_shares_or_weights(xp, q, weights):
     x, q, weights = on(xp, np.int32([1, 2, 3]), np.float32(q), np.float32(weights))
     with pytest.raises(ctp.ArgumentError):
         ctp.to_array(ctp.extra.quantile(x, q, method="inverted_cdf", weights=weights))
+
+
+def test_small_weights_count_beside_a_dominant_one(xp):
+    values, weights = np.float32([1, 2, 3, 4, 5]), np.float32([1e8, 1, 1, 1, 0])
+    q = [0.5, 1 - 2.5e-8, 1 - 1.5e-8, 1]
+    x, moved = on(xp, values, weights)
+    result = ctp.extra.quantile(x, q, method="inverted_cdf", weights=moved)
+    wanted = np.quantile(values, q, method="inverted_cdf", weights=weights)
+    assert ctp.to_array(result).tolist() == wanted.tolist() == [1, 2, 3, 4]
+
+
+@needs("jax")
+@pytest.mark.parametrize("method", ["inverted_cdf", "averaged_inverted_cdf"])
+def test_the_last_weight_counts_in_a_trace_without_float64(method):
+    largest = ctp.jit(lambda x, w: ctp.extra.quantile(x, 1, method=method, weights=w))
+    xp = ctp.namespace("jax")
+    assert largest(*on(xp, np.float32([1, 2, 3]), np.float32([1e8, 1, 0]))) == 2

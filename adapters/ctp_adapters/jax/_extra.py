@@ -87,12 +87,19 @@ def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
     return jnp.vectorize(solve, signature="(n,n),(n),(n,k)->(n,k)")(lu, pivots, b)
 
 
-def _lstsq(a: Array, b: Array) -> Array:
+def _in_double(step: str, x: Array, *others: Any, **options: Any) -> Array:
     """Only outside a trace can JAX use double precision for a while."""
-    if not (KNOWS_ITS_TRACE and is_outermost()) or kit.values_of(a) is None:
+    if not (KNOWS_ITS_TRACE and is_outermost()) or kit.values_of(x) is None:
         return NotImplemented
     with enable_x64(True):
-        return BODIES["extra.lstsq.default"](kit, a, b).astype(a.dtype)
+        return BODIES[step](kit, x, *others, **options).astype(x.dtype)
+
+
+def _quantile(x: Array, weights: Array | None, shares: Array | None, **options: Any) -> Array:
+    known = None if weights is None else kit.values_of(weights)
+    if known is None or not ((known > 0) & (known < 2**-20 * known.sum(-1, keepdims=True))).any():
+        return NotImplemented
+    return _in_double("extra.quantile", x, weights, shares, **options)
 
 
 # Its other special functions are further off than ctp promises, or no quicker than the bodies.
@@ -112,4 +119,9 @@ ROWS = kernels.rows_for(
         "special.erfc": special.erfc,
         "special.expit": special.expit,
     }
-) | {"extra.lstsq.default": composed(_lstsq, "Single precision would drop some columns.")}
+) | {
+    "extra.lstsq.default": composed(
+        partial(_in_double, "extra.lstsq.default"), "Single precision would drop some columns."
+    ),
+    "extra.quantile": composed(_quantile, "Single precision would lose the smallest weights."),
+}
