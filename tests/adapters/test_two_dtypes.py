@@ -118,3 +118,11 @@ class TestMlx:
                     getattr(operator, name)(*operands)
             with pytest.raises(ctp.DTypeError):
                 xp.where(x > 0, x, other)
+
+
+@pytest.mark.parametrize("library", EAGER)
+@pytest.mark.parametrize(("value", "dtype"), [(3, "uint16"), (2049, "uint16"), (2049, "uint32")])
+def test_unsigned_integers_beside_half_precision(library, value, dtype):
+    xp = ctp.namespace(library)
+    x, y = on(xp, np.array([value], dtype), np.float16([-2]))
+    assert read(xp.add(x, y)) == read(ctp.add(x, y)) == read(xp.subtract(x, -y)) == [value - 2]

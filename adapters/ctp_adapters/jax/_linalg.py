@@ -56,6 +56,10 @@ def _moderating_scale(x: Array) -> Array:
     return jnp.ldexp(jnp.ones_like(largest), -exponent)
 
 
+def svdvals(x: Array, /) -> Array:
+    return jnp.linalg.svd(x, full_matrices=False, compute_uv=False)
+
+
 def matrix_rank(x: Array, /, *args: Any, **kwargs: Any) -> Array:
     if x.ndim >= 2 and 0 in x.shape[-2:]:
         return jnp.zeros_like(x, int, shape=x.shape[:-2])

@@ -155,6 +155,7 @@ TABLE = {
     "linalg.eig": _nan_unless_finite(linalg.eig, _UNSCALED),
     "linalg.eigvals": _nan_unless_finite(linalg.eigvals, _UNSCALED),
     "linalg.matrix_rank": _nan_unless_finite(linalg.matrix_rank, "It refuses an empty matrix."),
+    "linalg.svdvals": _nan_unless_finite(linalg.svdvals, "It allocates the full singular vectors."),
     **extra.ROWS,
     **older.ROWS,
 }

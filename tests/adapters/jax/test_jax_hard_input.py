@@ -243,3 +243,10 @@ def test_weak_types_stay_weak(jx):
     for name in ("mean", "std", "sum", "max", "linalg.vector_norm", "linalg.matrix_norm"):
         ours, own = (operator.attrgetter(name)(module)(x) for module in (jx, jax.numpy))
         assert ours.weak_type == own.weak_type, name
+
+
+def test_singular_values_of_many_rows_need_no_square_workspace(jx):
+    values = np.random.default_rng(0).normal(size=(200_000, 2)).astype("float32")
+    x, wanted = jx.asarray(values), np.linalg.svdvals(np.float64(values))
+    np.testing.assert_allclose(jx.linalg.svdvals(x), wanted, rtol=1e-5)
+    np.testing.assert_allclose(jx.linalg.matrix_norm(x.T, ord=2), wanted[0], rtol=1e-5)
