@@ -56,7 +56,7 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
             )
             return _with_real_parts_apart(kit, name, x1, x2, result) if is_rough else result
         x1, x2 = (x if type(x) in (int, float) else kit.xp.asarray(x) for x in (x1, x2))
-        if name in COMPARISONS:
+        if name in COMPARISONS and not _compare_unrounded(kit, x1, x2, kinds):
             return native(*_comparable(kit, x1, x2, kinds), *args, **kwargs)
         if (dtype := _rounding_dtype(kit, name, x1, x2, kinds)) is None:
             return native(x1, x2, *args, **kwargs)
@@ -152,6 +152,11 @@ def _kind(kit: Toolkit, x: Any) -> str | None:
     if dtype in _dtypes.FLOATING:
         return "complex" if dtype in _dtypes.COMPLEX else "real"
     return "integer" if dtype in _dtypes.INTEGER else None
+
+
+def _compare_unrounded(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> bool:
+    """Tell whether these are floats, and integers that can be seen to convert exactly."""
+    return "real" in kinds and "integer" in kinds and not _rounding_dtype(kit, "add", x1, x2, kinds)
 
 
 def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:

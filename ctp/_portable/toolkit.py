@@ -232,8 +232,9 @@ class Toolkit:
     def extremes(self, x: Array) -> tuple[Any, Any]:
         """Read the least and the greatest of some elements, as Python numbers."""
         x = self.stop_gradient(x)
-        if self.dtype(x) in _dtypes.UNSIGNED and (values := self.values_of(x)) is not None:
-            return int(values.min()), int(values.max())  # PyTorch cannot order most of these.
+        if self.dtype(x) in _dtypes.INTEGER and (values := self.values_of(x)) is not None:
+            # NumPy is quickest, and PyTorch cannot order most unsigned integers.
+            return int(values.min()), int(values.max())
         low, high = self.adapter.transforms.evaluate([self.xp.min(x), self.xp.max(x)])
         number = float if self.dtype(x) in _dtypes.FLOATING else int
         return number(low), number(high)
