@@ -193,7 +193,7 @@ def _rounding_dtype(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> st
     is_divided = kinds[0] == "integer" and kinds[1] in ("real", "float")
     if "complex" in kinds or not (name in _SUMS or is_divided):
         return None
-    if (dtype := kit.adapter.dtypes.name(kit.xp.result_type(x1, x2))) not in _dtypes.FLOATING:
+    if (dtype := _result_dtype(kit, x1, x2)) not in _dtypes.FLOATING:
         return None
     exact_up_to = 2 / _dtypes.epsilon(dtype)
     for x, kind in zip((x1, x2), kinds, strict=True):
@@ -208,6 +208,14 @@ def _rounding_dtype(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> st
             if not kit.is_empty(x) and max(map(abs, kit.extremes(x))) > exact_up_to:
                 return dtype
     return None
+
+
+def _result_dtype(kit: Toolkit, x1: Any, x2: Any) -> str:
+    try:
+        native = kit.xp.result_type(x1, x2)
+    except TypeError:  # NumPy's refuses bfloat16 beside most integers. Its ufuncs use float32.
+        native = kit.xp.result_type(kit.widened(x1), kit.widened(x2))
+    return kit.adapter.dtypes.name(native)
 
 
 def _computed(kit: Toolkit, name: str, x1: Any, x2: Any, dtype: str) -> Array:

@@ -113,13 +113,13 @@ def _bincount(kit: Toolkit, x: Array, weights: Array | None, *, length: int) -> 
     if not (x.shape[0] and length):
         return kit.full((length,), 0, weights)
     rows, zeros = _empty_bins(kit, x, weights, length=length)
-    return add_to_rows(kit, zeros, rows, weights, drops=True)
+    return add_to_rows(kit, zeros, rows, weights, drops=False)[:length]
 
 
 @portable("extra.bincount.bins")
 def _empty_bins(kit: Toolkit, x: Array, weights: Array, *, length: int) -> tuple[Array, Array]:
-    """Return each element's bin, which is `length` if it is left out; and zeros to add to."""
-    return kit.xp.where((x >= 0) & (x < length), x, length), kit.full((length,), 0, weights)
+    """Return each element's bin, and zeros to add to. One more bin takes what is left out."""
+    return kit.xp.where((x >= 0) & (x < length), x, length), kit.full((length + 1,), 0, weights)
 
 
 @public

@@ -126,3 +126,12 @@ def test_unsigned_integers_beside_half_precision(library, value, dtype):
     xp = ctp.namespace(library)
     x, y = on(xp, np.array([value], dtype), np.float16([-2]))
     assert read(xp.add(x, y)) == read(ctp.add(x, y)) == read(xp.subtract(x, -y)) == [value - 2]
+
+
+@pytest.mark.parametrize("library", EAGER)
+@pytest.mark.parametrize("dtype", ["int16", "int32"])
+def test_integers_beside_bfloat16(library, dtype):
+    xp = ctp.namespace(library)
+    x, y = on(xp, np.array([257], dtype)), ctp.tensor(library, [256.0], dtype="bfloat16")
+    assert read(xp.greater(x, y)) == read(xp.not_equal(y, x)) == [True]
+    assert read(xp.subtract(x, y)) == read(ctp.add(x, -y)) == [1]

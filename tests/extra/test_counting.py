@@ -95,3 +95,8 @@ def test_listed_edges_far_from_zero_stay_apart(xp):
 def test_many_weights_in_one_of_many_bins(xp):
     x, weights = on(xp, np.zeros(200_000, "int32"), np.full(200_000, 0.1, "float32"))
     assert_near(ctp.extra.bincount(x, weights=weights, length=150_000)[:2], [20_000, 0])
+
+
+def test_integer_weights_of_values_outside_the_bins_are_left_out(xp):
+    x, weights = on(xp, np.int32([-1, 0, 1, 2, 9]), np.int32([1, 2, 3, 4, 5]))
+    assert ctp.to_array(ctp.extra.bincount(x, weights=weights, length=2)).tolist() == [2, 3]

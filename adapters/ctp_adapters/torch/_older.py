@@ -47,7 +47,7 @@ def in_range(name: str) -> Function:
 def dividing_safely(divide: Function) -> Function:
     def function(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
         is_signed = isinstance(x1, torch.Tensor) and (
-            not isinstance(x2, torch.Tensor) or x2.is_signed()
+            not isinstance(x2, torch.Tensor) or x2.dtype.is_signed
         )
         if is_signed and (dtype := result_type(x1, x2)) in (torch.int32, torch.int64):
             x1, x2 = without_minus_one(kit.xp, x1.to(dtype), x2)
