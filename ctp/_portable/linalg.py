@@ -7,7 +7,7 @@ from typing import Any
 
 from ctp._base.errors import ShapeError
 from ctp._base.types import XP, Array, DType
-from ctp._portable.arguments import differ
+from ctp._portable.arguments import differ, known
 from ctp._portable.arrays import device_keyword, is_complex, promoted
 from ctp._seam.standard import SlogdetResult
 from ctp._seam.table import Function
@@ -17,7 +17,7 @@ NOT_FINITE = "Its iteration may crash, hang or give finite nonsense on a NaN or 
 
 
 def identity_like(xp: XP, x: Array) -> Array:
-    return xp.eye(x.shape[-2], x.shape[-1], dtype=x.dtype, **device_keyword(x))
+    return xp.eye(*known(x.shape[-2:], "An identity matrix"), dtype=x.dtype, **device_keyword(x))
 
 
 def where_valid(xp: XP, valid: Array, result: Any) -> Any:

@@ -43,7 +43,7 @@ def _on_device(function: Function) -> Function:
 
 
 def _filling(function: Function) -> Function:
-    return partial(limits.checked_fill, _on_device(function))
+    return _on_device(partial(limits.checked_fill, function))
 
 
 def _near_zero(name: str, finite: Function, reason: str) -> Row:

@@ -249,3 +249,9 @@ def test_take_between_many_chunks():
     result = xp.take(da.from_array(data, chunks=(1, 17)), da.from_array(indices, chunks=19), axis=1)
     assert result.chunksize == (1, 19)
     assert_equal(result, data[:, indices])
+
+
+def test_the_power_zero_of_a_matrix_of_unknown_size():
+    x = da.from_array(DATA, chunks=2)
+    with pytest.raises(ctp.ShapeError, match="compute_chunk_sizes"):
+        xp.linalg.matrix_power(x[x[:, 0] < 3], 0)
