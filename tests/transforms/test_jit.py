@@ -314,7 +314,6 @@ def test_what_ctp_compiles_is_right_where_jaxs_fusions_are_not():
 
 
 @needs("torch")
-@pytest.mark.filterwarnings("ignore:Skipping serialization")  # PyTorch 2.6, about itself.
 @pytest.mark.slow
 def test_pytorchs_autograd_passes_through_as_it_would_eagerly():
     import torch
