@@ -56,9 +56,12 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
             )
             return _with_real_parts_apart(kit, name, x1, x2, result) if is_rough else result
         x1, x2 = (x if type(x) in (int, float) else kit.xp.asarray(x) for x in (x1, x2))
-        if name in COMPARISONS and not _compare_unrounded(kit, x1, x2, kinds):
-            return native(*_comparable(kit, x1, x2, kinds), *args, **kwargs)
-        if (dtype := _rounding_dtype(kit, name, x1, x2, kinds)) is None:
+        if name in COMPARISONS:
+            if not ("real" in kinds and "integer" in kinds) or _rounding_dtype(kit, x1, x2, kinds):
+                x1, x2 = _comparable(kit, x1, x2, kinds)
+            return native(x1, x2, *args, **kwargs)
+        matters = name in _SUMS or (kinds[0] == "integer" and kinds[1] in ("real", "float"))
+        if not matters or (dtype := _rounding_dtype(kit, x1, x2, kinds)) is None:
             return native(x1, x2, *args, **kwargs)
         result = kit.cast(_computed(kit, name, x1, x2, _dtypes.promote(dtype, "float32")), dtype)
         return kit.adapter.arrays.deliver(result, *args, **kwargs) if args or kwargs else result
@@ -154,11 +157,6 @@ def _kind(kit: Toolkit, x: Any) -> str | None:
     return "integer" if dtype in _dtypes.INTEGER else None
 
 
-def _compare_unrounded(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> bool:
-    """Tell whether these are floats, and integers that can be seen to convert exactly."""
-    return "real" in kinds and "integer" in kinds and not _rounding_dtype(kit, "add", x1, x2, kinds)
-
-
 def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
     """Return operands that compare as these do, and that the library compares exactly."""
     xp = kit.xp
@@ -188,12 +186,9 @@ def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
     return xp.where(xp.isnan(x2), math.nan, order), 0.0
 
 
-def _rounding_dtype(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> str | None:
+def _rounding_dtype(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> str | None:
     """Return the dtype of the result, if to convert the operands to that may change one."""
-    is_divided = kinds[0] == "integer" and kinds[1] in ("real", "float")
-    if "complex" in kinds or not (name in _SUMS or is_divided):
-        return None
-    if (dtype := _result_dtype(kit, x1, x2)) not in _dtypes.FLOATING:
+    if "complex" in kinds or (dtype := _result_dtype(kit, x1, x2)) not in _dtypes.FLOATING:
         return None
     exact_up_to = 2 / _dtypes.epsilon(dtype)
     for x, kind in zip((x1, x2), kinds, strict=True):
@@ -213,7 +208,7 @@ def _rounding_dtype(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> st
 def _result_dtype(kit: Toolkit, x1: Any, x2: Any) -> str:
     try:
         native = kit.xp.result_type(x1, x2)
-    except TypeError:  # NumPy's refuses bfloat16 beside most integers. Its ufuncs use float32.
+    except TypeError:  # NumPy 2.1 refuses bfloat16 beside int16. Its ufuncs use float32.
         native = kit.xp.result_type(kit.widened(x1), kit.widened(x2))
     return kit.adapter.dtypes.name(native)
 
