@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ctp._base.errors import ShapeError
 from ctp._base.types import XP, Array, DType
 from ctp._portable.arguments import differ, known
@@ -221,3 +223,11 @@ def qr_by_reflections(xp: XP, x: Array, mode: str) -> list[Array]:
     for weight, v in reversed(reflections):
         q = q - weight * v * (xp.matrix_transpose(xp.conj(v)) @ q)
     return [q, xp.triu(x[..., :k, :])]
+
+
+@np.errstate(all="ignore")
+def is_well_conditioned(xp: XP, a: Array) -> Array:
+    """Tell cheaply whether all of some tall matrices have a condition number below 100."""
+    gram = xp.matmul(xp.conj(a.mT), a) if is_complex(xp, a) else xp.matmul(a.mT, a)
+    squares = xp.linalg.eigvalsh(xp.where(xp.all(xp.isfinite(gram)), gram, 0))
+    return xp.all(squares[..., 0] > 1e-4 * squares[..., -1] + 1e-30)

@@ -14,7 +14,8 @@ from ctp._portable.dispatch import portable, public
 from ctp._portable.toolkit import Toolkit, require_dtype
 from ctp._transfer.moves import transfer
 from ctp._transforms.as_numpy import in_range
-from ctp.extra._updates import add_to_rows, assign, combine, flat_rows, scatter
+from ctp.extra._additions import add_to_rows
+from ctp.extra._updates import assign, combine, flat_rows, scatter
 
 _DTYPES = {
     "set": _dtypes.ALL,

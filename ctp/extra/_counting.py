@@ -17,7 +17,7 @@ from ctp._portable import arguments, exact, nested
 from ctp._portable.dispatch import portable, public
 from ctp._portable.keys import signed_index
 from ctp._portable.toolkit import Toolkit, as_option, is_array, require_dtype
-from ctp.extra._updates import add_to_rows
+from ctp.extra._additions import add_to_rows
 
 
 @public

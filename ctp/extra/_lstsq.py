@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array
 from ctp._portable import arguments
 from ctp._portable.dispatch import portable, public
+from ctp._portable.linalg import is_well_conditioned
 from ctp._portable.toolkit import Toolkit
 from ctp.extra._systems import solved
 
@@ -54,7 +54,7 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     m, n = arguments.known(kit.shape(a)[-2:], "lstsq without rtol=")
     dtype, wide = kit.dtype(a), kit.widest(kit.dtype(a), a)
     rounding = _dtypes.epsilon(dtype)
-    if m >= n and (values := kit.values_of(a)) is not None and _is_well_conditioned(values):
+    if m >= n and (values := kit.values_of(a)) is not None and is_well_conditioned(np, values):
         return _lstsq(kit, a, b, rtol=rounding)
     # What the factorisation adds to the rounding of the data grows with the size.
     noise = _dtypes.epsilon(wide) * max(4, math.sqrt(max(m, n)))
@@ -66,15 +66,6 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     if noise < rounding:
         rtol = kit.xp.where(_has_full_rank(kit, a, rounding), noise, rtol)
     return _balanced(kit, a, rtol, b, noise=noise, is_wider=noise < rounding)
-
-
-@np.errstate(all="ignore")
-def _is_well_conditioned(a: Any) -> bool:
-    gram = a.mT.conj() @ a
-    if not np.isfinite(gram).all():
-        return False
-    squares = np.linalg.eigvalsh(gram)
-    return bool(np.all(squares[..., 0] > 1e-4 * squares[..., -1] + 1e-30))
 
 
 def _unit_columns(kit: Toolkit, a: Array) -> tuple[Array, Array]:

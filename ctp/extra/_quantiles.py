@@ -215,6 +215,7 @@ def _quantile(
         shares = (
             kit.full((1,), q[0], x, precise) if q and len(q) == 1 else kit.constant(q, precise, x)
         )
+    shares = kit.cast(shares, precise)
     if 0 in x.shape or shares.shape[0] == 0:
         return kit.full((*x.shape[:-1], shares.shape[0]), math.nan if n == 0 else 0, x)
     if weights is not None:

@@ -1,17 +1,11 @@
 """The two steps that write: to slices, and to rows. The bodies need no mutable arrays."""
 
 import math
-from functools import partial
-
-import numpy as np
 
 from ctp._base.types import XP, Array
-from ctp._portable.dispatch import BODIES, portable
+from ctp._portable.dispatch import portable
 from ctp._portable.keys import WHOLE, signed_index
 from ctp._portable.toolkit import Toolkit
-
-#: So many additions to one float32, one by one, are within about 1e-5.
-_LONGEST_RUN = 1024
 
 
 def combine(xp: XP, operation: str, old: Array, new: Array) -> Array:
@@ -95,41 +89,3 @@ def scatter(
     last = xp.maximum(xp.searchsorted(rows, targets, side="right") - 1, 0)
     is_updated = (xp.take(rows, last) == targets)[per_row]
     return xp.where(is_updated, combine(xp, operation, x, xp.take(values, last, axis=0)), x)
-
-
-def add_to_rows(kit: Toolkit, x: Array, rows: Array, values: Array, *, drops: bool) -> Array:
-    """Add as `scatter` does, and stay accurate if many values go to one row.
-
-    Kernels add one by one, so that a million times 0.1 is 100,958 in float32.
-    """
-    dtype, count, length = kit.dtype(x), rows.shape[0], x.shape[0]
-    add = partial(scatter, kit, operation="add", drops=drops)
-    is_chunked = kit.adapter.transforms.chunks is not None  # NumPy sees to each chunk.
-    if dtype not in ("float32", "complex64") or is_chunked or count <= _LONGEST_RUN:
-        return add(x, rows, values)
-    wide = kit.widest(dtype, x)
-    # Unless `x` is long, to take care is quicker than to find out whether that is needed.
-    is_costly = length > (_LONGEST_RUN if wide == dtype else count)
-    known = kit.values_of(rows) if is_costly else None
-    if known is not None and (longest := np.bincount(known).max()) <= _LONGEST_RUN:
-        return add(x, rows, values)
-    if wide != dtype:
-        return kit.cast(add(kit.cast(x, wide), rows, kit.cast(values, wide)), dtype)
-    if known is not None and longest > _LONGEST_RUN * (count // length):
-        return BODIES["extra.at.scatter"](kit, x, rows, values, operation="add", drops=drops)
-    return in_tables(kit, x, rows, values)
-
-
-@portable("extra.at.tables")
-def in_tables(kit: Toolkit, x: Array, rows: Array, values: Array) -> Array:
-    """Add to several tables in turn, which together are no larger than the values, and sum those.
-
-    A row may be `len(x)`, and is then left out.
-    """
-    count, (length, *rest) = rows.shape[0], x.shape
-    if (tables := count // max(length, 256)) < 2:
-        return scatter(kit, x, rows, values, operation="add", drops=True)
-    rows = rows + kit.arange(count, x) % tables * (length + 1)
-    totals = kit.full((tables * (length + 1), *rest), 0, x)
-    totals = scatter(kit, totals, rows, values, operation="add", drops=False)
-    return x + kit.xp.sum(kit.xp.reshape(totals, (tables, length + 1, *rest)), axis=0)[:length, ...]

@@ -226,40 +226,46 @@ class TestConversions:
 class TestLstsq:
     YEARS = np.arange(1990, 2020.0)
 
+    @pytest.fixture(params=["eager", "compiled"])
+    def lstsq(self, xp, request):
+        if request.param == "eager":
+            return extra.lstsq
+        if name_of(xp) != "jax":
+            pytest.skip("Only JAX has other dtypes in a trace than outside it")
+        return ctp.jit(extra.lstsq)
+
     @pytest.mark.parametrize("repeats", [(1, 1), (1, 2), (2, 2)])
-    def test_a_trend_over_years(self, xp, repeats):
+    def test_a_trend_over_years(self, xp, lstsq, repeats):
         a = np.repeat(np.stack([self.YEARS**0, self.YEARS], 1), repeats, 1).astype("float32")
         b = np.float32(3 + 0.5 * (self.YEARS - 1990))
         wanted = np.repeat(np.array([-992, 0.5]) / repeats, repeats)
-        assert_gives(xp, extra.lstsq(*moved(xp, a, b)), wanted, rtol=2e-3)
+        assert_gives(xp, lstsq(*moved(xp, a, b)), wanted, rtol=2e-3)
 
     @pytest.mark.parametrize("scale", [1e-12, 1e-5, 1e7])
-    def test_columns_of_any_scale_and_the_least_norm(self, xp, scale):
+    def test_columns_of_any_scale_and_the_least_norm(self, xp, lstsq, scale):
         u, v, b = np.random.default_rng(0).integers(-9, 9, (3, 20))
         a = np.stack([u, 4 * u, v * scale], 1).astype("float32")
         first, last = np.linalg.lstsq(np.stack([u, v], 1), b)[0]
         wanted = [first / 17, 4 * first / 17, last / scale]
-        assert_gives(xp, extra.lstsq(*moved(xp, a, np.float32(b))), wanted, rtol=1e-3)
+        assert_gives(xp, lstsq(*moved(xp, a, np.float32(b))), wanted, rtol=1e-3)
 
-    def test_dependent_columns_of_different_scales(self, xp):
+    def test_dependent_columns_of_different_scales(self, xp, lstsq):
         k = np.arange(30)
         a, b = np.float32([k**0, 64 * k, 64 * k + 1]).T, np.float32(3 + 0.5 * k)
-        assert_gives(xp, extra.lstsq(*moved(xp, a, b)), np.linalg.lstsq(a, b)[0], rtol=0.01)
+        assert_gives(xp, lstsq(*moved(xp, a, b)), np.linalg.lstsq(a, b)[0], rtol=0.01)
 
-    def test_a_wide_matrix(self, xp):
+    def test_a_wide_matrix(self, xp, lstsq):
         a, b = np.float32([[1, 1990, 0], [1, 1991, 0]]), np.float32([3, 3.5])
-        assert_gives(xp, extra.lstsq(*moved(xp, a, b)), [-992, 0.5, 0], rtol=2e-3, atol=1e-6)
+        assert_gives(xp, lstsq(*moved(xp, a, b)), [-992, 0.5, 0], rtol=2e-3, atol=1e-6)
 
     @pytest.mark.parametrize("rank", [2, 3])
-    def test_a_very_wide_matrix_with_one_large_column(self, xp, rank):
-        if not held(xp, ["float64"]):
-            pytest.skip("float32 cannot tell the other columns from its rounding")
+    def test_a_very_wide_matrix_with_one_large_column(self, xp, lstsq, rank):
         a = np.random.default_rng(0).normal(size=(3, 1500))
         a[:, 0] *= 1e10
         a[2] = a[2] if rank == 3 else a[0] + a[1] / 3
         b = np.array([1, 3, 2.0])
         wanted = np.linalg.lstsq(a[:rank], b[:rank], rcond=1e-14)[0]
-        assert_gives(xp, extra.lstsq(*moved(xp, np.float32(a), np.float32(b))), wanted, atol=1e-7)
+        assert_gives(xp, lstsq(*moved(xp, np.float32(a), np.float32(b))), wanted, atol=1e-7)
 
     def test_large_integers_are_not_rounded(self, xp):
         a, b = moved(xp, np.float32([np.ones(30), np.arange(30)]).T, T + np.arange(30, dtype="i4"))
@@ -269,9 +275,9 @@ class TestLstsq:
             with pytest.raises(ctp.DTypeError, match="would round"):
                 extra.lstsq(a, b)
 
-    def test_a_parabola_over_years(self, xp):
+    def test_a_parabola_over_years(self, xp, lstsq):
         a, b = np.vander(self.YEARS, 3).astype("float32"), np.float32((self.YEARS - 2000) ** 2)
-        assert_gives(xp, extra.lstsq(*moved(xp, a, b)), [1, -4000, 4e6], rtol=0.02)
+        assert_gives(xp, lstsq(*moved(xp, a, b)), [1, -4000, 4e6], rtol=0.02)
 
     @pytest.mark.parametrize(
         ("a", "b"),
@@ -282,15 +288,15 @@ class TestLstsq:
             ([[1e8, 1e8], *np.eye(2).tolist() * 10], [1e8, *[3, 1] * 10]),
         ],
     )
-    def test_it_keeps_what_numpy_keeps(self, xp, a, b):
+    def test_it_keeps_what_numpy_keeps(self, xp, lstsq, a, b):
         a, b = np.float32(a), np.float32(b)
-        assert_gives(xp, extra.lstsq(*moved(xp, a, b)), np.linalg.lstsq(a, b)[0], rtol=1e-3)
+        assert_gives(xp, lstsq(*moved(xp, a, b)), np.linalg.lstsq(a, b)[0], rtol=1e-3)
 
-    def test_a_column_that_differs_from_others_only_by_rounding_is_dropped(self, xp):
+    def test_a_column_that_differs_from_others_only_by_rounding_is_dropped(self, xp, lstsq):
         u, v, b = np.random.default_rng(0).normal(size=(3, 40))
         a = np.stack([u, v, u / 3 + v / 7], 1)
         wanted = np.linalg.lstsq(a, b, rcond=1e-10)[0]
-        assert_gives(xp, extra.lstsq(*moved(xp, np.float32(a), np.float32(b))), wanted, rtol=1e-3)
+        assert_gives(xp, lstsq(*moved(xp, np.float32(a), np.float32(b))), wanted, rtol=1e-3)
 
 
 def test_convolve_invents_no_values(xp):

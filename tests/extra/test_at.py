@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import assert_gives, assert_near, held, name_of, needs, on
+from helpers import assert_gives, assert_near, each, held, name_of, needs, on
 
 import ctp
+from ctp._portable.toolkit import Toolkit
 from ctp.extra import at
 
 UFUNCS = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}
@@ -152,11 +153,51 @@ def test_a_result_shares_no_memory_with_its_operands():
         assert not np.shares_memory(result, x) and not np.shares_memory(result, values)
 
 
-@pytest.mark.parametrize("length", [3, 500_000])
-def test_many_additions_to_one_element_keep_their_precision(xp, length):
-    if name_of(xp) == "array_api_strict" or not (length == 3 or held(xp, ["float64"])):
-        pytest.skip("It adds in pairs anyway, or has no float64 and no room for several tables")
+@pytest.mark.parametrize("run", [lambda f: f, ctp.jit], ids=["eager", "jit"])
+@pytest.mark.parametrize("length", [3, 80_000, 500_000])
+def test_many_additions_to_one_element_keep_their_precision(xp, length, run):
+    if name_of(xp) == "array_api_strict":
+        pytest.skip("It adds in pairs anyway")
     count = 200_000
     x, index = on(xp, np.ones(length, "float32"), np.arange(count, dtype="int32") // (count - 1))
+    add = run(lambda x, index, values: at(x)[index].add(values)[:3])
     for values in (0.1, on(xp, np.full(count, 0.1, "float32"))):
-        assert_near(ctp.extra.at(x)[index].add(values)[:3], [0.1 * count + 0.9, 1.1, 1])
+        assert_near(add(x, index, values), [0.1 * count + 0.9, 1.1, 1])
+
+
+def long_runs(count):
+    position, noise = np.arange(count), np.random.default_rng(0)
+    return {
+        "padding": np.where(position % 2, 0, position // 20 + 1),
+        "in turn": position % 63,
+        "in turn, by a power of two": position % 64 * 512,
+        "sorted": position // 50_000,
+        "words": np.minimum(noise.zipf(1.5, count), 100_000) - 1,
+    }
+
+
+@pytest.mark.parametrize("backend", each("jax", "torch", "mlx"))
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_long_runs_of_any_pattern_in_a_trace_without_float64(backend, dtype, monkeypatch):
+    monkeypatch.setattr(Toolkit, "widest", lambda kit, dtype, like: dtype)  # As on Apple's GPU.
+    xp, count, length = ctp.namespace(backend), 10**6, 100_000
+    terms = np.array([0.1, -3e-30 if dtype == "float32" else 0.7j], dtype)
+    add = ctp.jit(lambda x, rows, values: at(x)[rows].add(values))
+    for name, rows in long_runs(count).items():
+        counts = np.bincount(rows, minlength=length)[:length, None]
+        given = np.zeros((length, 2), dtype), np.int32(rows), np.tile(terms, (count, 1))
+        result = ctp.to_array(add(*on(xp, *given)))
+        np.testing.assert_allclose(result, counts * terms, rtol=2e-5, err_msg=name)
+
+
+@needs("jax")
+def test_long_runs_are_mapped_and_differentiated_in_a_trace():
+    xp, count = ctp.namespace("jax"), 200_000
+    rows = np.stack([np.arange(count) // (count - 1), np.arange(count) % 5000]).astype("int32")
+    x, rows, values = on(xp, np.ones(5000, "float32"), rows, np.full(count, 0.1, "float32"))
+    first = ctp.jit(lambda x, values, rows: at(x)[rows].add(values)[0])
+    assert_near(ctp.vmap(lambda rows: first(x, values, rows))(rows), [20_000.9, 5])
+    assert_near(ctp.jvp(lambda v: first(x, v, rows[0]), (values,), (values,))[1], 19_999.9)
+    slopes = ctp.grad(first, argnums=(0, 1))(x, values, rows[0])
+    assert_near(slopes[0], np.arange(5000) == 0)
+    assert_near(slopes[1], np.arange(count) < count - 1)

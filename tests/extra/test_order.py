@@ -208,3 +208,13 @@ def test_the_last_weight_counts_in_a_trace_without_float64(method):
     largest = ctp.jit(lambda x, w: ctp.extra.quantile(x, 1, method=method, weights=w))
     xp = ctp.namespace("jax")
     assert largest(*on(xp, np.float32([1, 2, 3]), np.float32([1e8, 1, 0]))) == 2
+
+
+@needs("jax")
+def test_small_weights_count_in_a_trace_without_float64():
+    values, weights = np.float32([1, 2, 3, 4, 5]), np.float32([1e8, 1, 1, 1, 0])
+    q = [0.5, 1 - 2.5e-8, 1 - 1.5e-8, 1]
+    find = ctp.jit(lambda x, w: ctp.extra.quantile(x, q, method="inverted_cdf", weights=w))
+    x, moved = on(ctp.namespace("jax"), values, weights)
+    assert find(x, moved).tolist() == [1, 2, 3, 4]
+    assert ctp.grad(lambda x: find(x, moved)[2])(x).tolist() == [0, 0, 1, 0, 0]

@@ -11,9 +11,11 @@ from jax.scipy import linalg, special
 from ctp._adapter_api import BODIES, Array, composed
 from ctp._portable import kernels
 from ctp._portable.derivatives.attaching import following
-from ctp_adapters.jax._adapter import kit, xp
+from ctp._portable.linalg import is_well_conditioned
+from ctp_adapters.jax._adapter import adapter, kit, xp
 from ctp_adapters.jax._devices import has_one_cpu
-from ctp_adapters.jax._private import KNOWS_ITS_TRACE, enable_x64, is_outermost
+from ctp_adapters.jax._double import in_double
+from ctp_adapters.jax._private import has_x64
 from ctp_adapters.jax._tracing import behind_barrier, if_any
 
 _METHODS = {"minimum": "min", "maximum": "max"}
@@ -87,18 +89,61 @@ def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
     return jnp.vectorize(solve, signature="(n,n),(n),(n,k)->(n,k)")(lu, pivots, b)
 
 
-def _in_double(step: str, x: Array, *others: Any, **options: Any) -> Array:
-    """Only outside a trace can JAX use double precision for a while."""
-    if not (KNOWS_ITS_TRACE and is_outermost()) or kit.values_of(x) is None:
-        return NotImplemented
-    with enable_x64(True):
-        return BODIES[step](kit, x, *others, **options).astype(x.dtype)
+def _set_aside(
+    rows: Array, values: Array, *, size: int, shape: tuple[int, ...], longest: int
+) -> Any:
+    """Judge by one position in 16 whether any run is long. Rows are counted in groups."""
+    blocks = jnp.arange(len(rows) // 16, dtype=jnp.uint32)
+    # Multiples of the golden ratio keep the sample out of step with any pattern.
+    sample = rows[16 * blocks + (blocks * jnp.uint32(0x9E3779B9) >> 28)]
+    groups = len(rows) // 64 | 1
+    counts = jnp.zeros(groups, jnp.int32).at[sample % groups].add((sample < shape[0]).astype("i4"))
+
+    def careful() -> Any:
+        return BODIES["extra.at.aside"](kit, rows, values, size=size, shape=shape, longest=longest)
+
+    def quick() -> Any:
+        return (
+            rows,
+            jnp.full(size, shape[0], rows.dtype),
+            jnp.zeros((size, *shape[1:]), values.dtype),
+        )
+
+    return if_any(counts > longest // 24, careful, quick)
+
+
+def _in_double(step: str, x: Array, *others: Array | None, **options: Any) -> Array:
+    """Run a body, whose result has the dtype of `x`, as if `jax_enable_x64` were on."""
+    if has_x64() or adapter.devices.place(adapter.devices.of(x))[0] not in ("cpu", "cuda", "rocm"):
+        return BODIES[step](kit, x, *others, **options)
+    if not jnp.issubdtype(x.dtype, jnp.inexact):
+        others = jax.lax.stop_gradient(others)
+    arrays, tree = jax.tree.flatten((x, *others))
+
+    def body(*arrays: Array) -> list[Array]:
+        return [BODIES[step](kit, *tree.unflatten(arrays), **options).astype(arrays[0].dtype)]
+
+    return in_double(body, *arrays)[0]
+
+
+def _lstsq(a: Array, b: Array) -> Array:
+    if isinstance(a, jax.core.Tracer) and a.shape[-2] >= a.shape[-1]:
+        return _traced_lstsq(a, b)
+    return _in_double("extra.lstsq.default", a, b)
+
+
+@jax.jit  # type: ignore[untyped-decorator]
+def _traced_lstsq(a: Array, b: Array) -> Array:
+    return if_any(
+        ~is_well_conditioned(xp, jax.lax.stop_gradient(a)),
+        lambda: _in_double("extra.lstsq.default", a, b),
+        lambda: BODIES["extra.lstsq"](kit, a, b, rtol=float(jnp.finfo(a.dtype).eps)),
+    )
 
 
 def _quantile(x: Array, weights: Array | None, shares: Array | None, **options: Any) -> Array:
-    known = None if weights is None else kit.values_of(weights)
-    if known is None or not ((known > 0) & (known < 2**-20 * known.sum(-1, keepdims=True))).any():
-        return NotImplemented
+    if weights is None and shares is None and not options["omit"]:
+        return NotImplemented  # The places are worked out on the host.
     return _in_double("extra.quantile", x, weights, shares, **options)
 
 
@@ -120,8 +165,11 @@ ROWS = kernels.rows_for(
         "special.expit": special.expit,
     }
 ) | {
-    "extra.lstsq.default": composed(
-        partial(_in_double, "extra.lstsq.default"), "Single precision would drop some columns."
+    "extra.at.aside": composed(_set_aside, "A branch skips it unless a run is long."),
+    "extra.at.double": composed(
+        lambda *arrays, drops: BODIES["extra.at.runs"](kit, *arrays),
+        "To widen the arrays would keep XLA from updating in place.",
     ),
-    "extra.quantile": composed(_quantile, "Single precision would lose the smallest weights."),
+    "extra.lstsq.default": composed(_lstsq, "Single precision would drop some columns."),
+    "extra.quantile": composed(_quantile, "Single precision would misplace a share."),
 }
