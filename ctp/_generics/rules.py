@@ -136,7 +136,11 @@ def _is_rounded(adapter: Adapter, x: Any, y: Any, promoted: Array) -> bool:
 
 
 def mul(adapter: Adapter, x: Any, y: Any) -> Array:
-    return adapter.xp.multiply(*_operands(adapter, x, y))
+    first, second = _operands(adapter, x, y)
+    number = y if type(y) is float else x
+    if type(number) is float and 0 < abs(number) < 1e-4 and "multiply" in adapter.table:
+        second = number  # The namespace keeps it from becoming zero.
+    return adapter.xp.multiply(first, second)
 
 
 def mm(adapter: Adapter, a: Array, b: Array) -> Array:

@@ -1,7 +1,8 @@
 """Corrections of the elementwise functions, for operands of two dtypes. See `exact` for why."""
 
 import math
-from functools import wraps
+from functools import partial, wraps
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ctp._backends.lookup import find_adapter
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import DTypeError
 from ctp._base.types import Array
-from ctp._portable import exact
+from ctp._portable import exact, ranges
 from ctp._portable.toolkit import Toolkit
 from ctp._seam.table import Function, Row
 
@@ -18,35 +19,53 @@ COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_e
 #: A rounded integer would give them a result that is far off, and not merely rounded.
 ARITHMETIC = ("add", "subtract", "remainder", "floor_divide")
 _SUMS = ("add", "subtract")
+#: To round an operand only rounds their result. It must stay in range, though.
+_SCALED = ("atan2", "divide", "multiply", "pow")
 
 #: The kinds of operands that need care. "int" and "float" are Python's, and the others are arrays.
 #: Beside floats a "float" takes their precision. NumPy's float64 keeps its own, as an "int" does.
 _PAIRS = [*(("integer", kind) for kind in ("integer", "real", "complex", "float")), ("real", "int")]
 _MIXED = {*_PAIRS, *(pair[::-1] for pair in _PAIRS)}
+#: The kinds of which one is converted to a floating dtype, and so may leave its range.
+_CONVERTED = _MIXED.union(*map(permutations, product(("real", "complex"), ("int", "float"))))
 
 
 def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
     """Return an adapter's table, with those functions corrected on top of their own rows."""
-    rows = {}
-    for name in (*COMPARISONS, *ARITHMETIC, "diff"):
-        row = table.get(name) or Row(getattr(kit.xp, name), "native", "")
-        reason = f"{row.reason} {exact.ROUNDS}".strip()
-        function = _diff(kit, row.function) if name == "diff" else _binary(kit, name, row.function)
-        rows[name] = Row(function, row.route, reason)
+    rows = {
+        name: ranges.on_top(kit, table, name, partial(_binary, kit, name), reason)
+        for names, reason in (((*COMPARISONS, *ARITHMETIC), exact.ROUNDS), (_SCALED, ranges.REASON))
+        for name in names
+    }
+    rows["diff"] = ranges.on_top(kit, table, "diff", partial(_diff, kit), exact.ROUNDS)
+    rows["where"] = ranges.on_top(kit, table, "where", partial(ranges.where, kit), ranges.REASON)
     return table | rows
 
 
 def _binary(kit: Toolkit, name: str, native: Function) -> Function:
+    is_scaled = name in _SCALED
+
     def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
         is_usual = type(x1) is type(x2) and getattr(x1, "dtype", 0) == getattr(x2, "dtype", 0)
         # Every floating dtype holds a small integer.
         if is_usual or (type(x2) is int and -256 <= x2 <= 256):
+            return native(x1, x2, *args, **kwargs) if args or kwargs else native(x1, x2)
+        is_moderate = ranges.is_moderate(x2) or ranges.is_moderate(x1)
+        if is_moderate and is_scaled:
             return native(x1, x2, *args, **kwargs)
-        is_double = np.float64 in (type(x1), type(x2))
+        given, is_double = (x1, x2), np.float64 in (type(x1), type(x2))
         x1, x2 = _plain(kit, x1), _plain(kit, x2)
         if name in (*COMPARISONS, *_SUMS) and (is_unheld(kit, x1) or is_unheld(kit, x2)):
             return _in_two_parts(kit, name, x1, x2)
         kinds: Any = (_kind(kit, x1), _kind(kit, x2))
+        if not is_moderate and name in COMPARISONS:
+            is_double = is_double or _has_float_beyond(kit, x1, x2, kinds)
+        elif not is_moderate and (found := _out_of_range(kit, name, x1, x2, kinds)):
+            result = function(*ranges.widened(kit, (x1, x2), found[1]), *args, **kwargs)
+            is_chosen = args or kwargs.get("out") is not None or kwargs.get("dtype") is not None
+            return result if is_chosen else kit.cast(result, found[0])
+        if is_scaled:
+            return native(*given, *args, **kwargs)
         if is_double and "real" in kinds:
             kinds = tuple(["int" if kind == "float" else kind for kind in kinds])
         if kinds not in _MIXED:
@@ -67,6 +86,22 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
         return kit.adapter.arrays.deliver(result, *args, **kwargs) if args or kwargs else result
 
     return function
+
+
+def _has_float_beyond(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> bool:
+    x, number = (x1, x2) if kinds[0] == "real" else (x2, x1)
+    return "real" in kinds and type(number) is float and ranges.is_beyond(number, kit.dtype(x))
+
+
+def _out_of_range(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> tuple[str, str] | None:
+    """Return the dtype of the result, and a wider one, if an operand needs that."""
+    owners = {find_adapter(x) for x in (x1, x2)} - {None}
+    if kinds not in _CONVERTED or owners != {kit.adapter}:
+        return None
+    if (dtype := _result_dtype(kit, x1, x2)) not in _dtypes.FLOATING:
+        return None
+    wide = ranges.roomy_dtype(kit, dtype, (x1, x2), or_below=name not in _SUMS)
+    return None if wide == dtype else (dtype, wide)
 
 
 def _diff(kit: Toolkit, native: Function) -> Function:
@@ -166,7 +201,10 @@ def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
     if kinds[1] == "int":
         if (floor := exact.floor_in(x2, kit.dtype(x1))) == x2:
             return x1, floor
-        return xp.where(xp.isnan(x1), math.nan, kit.cast(xp.greater(x1, floor), "float32")), 0.5
+        # The neighbour nearer to zero, as the other may be subnormal, and so count as zero.
+        ceiling = exact.ceil_in(x2, kit.dtype(x1))
+        above = xp.greater(x1, floor) if x2 > 0 else xp.greater_equal(x1, ceiling)
+        return xp.where(xp.isnan(x1), math.nan, kit.cast(above, "float32")), 0.5
     if type(x2) is float:
         if abs(x2) < 2**22:  # Float32 holds the half, and rounds no integer near it.
             return x1, x2 if x2.is_integer() else math.floor(x2) + 0.5

@@ -137,8 +137,12 @@ def _interp(
     # From a point at minus infinity, all of the way has been gone.
     is_far = offsets == math.inf
     offsets = xp.where(before | after | xp.isinf(offsets), 0.0, offsets)
-    shares = xp.divide(offsets, xp.take(xp.where(run > 0, run, 1.0), segments))
-    result = xp.take(values, segments) + xp.take(rise, segments) * xp.where(is_far, 1.0, shares)
+    rises, runs = xp.take(rise, segments), xp.take(xp.where(run > 0, run, 1.0), segments)
+    # From the nearer end, or a value that is small there would be lost beside the other.
+    is_late = (offsets > runs / 2) & (rises != 0)
+    nearer = segments + kit.cast(is_late, kit.dtype(segments))
+    ways = xp.where(is_late, exact.difference(kit, flat, xp.take(points, nearer), dtype), offsets)
+    result = xp.take(values, nearer) + rises * xp.where(is_far, 1.0, xp.divide(ways, runs))
     result = result + xp.where(offsets > 0, xp.take(excess, segments), 0.0)
     result = xp.where(before, first if left is None else left, result * height)
     result = xp.where(after, last if right is None else right, result)

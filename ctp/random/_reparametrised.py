@@ -8,6 +8,7 @@ from typing import Any
 
 from ctp._base.errors import ArgumentError
 from ctp._base.types import Array
+from ctp._portable.derivatives.attaching import following
 from ctp._portable.toolkit import Toolkit
 from ctp._transforms.reading import read
 
@@ -33,14 +34,22 @@ def draw(
     if kind == "uniform":
         low, high = arrays.values()
         step = x * (high / 2 - low / 2)  # In two halves, as the width itself may overflow.
-        rounded = kit.cast(kit.cast(step + low + step, dtype), working)
-        x = xp.where(rounded < high, rounded, low)  # Rounding may reach `high`.
+        x = _within(kit, step + low + step, low, high, dtype)
         is_valid = low < high
     else:
         scale = arrays["scale"]
         x = x * scale + arrays["loc"] if kind == "normal" else x * scale
         is_valid = scale >= 0 if kind == "normal" else scale > 0
     return kit.cast(xp.where(is_valid, x, math.nan), dtype)
+
+
+def _within(kit: Toolkit, x: Array, low: Array, high: Array, dtype: str) -> Array:
+    """Round to `dtype`. Where that leaves the interval, take the neighbour inside it."""
+    xp, working, fixed = kit.xp, kit.dtype(x), kit.stop_gradient(x)
+    rounded = kit.cast(fixed, dtype)
+    is_low, is_high = kit.cast(rounded, working) < low, kit.cast(rounded, working) >= high
+    toward = xp.where(is_high, -math.inf, xp.where(is_low, math.inf, rounded))
+    return following(kit, kit.cast(xp.nextafter(rounded, toward), working), x)
 
 
 def _number(kit: Toolkit, generator: Any, value: Any, dtype: str, name: str) -> Array:

@@ -9,16 +9,22 @@ from typing import Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array
-from ctp._portable import arguments
-from ctp._portable.toolkit import Toolkit
+from ctp._portable import arguments, ranges
+from ctp._portable.toolkit import Toolkit, is_array, require_dtype
 
 
 def apply(kit: Toolkit, function: Callable[..., Array], *operands: Any) -> Array:
     """Call `function` on arrays of float32 or float64 that broadcast."""
-    arrays = kit.promoted(*operands, within=_dtypes.REAL, floating=True)
-    if len(arrays) > 1:
-        arguments.broadcast(*map(kit.shape, arrays))
-    return kit.in_single_at_least(function, *arrays)
+    if len(operands) == 1:
+        (x,) = kit.promoted(*operands, within=_dtypes.REAL, floating=True)
+        return kit.in_single_at_least(function, x)
+    given = kit.together(*operands)
+    dtype, like = kit.common_dtype(*given, floating=True), next(filter(is_array, given))
+    require_dtype(dtype, _dtypes.REAL)
+    working = ranges.roomy_dtype(kit, _dtypes.promote(dtype, "float32"), given)
+    arrays = [kit.converted(x, working, like) for x in given]
+    arguments.broadcast(*map(kit.shape, arrays))
+    return kit.cast(function(kit, *arrays), dtype)
 
 
 def by_precision(kit: Toolkit, x: Array, single: Any, double: Any) -> Any:

@@ -77,7 +77,7 @@ def test_numpys_float64_scalar_is_not_rounded(library):
 def test_integers_beyond_half_precision(library):
     xp = ctp.namespace(library)
     count, share = on(xp, np.int32([100_000]), np.float16([0.001]))
-    for function in (ctp.mul, ctp.mm, ctp.special.xlogy):
+    for function in (ctp.mul, ctp.mm):
         with pytest.raises(ctp.DTypeError, match="does not fit float16"):
             read(function(count, share))
     assert read(ctp.mul(count // 1000, on(xp, np.float16([0.5])))) == [50]

@@ -1,44 +1,136 @@
-"""`linspace` gives NumPy's values on every library, or refuses what its dtype cannot hold."""
+"""An operand that the result's floating dtype would make infinite, or zero."""
 
 import numpy as np
 import pytest
-from helpers import each
+import scipy.special
+from helpers import each, held, on
 
 import ctp
 
 pytestmark = pytest.mark.parametrize("library", each("numpy", "torch", "jax", "mlx", "dask"))
 
+SMALL, LARGE, COUNT = np.float16([1e-3]), np.float16([6e4]), np.int32([100_000])
+HALF = [
+    *(("multiply", SMALL, b) for b in (1e6, 100_000, COUNT)),
+    *(("divide", LARGE, b) for b in (1e6, COUNT)),
+    *(("multiply", 1e-8, LARGE), ("multiply", LARGE, 1e-6), ("divide", COUNT, LARGE)),
+    *(("add", -LARGE, 7e4), ("subtract", 7e4, LARGE), ("remainder", -LARGE, COUNT)),
+    *(("floor_divide", 2e5, LARGE), ("pow", COUNT, SMALL), ("pow", 1e-9, SMALL)),
+    ("atan2", LARGE, 1e5),
+]
+SINGLE = [
+    ("multiply", np.float32([1e-3]), 1e40),
+    ("multiply", np.complex64([1e-3j]), 1e40),
+    ("multiply", 1e-50, np.float32([1e38])),
+    ("divide", np.float32([1e38]), 10**40),
+    ("divide", np.float32([1e-30]), 1e-50),
+    ("add", np.float32([-3e38]), 4e38),
+    ("pow", 1e40, np.float32([0.5])),
+]
 
-@pytest.mark.parametrize("endpoint", [True, False])
-@pytest.mark.parametrize(
-    "ends", [(-3, 3), (1_700_000_000, 1_700_000_030), (0.5, -7.5), (np.int64(2**30), 2**30 + 9)]
-)
-def test_integers_are_rounded_down_only_at_the_end(library, ends, endpoint):
-    xp = ctp.namespace(library)
-    result = xp.linspace(*ends, 5, dtype=xp.int32, endpoint=endpoint)
-    assert ctp.dtype(result) == "int32"
-    assert ctp.to_array(result).tolist() == np.linspace(*ends, 5, endpoint, dtype=int).tolist()
+
+def called(xp, name, *operands):
+    given = [on(xp, x) if isinstance(x, np.ndarray) else x for x in operands]
+    return ctp.to_array(getattr(xp, name)(*given))
 
 
-@pytest.mark.parametrize(
-    ("ends", "dtype"), [((0, 300), "int8"), ((-1.0, 3.0), "uint8"), ((0, 1e40), "float32")]
-)
-def test_an_end_that_does_not_fit(library, ends, dtype):
-    xp = ctp.namespace(library)
-    with pytest.raises(ctp.DTypeError, match=f"does not fit {dtype}"):
-        xp.linspace(*ends, 3, dtype=getattr(xp, dtype))
+def in_double(name, *operands):
+    return getattr(np, name)(*[np.float64(1) * x for x in operands])
 
 
-def test_an_end_that_does_not_fit_the_default_dtype(library):
-    xp = ctp.namespace(library)
-    if ctp.dtype(xp.linspace(0, 1, 2)) == "float64":
-        assert float(xp.linspace(0, 1e40, 3)[1]) == 5e39
+@pytest.mark.parametrize(("name", "a", "b"), HALF)
+def test_half_precision_is_computed_in_a_wider_dtype(library, name, a, b):
+    result = called(ctp.namespace(library), name, a, b)
+    np.testing.assert_allclose(result.astype(float), in_double(name, a, b), rtol=1e-3)
+    assert result.dtype == np.float16 or any(x is COUNT for x in (a, b))
+
+
+@pytest.mark.parametrize(("name", "a", "b"), SINGLE)
+def test_single_precision_is_widened_or_refused(library, name, a, b):
+    xp, dtype = ctp.namespace(library), getattr(a, "dtype", None) or b.dtype
+    if held(xp, ["complex128" if dtype.kind == "c" else "float64"]):
+        result = called(xp, name, a, b)
+        assert result.dtype == dtype
+        np.testing.assert_allclose(result, in_double(name, a, b), rtol=1e-6)
     else:
-        with pytest.raises(ctp.DTypeError, match="does not fit float32"):
-            xp.linspace(0, 1e40, 3)
+        with pytest.raises(ctp.DTypeError, match="does not fit"):
+            called(xp, name, a, b)
 
 
-def test_an_end_that_is_left_out_need_not_fit(library):
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("name", ["less", "less_equal", "equal", "greater"])
+def test_comparisons_are_exact(library, name, dtype):
+    xp, x = ctp.namespace(library), np.array([-np.inf, -1, 0, 1, np.inf, np.nan], dtype)
+    for number in (1e-300, -1e-300, 1e300, -1e300):
+        assert called(xp, name, x, number).tolist() == in_double(name, x, number).tolist()
+        assert called(xp, name, number, x).tolist() == in_double(name, number, x).tolist()
+
+
+def test_a_tiny_number_may_vanish_in_a_sum(library):
+    assert called(ctp.namespace(library), "add", np.float32([1]), 1e-300).tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "number"), [("float16", -1e9), ("float32", 1e300), ("int8", 300)]
+)
+def test_where_refuses_a_number_that_does_not_fit(library, dtype, number):
+    xp, mask, x = ctp.namespace(library), np.array([True, False]), np.ones(2, dtype)
+    for operands in ((x, number), (number, x)):
+        with pytest.raises(ctp.DTypeError, match="does not fit"):
+            called(xp, "where", mask, *operands)
+    assert called(xp, "where", mask, x, -np.inf).tolist() == [1, -np.inf]
+
+
+@pytest.mark.parametrize("name", ["where", "concat", "stack", "matmul", "vecdot", "tensordot"])
+def test_integers_beside_half_precision_are_kept_or_refused(library, name):
+    def call(xp, count, small):
+        if name in ("concat", "stack"):
+            return getattr(xp, name)([count, small])
+        if name == "where":
+            return xp.where(small > 0, count, small)
+        return getattr(xp, name)(count, small, **({"axes": 1} if name == "tensordot" else {}))
+
     xp = ctp.namespace(library)
-    result = xp.linspace(0, 256, 4, dtype=xp.uint8, endpoint=False)
-    assert ctp.to_array(result).tolist() == [0, 64, 128, 192]
+    for count in (np.int32([7]), COUNT):
+        if count is COUNT and library not in ("numpy", "dask"):
+            with pytest.raises(ctp.DTypeError, match="does not fit"):
+                call(xp, *on(xp, count, SMALL))
+        else:
+            result = ctp.to_array(call(xp, *on(xp, count, SMALL))).astype(float)
+            np.testing.assert_allclose(result, call(np, count, SMALL), rtol=1e-3)
+
+
+@pytest.mark.parametrize("number", [1e-10, 1e10, COUNT])
+def test_a_special_function_of_half_precision(library, number):
+    xp = ctp.namespace(library)
+    result = ctp.special.xlogy(on(xp, SMALL), on(xp, number) if number is COUNT else number)
+    assert ctp.to_array(result).dtype == np.float16
+    np.testing.assert_allclose(ctp.to_array(result), float(SMALL[0]) * np.log(number), rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["xlogy", "betaln"])
+def test_a_special_function_of_a_tiny_number(library, name):
+    xp, function = ctp.namespace(library), getattr(ctp.special, name)
+    if held(xp, ["float64"]):
+        result = ctp.to_array(function(on(xp, np.float32([2])), 1e-50))
+        assert result.dtype == np.float32
+        np.testing.assert_allclose(result, getattr(scipy.special, name)(2.0, 1e-50), rtol=1e-6)
+    else:
+        with pytest.raises(ctp.DTypeError, match="does not fit"):
+            function(on(xp, np.float32([2])), 1e-50)
+
+
+def test_the_generic_product(library):
+    xp = ctp.namespace(library)
+    np.testing.assert_allclose(ctp.to_array(ctp.mul(on(xp, LARGE), 1e-8)), [6e-4], rtol=1e-3)
+
+
+def test_a_derivative_and_a_compiled_call(library):
+    xp = ctp.namespace(library)
+    if library in ("numpy", "dask"):
+        pytest.skip("It has no transformations of its own")
+    x = on(xp, LARGE)
+    assert ctp.to_array(ctp.jit(lambda x: xp.divide(x, 1e6))(x)) == np.float16(0.06)
+    for name, slope in (("divide", 1e-5), ("atan2", 1e5 / (1e10 + 6e4**2))):
+        result = ctp.grad(lambda x, name=name: xp.sum(getattr(xp, name)(x, 1e5)))(x)
+        np.testing.assert_allclose(ctp.to_array(result).astype(float), slope, rtol=1e-2)

@@ -107,7 +107,7 @@ def test_it_is_a_module_and_a_superset_of_the_native_one(xp):
 def test_a_ufunc_keeps_its_methods(library):
     xp = ctp.namespace(library)
     assert int(xp.multiply.reduce(xp.asarray([2, 3, 4]))) == 24
-    assert library != "numpy" or (xp.multiply is np.multiply and xp.add.at == np.add.at)
+    assert library != "numpy" or (xp.maximum is np.maximum and xp.add.at == np.add.at)
 
 
 def test_array_api_compat_recognises_it(xp):

@@ -171,3 +171,8 @@ def test_bad_input(xp):
         with pytest.raises(error) as caught:
             call()
         assert isinstance(caught.value, ctp.Error)
+
+
+def test_interp_keeps_a_small_value_beside_either_end(xp):
+    x, points, values = np.float32([-1e-8, 1e-8]), np.float32([-1, 0, 1]), np.float32([1, 0, 1])
+    assert_gives(xp, interp(*on(xp, x, points, values)), [1e-8, 1e-8], rtol=1e-6, atol=0)

@@ -133,3 +133,14 @@ def test_what_cannot_work_is_a_clear_error():
     assert ctp.jit(lambda rng, p: rng.choice(2, 2, p=p))(
         rng, ctp.tensor("jax", [1, -1])
     ).tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("library", each("jax", "torch", "mlx"))
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"), [("float32", 1e6, 1e6 + 0.25), ("float16", 1 + 2**-12, 1 + 2**-8)]
+)
+def test_close_bounds_give_the_same_draws_as_arrays_and_as_numbers(library, dtype, low, high):
+    wanted = ctp.random.Generator("numpy", 1).uniform(300, low=low, high=high, dtype=dtype)
+    bounds = {"low": ctp.tensor(library, low), "high": ctp.tensor(library, high)}
+    found = ctp.to_array(ctp.random.Generator(library, 1).uniform(300, dtype=dtype, **bounds))
+    assert found.tolist() == wanted.tolist() and low <= min(found.tolist())

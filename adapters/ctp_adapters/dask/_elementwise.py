@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, DType, Function
-from ctp._portable import elementwise, nested
+from ctp._portable import elementwise
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.numpy._adapter import xp as host
 
@@ -28,13 +28,6 @@ def numpys_if_complex(name: str) -> Function:
 def numpys_binary(name: str, x1: Array, x2: Array, /, **options: Any) -> Array:
     """Use ctp's NumPy function on each chunk."""
     return da.core.elemwise(getattr(host, name), x1, x2, **options)
-
-
-def where(condition: Array, x1: Array, x2: Array, /) -> Array:
-    for value, other in ((x1, x2), (x2, x1)):
-        if type(value) is int:
-            nested.check_fits(value, getattr(other, "dtype", None))
-    return da.where(condition, x1, x2)
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:

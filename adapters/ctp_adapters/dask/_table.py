@@ -86,7 +86,6 @@ TABLE = {
     "log1p": native(elementwise.numpys_if_complex("log1p"), portable_elementwise.ADDS_ONE),
     "pow": native(partial(elementwise.numpys_binary, "pow"), portable_elementwise.TAKES_ROOT),
     "floor_divide": native(partial(elementwise.numpys_binary, "floor_divide"), exact.OFF_BY_ONE),
-    "where": native(elementwise.where, limits.WRAPS),
     "clip": composed(
         elementwise.clip, "array-api-compat's rounds large integers, and needs known sizes."
     ),

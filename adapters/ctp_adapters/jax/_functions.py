@@ -90,7 +90,6 @@ def diff(
 
 def where(condition: Array, x1: Array = None, x2: Array = None, /, **kwargs: Any) -> Array:
     if type(x1) is int or type(x2) is int:
-        limits.beyond_dtype(jnp, "where", x1, x2)
         x1, x2 = readable(x1, x2), readable(x2, x1)
     elif hasattr(x1, "dtype") and hasattr(x2, "dtype") and x1.dtype is not x2.dtype:
         x1, x2 = of_two_dtypes("where", x1, x2)

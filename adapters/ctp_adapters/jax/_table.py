@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import Function, Row, build, composed, native
-from ctp._portable import complex_limits, exact, limits, mixed, products
+from ctp._portable import complex_limits, exact, limits, mixed, products, ranges
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import linalg as portable_linalg
 from ctp._portable.creation import MISCOUNTS, SPACES_BADLY, checked_linspace, from_dlpack
@@ -180,5 +180,5 @@ def _around(name: str, function: Function) -> Function:
     return on_own_device(function) if name.startswith(_ALLOCATING) else function
 
 
-_ROWS = rules.with_rules(kit, mixed.with_exact_operands(kit, TABLE), _WRONG_DERIVATIVES)
-build(adapter, _ROWS, around=_around)
+_ROWS = ranges.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
+build(adapter, rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES), around=_around)

@@ -5,7 +5,7 @@ from functools import partial
 import mlx.core as mx
 
 from ctp._adapter_api import FUNCTIONS, Function, Row, build, composed, native, through_host
-from ctp._portable import complex_limits, exact, mixed, moments, products, sets, sums
+from ctp._portable import complex_limits, exact, mixed, moments, products, ranges, sets, sums
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import fft as portable_fft
 from ctp._portable import linalg as portable_linalg
@@ -241,8 +241,8 @@ def _around(name: str, function: Function) -> Function:
     return streams.routed(fusion.unfused(function) if name in fusion.WRAPPING else function)
 
 
-_ROWS = rules.with_rules(kit, mixed.with_exact_operands(kit, TABLE), _WRONG_DERIVATIVES)
-build(adapter, _ROWS, around=_around)
+_ROWS = ranges.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
+build(adapter, rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES), around=_around)
 
 #: What ctp replaces of the functions that MLX has beyond the standard.
 _BEYOND_THE_STANDARD: dict[str, Function] = {

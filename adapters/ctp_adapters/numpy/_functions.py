@@ -23,7 +23,6 @@ _ndarray = np.ndarray  # Looking it up in NumPy each time shows in these timings
 with np.errstate(all="ignore"):
     #: In some builds of NumPy, acosh(0 + NaN j) has NaN for its imaginary part too.
     ACOSH_STRAYS = any(np.isnan(np.acosh(np.array(complex(0, np.nan), c)).imag) for c in "FD")
-_where: Any = np.where
 _REAL = (float, int)
 #: Below this many elements a stable sort is quicker than an unstable one and its repair.
 _SMALL_SORT = 512
@@ -72,12 +71,6 @@ def pow(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
     if is_half:
         return elementwise.power_of_a_half(kit, np.pow, x1, x2)
     return np.pow(x1, x2, *args, **kwargs)
-
-
-def where(condition: Array, /, *operands: Any) -> Array:
-    if operands and (type(operands[0]) is int or type(operands[-1]) is int):
-        limits.beyond_dtype(xp, "where", *operands)
-    return _where(condition, *operands)
 
 
 def searchsorted(a: Array, v: Any, side: Any = "left", sorter: Array = None) -> Array:

@@ -53,7 +53,6 @@ TABLE = {
         "For complex input it warns at zero, and fails at extreme magnitudes.",
     ),
     "sort": native(functions.sort, "A stable sort takes many times as long as it must."),
-    "where": native(functions.where, limits.WRAPS),
     "repeat": native(functions.repeat, "It refuses counts of uint64."),
     "searchsorted": native(
         functions.searchsorted, f"{exact.ROUNDS} It refuses a sorter of uint64."

@@ -10,6 +10,7 @@ from typing import Any
 
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import XP, Array, Axes
+from ctp._portable import ranges
 from ctp._portable.arrays import is_complex
 from ctp._portable.derivatives.attaching import call_with_rule, following
 from ctp._portable.toolkit import Toolkit, is_array
@@ -23,8 +24,9 @@ def by_slopes(kit: Toolkit, native: Function, slopes: Sequence[Slope], *operands
     """Call an elementwise function, with one slope for each operand."""
     xp = kit.xp
     result = native(*[kit.stop_gradient(x) if _is_own(kit, x) else x for x in operands])
-    if (dtype := kit.dtype(result)) not in _dtypes.FLOATING:
+    if (own := kit.dtype(result)) not in _dtypes.FLOATING:
         return result
+    dtype = ranges.roomiest_dtype(kit, own, (result, *operands), or_below=True)
     varies = [_is_own(kit, x) for x in operands]
     arrays = [
         xp.broadcast_to(_floating(kit, x, dtype, result), result.shape)
@@ -45,7 +47,8 @@ def by_slopes(kit: Toolkit, native: Function, slopes: Sequence[Slope], *operands
             _conj(xp, slope(xp, result, *arrays)) * cotangent if v else None for slope, v in pairs
         )
 
-    return call_with_rule(kit, lambda *_: result, arrays, jvp=jvp, vjp=vjp)
+    wide = kit.cast(result, dtype)
+    return kit.cast(call_with_rule(kit, lambda *_: wide, arrays, jvp=jvp, vjp=vjp), own)
 
 
 def _is_own(kit: Toolkit, x: Any) -> bool:

@@ -31,6 +31,16 @@ def test_the_operator_with_a_huge_divisor(jx):
     np.testing.assert_allclose(jx.full(2, 2e38) / 2e38, 1, rtol=1e-6)
 
 
+@known_difference(
+    "The solvers and factorisations, with a pivot over 8.5e37",
+    "zeros, as the pivot's reciprocal is subnormal",
+    "the values",
+)
+def test_a_pivot_whose_reciprocal_is_subnormal(jx):
+    a, b = jx.asarray([[2e38, 0], [0, 1]]), jx.asarray([1e38, 1])
+    np.testing.assert_allclose(jx.linalg.solve(a, b), [0.5, 1], rtol=1e-6)
+
+
 def test_derivatives_of_eig(jx):
     assert jax.grad(lambda t: jx.linalg.eig(t * jx.eye(1))[0].real.sum())(2.0) == 1
 
