@@ -51,6 +51,17 @@ def nearest_in(kit: Toolkit, x: Array, dtype: str) -> tuple[Array, Array, Array]
     return xp.where(over, kit.constant(high, dtype, x), nearest), whole > x, over | (whole < x)
 
 
+def is_within(kit: Toolkit, x: Array, limit: float) -> bool:
+    """Tell whether a cheap look shows that no element of real numbers is larger in size."""
+    if not kit.is_readable(x) or (values := kit.values_of(x)) is None:
+        return False
+    if values.dtype.kind == "i":  # If none is negative, one pass is enough.
+        largest = values.view(values.dtype.str.replace("i", "u")).max(initial=0).item()
+        if largest <= np.iinfo(values.dtype).max:
+            return bool(largest <= limit)
+    return bool(-limit <= values.min(initial=0).item() and values.max(initial=0).item() <= limit)
+
+
 def may_round(kit: Toolkit, x: Any, dtype: str) -> bool:
     """Tell whether an operand has integers that a real floating dtype is not known to hold."""
     if not is_array(x):
@@ -241,8 +252,11 @@ def floor_divide(
     rough = native(x1, x2, **kwargs)
     if not is_array(rough) or rough.dtype not in (xp.float32, xp.float64):
         return rough
-    dtype, size = kit.dtype(rough), xp.abs(rough)
-    in_doubt = (size > 1 / 8 / _dtypes.epsilon(dtype)) & (size < 3 / _dtypes.epsilon(dtype))
+    dtype = kit.dtype(rough)
+    if is_within(kit, rough, least := 1 / 8 / _dtypes.epsilon(dtype)):
+        return rough
+    size = xp.abs(rough)
+    in_doubt = (size > least) & (size < 3 / _dtypes.epsilon(dtype))
     if kit.is_readable(rough) and not xp.any(in_doubt):
         return rough
     x1, x2 = (xp.where(in_doubt, kit.converted(x, dtype, rough), 1.0) for x in (x1, x2))

@@ -235,11 +235,9 @@ def _rounding_dtype(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> str | None:
             return dtype
         if kind == "int" and exact.floor_in(x, dtype) != x:
             return dtype
-        if kind == "integer" and not _dtypes.holds(dtype, kit.dtype(x)):
-            if not kit.is_readable(x):
-                return dtype
-            if not kit.is_empty(x) and max(map(abs, kit.extremes(x))) > exact_up_to:
-                return dtype
+        is_wider = kind == "integer" and not _dtypes.holds(dtype, kit.dtype(x))
+        if is_wider and not exact.is_within(kit, x, exact_up_to):
+            return dtype
     return None
 
 

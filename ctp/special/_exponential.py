@@ -119,11 +119,13 @@ def _shifted(
 
 
 def _log_total(kit: Toolkit, shifted: Array, axes: tuple[int, ...]) -> Array:
-    xp = kit.xp
+    xp, powers = kit.xp, kit.xp.exp(shifted)
+    over: dict[str, Any] = {"axis": axes, "keepdims": True}
+    if kit.is_readable(powers) and xp.all((total := xp.sum(powers, **over)) > 1.125):
+        return xp.log(total)  # No term dominates.
     # The sum less 1, in which small terms beside the largest keep their digits.
     ones = kit.cast(shifted == 0, kit.dtype(shifted))
-    over: dict[str, Any] = {"axis": axes, "keepdims": True}
-    excess = xp.sum(xp.exp(shifted) - ones, **over) + (xp.sum(ones, **over) - 1)
+    excess = xp.sum(powers - ones, **over) + (xp.sum(ones, **over) - 1)
     # A slice of minus infinities must not make the gradient of the others NaN.
     return xp.where(excess == -1, -math.inf, xp.log1p(xp.where(excess == -1, 0.0, excess)))
 

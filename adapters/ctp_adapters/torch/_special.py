@@ -54,12 +54,21 @@ def _ndtri(x: Array) -> Array:
     return NotImplemented if x.is_mps else torch.special.ndtri(x)
 
 
+def _suits_kernel(x: Array, axes: tuple[int, ...]) -> bool:
+    is_short = len(axes) == 1 and 0 < x.shape[axes[0]] <= _LONGEST_AXIS
+    # Its derivative cancels for a dominant term.
+    return is_short and is_readable(x) and not may_differentiate(kit, x)
+
+
 def _softmax(x: Array, *, axes: tuple[int, ...]) -> Array:
-    if len(axes) != 1 or x.shape[axes[0]] > _LONGEST_AXIS or not is_readable(x):
+    return torch.softmax(x, axes[0]) if _suits_kernel(x, axes) else NotImplemented
+
+
+def _log_softmax(x: Array, *, axes: tuple[int, ...]) -> Array:
+    if not (_suits_kernel(x, axes) and x.numel()):
         return NotImplemented
-    if may_differentiate(kit, x):
-        return NotImplemented  # Its derivative cancels for a dominant term.
-    return torch.softmax(x, axes[0])
+    result = torch.log_softmax(x, axes[0])
+    return result if result.amax() < -0.125 else NotImplemented  # Near 0 it has lost digits.
 
 
 ROWS = {
@@ -69,7 +78,7 @@ ROWS = {
     },
     "special.ndtri": native(_ndtri, OWN_KERNEL),
     "special.gammaln": native(_gammaln, OWN_KERNEL),
-    # Its `log_softmax` and `logsumexp` lose small terms beside a dominant one.
+    "special.log_softmax": native(_log_softmax, OWN_KERNEL),
     "special.softmax": native(_softmax, OWN_KERNEL),
     "special.log_ndtr": native(_log_ndtr, _IN_DOUBLE),
     "special.logit": native(_logit, _IN_DOUBLE),
