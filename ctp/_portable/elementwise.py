@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ctp._backends.lookup import find_adapter
+from ctp._base import dtypes as _dtypes
 from ctp._base.types import XP, Array
 from ctp._portable.arrays import is_complex, promoted
 from ctp._portable.complex_limits import with_signed_zeros
 from ctp._portable.moments import root, safe_scale
+from ctp._portable.nested import does_not_fit
 from ctp._portable.toolkit import Toolkit
 
 ADDS_ONE = "For complex input it adds 1 first, and so loses a small real part."
@@ -111,10 +114,35 @@ def clip(xp: XP, x: Array, /, min: Array = None, max: Array = None) -> Array:
     """Limit each element to [min, max]. The result has the dtype of `x`."""
     if min is None and max is None:
         return xp.asarray(x, copy=True)
-    for bound, limit in ((min, xp.maximum), (max, xp.minimum)):
+    for bound, limit, is_upper in ((min, xp.maximum, False), (max, xp.minimum, True)):
         if bound is not None:
+            if xp.isdtype(x.dtype, "integral"):
+                bound = _checked_bound(bound, _dtypes.spelling(x.dtype), is_upper)
             x = limit(x, _bound(xp, bound, x))
     return x
+
+
+def _checked_bound(bound: Any, dtype: str, is_upper: bool) -> Any:
+    """Refuse a bound that an integer might have to become, and cannot."""
+    low, high = _dtypes.INTEGER_RANGE[dtype]
+
+    def check(bounds: Any) -> None:
+        for end in (bounds.min().item(), bounds.max().item()) if bounds.size else ():
+            if not (end >= low if is_upper else end <= high):
+                raise does_not_fit(end, dtype)
+        if bounds.dtype.kind not in "biu":
+            inside = bounds[(bounds > float(low)) & (bounds < float(high))]
+            for fraction in inside[inside != np.floor(inside)][:1]:
+                raise does_not_fit(fraction, dtype)
+
+    if isinstance(bound, (int, float)):
+        if not (bound >= low if is_upper else bound <= high) or (low < bound < high and bound % 1):
+            raise does_not_fit(bound, dtype)
+        return bound
+    owner = find_adapter(bound)
+    if owner is None or _dtypes.holds(dtype, owner.dtypes.name(bound.dtype)):
+        return bound
+    return owner.transforms.checked(bound, check)
 
 
 def _bound(xp: XP, bound: Array, x: Array) -> Array:

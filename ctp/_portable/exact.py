@@ -65,8 +65,11 @@ def is_within(kit: Toolkit, x: Array, limit: float) -> bool:
 def may_round(kit: Toolkit, x: Any, dtype: str) -> bool:
     """Tell whether an operand has integers that a real floating dtype is not known to hold."""
     if not is_array(x):
-        integers = [n for n in nested.contents(as_option(x))[0] if type(n) is int]
-        return any(abs(n) > 2**24 and floor_in(n, dtype) != n for n in integers)
+        # A data frame turns its columns of integers into floats, if it has others.
+        columns = getattr(x, "dtypes", ()) if len(getattr(x, "shape", ())) == 2 else ()
+        kinds = (int, float) if any("int" in str(d).lower() for d in columns) else (int,)
+        numbers = [n for n in nested.contents(as_option(x))[0] if type(n) in kinds]
+        return any(2**24 < abs(n) < math.inf and floor_in(n, dtype) != n for n in numbers)
     if kit.dtype(x) not in _dtypes.INTEGER or _dtypes.holds(dtype, kit.dtype(x)):
         return False
     if (values := kit.values_of(x)) is None:

@@ -17,8 +17,8 @@ from ctp._seam.table import Function, Row
 
 COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal")
 #: A rounded integer would give them a result that is far off, and not merely rounded.
-ARITHMETIC = ("add", "subtract", "remainder", "floor_divide")
-_SUMS = ("add", "subtract")
+_SUMS, _DIVISIONS = ("add", "subtract"), ("remainder", "floor_divide")
+ARITHMETIC = (*_SUMS, *_DIVISIONS)
 #: To round an operand only rounds their result. It must stay in range, though.
 _SCALED = ("atan2", "divide", "multiply", "pow")
 
@@ -45,6 +45,22 @@ def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
 def _binary(kit: Toolkit, name: str, native: Function) -> Function:
     is_scaled = name in _SCALED
 
+    def in_range(dtype: str, args: Any, kwargs: Any, *operands: Any) -> Array:
+        wide = ranges.roomy_dtype(kit, dtype, operands, or_below=name not in _SUMS)
+        return in_wider(dtype, args, kwargs, *ranges.widened(kit, operands, wide))
+
+    def unrounded(dtype: str, args: Any, kwargs: Any, x1: Any, x2: Any) -> Array:
+        like = x2 if type(x1) is int else x1
+        x2 = kit.converted(x2, kit.widest(dtype, like), like)
+        if kit.dtype(x2) != "float64":
+            return kit.cast(_computed(kit, name, x1, x2, "float32"), dtype)
+        return in_wider(dtype, args, kwargs, x1, x2)
+
+    def in_wider(dtype: str, args: Any, kwargs: Any, x1: Any, x2: Any) -> Array:
+        result = function(x1, x2, *args, **kwargs)
+        is_chosen = args or kwargs.get("out") is not None or kwargs.get("dtype") is not None
+        return result if is_chosen else kit.cast(result, dtype)
+
     def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
         is_usual = type(x1) is type(x2) and getattr(x1, "dtype", 0) == getattr(x2, "dtype", 0)
         # Every floating dtype holds a small integer.
@@ -60,10 +76,10 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
         kinds: Any = (_kind(kit, x1), _kind(kit, x2))
         if not is_moderate and name in COMPARISONS:
             is_double = is_double or _has_float_beyond(kit, x1, x2, kinds)
-        elif not is_moderate and (found := _out_of_range(kit, name, x1, x2, kinds)):
-            result = function(*ranges.widened(kit, (x1, x2), found[1]), *args, **kwargs)
-            is_chosen = args or kwargs.get("out") is not None or kwargs.get("dtype") is not None
-            return result if is_chosen else kit.cast(result, found[0])
+        elif not is_moderate and (dtype := _if_out_of_range(kit, name, x1, x2, kinds)):
+            return kit.in_double(partial(in_range, dtype, args, kwargs), x1, x2)
+        if name in _DIVISIONS and (dtype := _if_number_rounds(kit, x1, x2, kinds)):
+            return kit.in_double(partial(unrounded, dtype, args, kwargs), x1, x2)
         if is_scaled:
             return native(*given, *args, **kwargs)
         if is_double and "real" in kinds:
@@ -90,18 +106,32 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
 
 def _has_float_beyond(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> bool:
     x, number = (x1, x2) if kinds[0] == "real" else (x2, x1)
-    return "real" in kinds and type(number) is float and ranges.is_beyond(number, kit.dtype(x))
+    return "real" in kinds and type(number) is float and ranges.is_beyond(kit, number, kit.dtype(x))
 
 
-def _out_of_range(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> tuple[str, str] | None:
-    """Return the dtype of the result, and a wider one, if an operand needs that."""
-    owners = {find_adapter(x) for x in (x1, x2)} - {None}
-    if kinds not in _CONVERTED or owners != {kit.adapter}:
+def _converted_to(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> str | None:
+    """Return the floating dtype to which the library converts an operand, if it does."""
+    if kinds not in _CONVERTED or {find_adapter(x) for x in (x1, x2)} - {None} != {kit.adapter}:
         return None
-    if (dtype := _result_dtype(kit, x1, x2)) not in _dtypes.FLOATING:
+    return dtype if (dtype := _result_dtype(kit, x1, x2)) in _dtypes.FLOATING else None
+
+
+def _if_out_of_range(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> str | None:
+    """Return the dtype of the result, if an operand may be beyond its range."""
+    dtype = _converted_to(kit, x1, x2, kinds)
+    is_beyond = dtype and any(
+        ranges.is_beyond(kit, x, dtype, or_below=name not in _SUMS) for x in (x1, x2)
+    )
+    return dtype if is_beyond else None
+
+
+def _if_number_rounds(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> str | None:
+    """Return the dtype of a quotient or remainder, if it would round an integer or its divisor."""
+    if kinds not in (("integer", "float"), ("int", "real")):
         return None
-    wide = ranges.roomy_dtype(kit, dtype, (x1, x2), or_below=name not in _SUMS)
-    return None if wide == dtype else (dtype, wide)
+    dtype, number = _converted_to(kit, x1, x2, kinds), x1 if kinds[0] == "int" else x2
+    is_rounded = dtype not in (None, "float64") and exact.floor_in(number, str(dtype)) != number
+    return dtype if is_rounded else None
 
 
 def _diff(kit: Toolkit, native: Function) -> Function:

@@ -62,6 +62,14 @@ def contracted_axes(x1: Array, x2: Array, axes: Any) -> tuple[tuple[int, ...], t
     return left, right
 
 
+def is_long(x1: Array, x2: Array, axes: Any) -> bool:
+    """Tell whether `tensordot` adds so many terms that it needs `long_matmul`."""
+    sizes = getattr(x1, "shape", ())
+    if not all(type(n) is int for n in sizes) or math.prod(sizes) <= LONG:
+        return False
+    return math.prod(sizes[a] for a in contracted_axes(x1, x2, axes)[0]) > LONG
+
+
 def tensordot(xp: XP, x1: Array, x2: Array, /, *, axes: int | Sequence[Axes] = 2) -> Array:
     """Sum the products over pairs of axes."""
     summed1, summed2 = contracted_axes(x1, x2, axes)

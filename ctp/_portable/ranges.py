@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ctp._base import dtypes as _dtypes
+from ctp._base.errors import ArgumentError
 from ctp._base.types import Array
 from ctp._portable import nested
 from ctp._portable.toolkit import Toolkit, is_array
@@ -18,6 +19,7 @@ from ctp._seam.table import Function, Row
 from ctp._transfer.routes import fitting
 
 REASON = "It converts an operand that does not fit the result's dtype."
+_NEGATIVE_POWER = "It lets integers have negative exponents."
 _NUMBERS = (int, float, complex)
 
 
@@ -26,10 +28,12 @@ def is_moderate(x: Any) -> bool:
     return type(x) in _NUMBERS and (1e-4 < abs(x) < 6e4 or x == 0)
 
 
-def is_beyond(number: complex, dtype: str, *, or_below: bool = True) -> bool:
-    """Tell whether a floating dtype makes a Python number infinite; or zero, or nearly that."""
-    size = max(abs(number.real), abs(number.imag))
-    least = _dtypes.smallest_normal(dtype)
+def is_beyond(kit: Toolkit, x: Any, dtype: str, *, or_below: bool = True) -> bool:
+    """Tell whether a floating dtype may make a number or integers infinite; or a number zero."""
+    if type(x) not in _NUMBERS:
+        is_integers = dtype == "float16" and is_array(x) and kit.dtype(x) in _dtypes.INTEGER
+        return is_integers and _dtypes.INTEGER_RANGE[kit.dtype(x)][1] > 2**15
+    size, least = max(abs(x.real), abs(x.imag)), _dtypes.smallest_normal(dtype)
     # Subnormal numbers of float16 are everyday ones, and have lost digits.
     least = least if dtype == "float16" else least * _dtypes.epsilon(dtype) / 2
     return _dtypes.overflow_threshold(dtype) <= size < math.inf or (or_below and 0 < size < least)
@@ -39,7 +43,7 @@ def roomy_dtype(kit: Toolkit, dtype: str, operands: Sequence[Any], *, or_below: 
     """Return `dtype`, or a wider one if that is needed to keep the operands in range."""
     wide = roomiest_dtype(kit, dtype, operands, or_below=or_below)
     for x in operands:
-        if type(x) in _NUMBERS and is_beyond(x, wide, or_below=or_below):
+        if is_beyond(kit, x, wide, or_below=or_below):
             raise nested.does_not_fit(x, wide)
     return wide
 
@@ -47,13 +51,10 @@ def roomy_dtype(kit: Toolkit, dtype: str, operands: Sequence[Any], *, or_below: 
 def roomiest_dtype(kit: Toolkit, dtype: str, operands: Sequence[Any], *, or_below: bool) -> str:
     """Like `roomy_dtype`, but settle for the device's widest."""
     for x in operands:
-        if type(x) in _NUMBERS:
-            if dtype in _dtypes.HALF and is_beyond(x, dtype, or_below=or_below):
-                dtype = "float32"
-            if is_beyond(x, dtype, or_below=or_below):
-                dtype = kit.widest(dtype, next(filter(is_array, operands)))
-        elif dtype == "float16" and is_array(x) and kit.dtype(x) in _dtypes.INTEGER:
-            dtype = "float32" if _dtypes.INTEGER_RANGE[kit.dtype(x)][1] > 2**15 else dtype
+        if dtype in _dtypes.HALF and is_beyond(kit, x, dtype, or_below=or_below):
+            dtype = "float32"
+        if is_beyond(kit, x, dtype, or_below=or_below):
+            dtype = kit.widest(dtype, next(filter(is_array, operands)))
     return dtype
 
 
@@ -83,7 +84,7 @@ def where(kit: Toolkit, native: Function) -> Function:
 
 
 def with_checked_integers(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
-    """For a library that promotes float16 and any integers to float16. Refuse those too large."""
+    """For a library that converts any integers to float16, and takes their negative powers."""
     half = kit.adapter.dtypes.native("float16")
 
     def checking(name: str, native: Function) -> Function:
@@ -99,8 +100,20 @@ def with_checked_integers(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]
 
         return function
 
+    def power(native: Function) -> Function:
+        def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
+            result = native(x1, x2, *args, **kwargs)
+            if type(x2) is not float and not (type(x2) is int and x2 >= 0):
+                is_whole = _dtypes.spelling(result.dtype) in _dtypes.INTEGER
+                if is_whole and kit.fails(lambda exponents: exponents >= 0, x2):
+                    raise ArgumentError("Integers have no negative powers. Convert them to floats.")
+            return result
+
+        return function
+
     names = ("concat", "matmul", "stack", "tensordot", "vecdot", "where")
-    return table | {n: on_top(kit, table, n, partial(checking, n), REASON) for n in names}
+    rows = {name: on_top(kit, table, name, partial(checking, name), REASON) for name in names}
+    return table | rows | {"pow": on_top(kit, table, "pow", power, _NEGATIVE_POWER)}
 
 
 def on_top(

@@ -4,10 +4,16 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ctp._base.types import XP, Array
 from ctp._portable.arrays import device_keyword
+from ctp._portable.toolkit import Toolkit
+from ctp._seam.table import Function
 
 T = TypeVar("T")
+#: So many additions to one float32 are within about 2e-5.
+_LONGEST_ROW = 2048
 
 
 def once_for_indices(build: Callable[..., T]) -> Callable[..., T]:
@@ -42,3 +48,21 @@ def compressed_rows(
     dtype = xp.int32 if max(places.shape[0], *shape) < 2**31 else xp.int64
     starts = xp.astype(xp.searchsorted(places, firsts), dtype)
     return starts, xp.astype(places % shape[1], dtype), slots
+
+
+def accurately(kit: Toolkit, kernel: Function) -> Function:
+    """For a kernel that adds a row one by one. If one is long, it gets double precision."""
+
+    def product(values: Array, rows: Array, columns: Array, x: Array, *, length: int) -> Array:
+        wide = dtype = kit.dtype(x)
+        if dtype in ("float32", "complex64") and kit.is_readable(rows) and _has_long_row(rows):
+            wide = kit.widest(dtype, x)
+        result = kernel(kit.cast(values, wide), rows, columns, kit.cast(x, wide), length=length)
+        return result if result is NotImplemented else kit.cast(result, dtype)
+
+    return product
+
+
+@once_for_indices
+def _has_long_row(rows: Array) -> bool:
+    return bool(np.bincount(np.asarray(rows)).max() > _LONGEST_ROW)

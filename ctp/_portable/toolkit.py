@@ -185,6 +185,20 @@ class Toolkit:
             return step(self, *arrays, **options)
         return self.cast(step(self, *map(self.widened, arrays), **options), dtype)
 
+    def in_double(self, function: Callable[..., Array], *values: Any) -> Array:
+        """Call `function`, in which `widest` is float64 if the hardware has it. JAX needs this."""
+        own = self.adapter.library.array_types
+        others = {place: x for place, x in enumerate(values) if not isinstance(x, own)}
+
+        def of_arrays(*arrays: Array) -> Array:
+            given = list(arrays)
+            for place, x in others.items():
+                given.insert(place, x)
+            return function(*given)
+
+        arrays = [x for x in values if isinstance(x, own)]
+        return self.adapter.transforms.in_double(of_arrays, *arrays)
+
     def constant(self, data: Any, dtype: str, like: Array) -> Array:
         """Make an array of Python data."""
         return nested.tensor_from(self.adapter, data, dtype, self.device(like))

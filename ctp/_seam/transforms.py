@@ -83,6 +83,13 @@ class Transforms(Part):
         """
         return careful(x)
 
+    def in_double(self, function: Callable[..., Array], *arrays: Array) -> Array:
+        """Call a function in which float64 is held if the hardware has it, whatever the settings.
+
+        It closes over no arrays, and the dtype of its result is one that is held outside it.
+        """
+        return function(*arrays)
+
     def length(self, x: Array, axis: int) -> Any:
         """Return the length of an axis: as an array, if a trace may be run on other shapes."""
         return x.shape[axis]

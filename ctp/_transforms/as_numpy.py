@@ -5,6 +5,7 @@ PyTorch makes float32 arrays by default. While one of them computes for NumPy or
 function gets a namespace, and operators, that first convert each operand as NumPy would.
 """
 
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ from ctp._seam.standard import FUNCTIONS
 from ctp._seam.tracer import Engine
 from ctp._transfer.moves import transfer
 from ctp._transforms.numpy_dtypes import CREATION, MOMENTS, common_dtype, new_dtype, promoted
+from ctp._transforms.numpy_methods import METHODS
 
 _ARITHMETIC = {
     "add": "add",
@@ -124,13 +126,21 @@ def _operators(lender: Adapter) -> Hooks:
             return native(x, other, *rest)
         return getattr(xp, name)(*((other, x) if is_reflected else (x, other)))
 
-    def moment(native: Any, x: Array, *args: Any, **kwargs: Any) -> Any:
-        return native(*(promoted(lender, "mean", (x,)) if _is_users(2) else [x]), *args, **kwargs)
+    def method(name: str, native: Any, x: Array, *args: Any, **kwargs: Any) -> Any:
+        if not _is_users(2):
+            return native(x, *args, **kwargs)
+        try:
+            inspect.signature(METHODS[name]).bind(xp, x, *args, **kwargs)
+        except TypeError:  # An option such as `dtype=`, or PyTorch's `dim=`.
+            (x,) = promoted(lender, name, (x,)) if name in MOMENTS else (x,)
+            return native(x, *args, **kwargs)
+        return METHODS[name](xp, x, *args, **kwargs)
 
     def getitem(native: Any, x: Array, key: Any) -> Any:
         return native(x, _checked_key(lender, x, key) if _is_users(2) else key)
 
-    members: dict[str, Any] = {"__getitem__": getitem, **dict.fromkeys(MOMENTS, moment)}
+    members: dict[str, Any] = {"__getitem__": getitem}
+    members |= {name: partial(method, name) for name in METHODS}
     members |= {
         f"__{k}__": partial(binary, v, False) for k, v in (_ARITHMETIC | _COMPARISONS).items()
     }

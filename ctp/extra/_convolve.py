@@ -3,6 +3,7 @@
 import itertools
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ctp._base.types import Array
 from ctp._portable import arguments, exact
 from ctp._portable.arrays import along
 from ctp._portable.dispatch import portable, public
-from ctp._portable.toolkit import Toolkit, is_array
+from ctp._portable.toolkit import Toolkit
 
 #: For each axis, how many zeros go before and after it. A negative number cuts elements off.
 Margins = tuple[tuple[int, int], ...]
@@ -45,15 +46,17 @@ def convolve(kit: Toolkit, x: Array, kernel: Array, /, *, mode: str = "full") ->
     """
     arguments.choice(mode, "mode=", ("full", "same", "valid"))
     given = kit.together(x, kernel)
-    pair = kit.promoted(*given, within=_dtypes.NUMERIC)
-    result = _of_one_dtype(kit, *pair, mode=mode)
-    for place, x in enumerate(given):
-        if kit.dtype(result) == "float32" and is_array(x) and exact.may_round(kit, x, "float32"):
-            # A kernel such as [1, -1] leaves nothing but what float32 has rounded away.
-            pair[place] = exact.split(kit, x, "float32")[1]
-            rest = _of_one_dtype(kit, *pair, mode=mode)
-            result = kit.xp.where(kit.xp.isfinite(result), result + rest, result)
-    return result
+    if (dtype := kit.common_dtype(*given)) not in _dtypes.FLOATING:
+        return _of_one_dtype(kit, *kit.promoted(*given, within=_dtypes.NUMERIC), mode=mode)
+
+    def of_floats(*given: Any) -> Array:
+        pair = exact.as_floats(kit, *given, rounds_to_double=True)[0]
+        return kit.cast(_of_one_dtype(kit, *pair, mode=mode), dtype)
+
+    # A kernel such as [1, -1] would leave nothing but what float32 has rounded away.
+    is_single = _dtypes.REAL_PART[dtype] != "float64"
+    may_round = is_single and any(exact.may_round(kit, x, "float32") for x in given)
+    return kit.in_double(of_floats, *given) if may_round else of_floats(*given)
 
 
 def _of_one_dtype(kit: Toolkit, x: Array, kernel: Array, *, mode: str) -> Array:
@@ -72,7 +75,7 @@ def _of_one_dtype(kit: Toolkit, x: Array, kernel: Array, *, mode: str) -> Array:
     if math.prod(other) > math.prod(own):
         x, kernel = kernel, x
     margins = tuple(map(partial(_margins, mode), own, other, x.shape, kernel.shape))
-    return kit.in_single_at_least(_padded, x, kernel, margins=margins)
+    return _padded(kit, x, kernel, margins=margins)
 
 
 def _margins(mode: str, first: int, second: int, length: int, taps: int) -> tuple[int, int]:

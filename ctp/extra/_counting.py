@@ -184,9 +184,17 @@ def histogram(
 
 def _as_edges(kit: Toolkit, numbers: Any, dtype: str, x: Array) -> Array:
     """Make an array of edges. For integers it is wider than `dtype`, if that is too coarse."""
-    size = max(map(abs, nested.flatten(numbers)[0]), default=0)
-    is_coarse = kit.dtype(x) in _dtypes.INTEGER and size * _dtypes.epsilon(dtype) > 1 / 64
-    return kit.constant(numbers, kit.widest(dtype, x) if is_coarse else dtype, x)
+    flat, _, shape = nested.flatten(numbers)
+    size = max(map(abs, flat), default=0)
+    if kit.dtype(x) in _dtypes.INTEGER and size * _dtypes.epsilon(dtype) > 1 / 64:
+        dtype = kit.widest(dtype, x)
+        if dtype == "float32" and len(shape) == 1 and len(flat) > 1 and size < math.inf:
+            error = max(n - exact.floor_in(n, dtype) for n in flat)
+            if error > np.diff(np.array(flat, float)).min() / 1000:
+                # Whole numbers that divide integers just as these edges do.
+                whole = [*map(math.ceil, flat[:-1]), max(math.floor(flat[-1]), math.ceil(flat[-2]))]
+                return kit.constant(whole, kit.dtype(x), x)
+    return kit.constant(numbers, dtype, x)
 
 
 def _counted(kit: Toolkit, x: Array, edges: Any, weights: Array | None) -> Array:

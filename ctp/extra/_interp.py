@@ -72,7 +72,11 @@ def _places(kit: Toolkit, x: Any, points: Any, known: Any, dtype: str, like: Arr
             wider = "float64"
         elif max(numbers) - min(numbers) <= min(map(abs, numbers)):  # They are far from zero.
             return [_measured_from(kit, a, numbers[0], dtype, like) for a in (x, points)]
-        elif known is not None and _moves_among(known, numbers, dtype):
+        elif (
+            error > 1 / 64 and is_array(points) and kit.dtype(points) in _dtypes.INTEGER
+            if known is None
+            else _moves_among(known, numbers, dtype)
+        ):
             raise DTypeError(f"{dtype} would round these places. Subtract an origin from them.")
 
     def as_array(given: Any) -> Array:

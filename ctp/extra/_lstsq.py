@@ -60,11 +60,13 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     noise = _dtypes.epsilon(wide) * max(4, math.sqrt(max(m, n)))
     a, b = kit.cast(a, wide), kit.cast(b, wide)
     if n > max(m, _MOST_COLUMNS):
-        a = _without_rounding(kit, a, rounding) if noise < rounding else a
+        if noise < rounding:
+            is_meant = _is_all_meant(kit, a, rounding)[..., None]
+            a = kit.xp.where(is_meant, a, _without_rounding(kit, a, rounding))
         return _lstsq(kit, a, b, rtol=noise)
     rtol = kit.full((1,), max(rounding, noise), a, _dtypes.REAL_PART[wide])
     if noise < rounding:
-        rtol = kit.xp.where(_has_full_rank(kit, a, rounding), noise, rtol)
+        rtol = kit.xp.where(_is_all_meant(kit, a, rounding), noise, rtol)
     return _balanced(kit, a, rtol, b, noise=noise, is_wider=noise < rounding)
 
 
@@ -77,11 +79,16 @@ def _unit_columns(kit: Toolkit, a: Array) -> tuple[Array, Array]:
     return xp.divide(fixed, lengths), lengths
 
 
-def _has_full_rank(kit: Toolkit, a: Array, rounding: float) -> Array:
-    """Tell whether no rounding of the elements explains the rank. A large row can hide that."""
+def _is_all_meant(kit: Toolkit, a: Array, rounding: float) -> Array:
+    """Tell whether the matrix is no rounded one of a lower rank. A large row can hide that.
+
+    In such a one, a wide gap parts the singular values that are mere rounding from the others.
+    """
     xp, unit = kit.xp, _unit_columns(kit, a)[0]
     sizes = xp.linalg.svdvals(xp.matrix_transpose(_unit_columns(kit, xp.matrix_transpose(unit))[0]))
-    return sizes[..., -1:] > 16 * rounding * sizes[..., :1]
+    is_real = sizes > 16 * rounding * sizes[..., :1]
+    in_gap = is_real & (sizes < 256 * rounding * sizes[..., :1])
+    return is_real[..., -1:] | xp.any(in_gap, axis=-1, keepdims=True)
 
 
 def _without_rounding(kit: Toolkit, a: Array, rtol: float) -> Array:

@@ -19,12 +19,18 @@ def apply(kit: Toolkit, function: Callable[..., Array], *operands: Any) -> Array
         (x,) = kit.promoted(*operands, within=_dtypes.REAL, floating=True)
         return kit.in_single_at_least(function, x)
     given = kit.together(*operands)
-    dtype, like = kit.common_dtype(*given, floating=True), next(filter(is_array, given))
+    dtype = kit.common_dtype(*given, floating=True)
     require_dtype(dtype, _dtypes.REAL)
-    working = ranges.roomy_dtype(kit, _dtypes.promote(dtype, "float32"), given)
-    arrays = [kit.converted(x, working, like) for x in given]
-    arguments.broadcast(*map(kit.shape, arrays))
-    return kit.cast(function(kit, *arrays), dtype)
+    single = _dtypes.promote(dtype, "float32")
+
+    def compute(*given: Any) -> Array:
+        working, like = ranges.roomy_dtype(kit, single, given), next(filter(is_array, given))
+        arrays = [kit.converted(x, working, like) for x in given]
+        arguments.broadcast(*map(kit.shape, arrays))
+        return kit.cast(function(kit, *arrays), dtype)
+
+    is_beyond = any(ranges.is_beyond(kit, x, single) for x in given)
+    return kit.in_double(compute, *given) if is_beyond else compute(*given)
 
 
 def by_precision(kit: Toolkit, x: Array, single: Any, double: Any) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.special
-from helpers import each, held, on
+from helpers import each, on
 
 import ctp
 
@@ -48,7 +48,7 @@ def test_half_precision_is_computed_in_a_wider_dtype(library, name, a, b):
 @pytest.mark.parametrize(("name", "a", "b"), SINGLE)
 def test_single_precision_is_widened_or_refused(library, name, a, b):
     xp, dtype = ctp.namespace(library), getattr(a, "dtype", None) or b.dtype
-    if held(xp, ["complex128" if dtype.kind == "c" else "float64"]):
+    if not (library == "mlx" and dtype.kind == "c"):  # It has no complex128.
         result = called(xp, name, a, b)
         assert result.dtype == dtype
         np.testing.assert_allclose(result, in_double(name, a, b), rtol=1e-6)
@@ -111,13 +111,9 @@ def test_a_special_function_of_half_precision(library, number):
 @pytest.mark.parametrize("name", ["xlogy", "betaln"])
 def test_a_special_function_of_a_tiny_number(library, name):
     xp, function = ctp.namespace(library), getattr(ctp.special, name)
-    if held(xp, ["float64"]):
-        result = ctp.to_array(function(on(xp, np.float32([2])), 1e-50))
-        assert result.dtype == np.float32
-        np.testing.assert_allclose(result, getattr(scipy.special, name)(2.0, 1e-50), rtol=1e-6)
-    else:
-        with pytest.raises(ctp.DTypeError, match="does not fit"):
-            function(on(xp, np.float32([2])), 1e-50)
+    result = ctp.to_array(function(on(xp, np.float32([2])), 1e-50))
+    assert result.dtype == np.float32
+    np.testing.assert_allclose(result, getattr(scipy.special, name)(2.0, 1e-50), rtol=1e-6)
 
 
 def test_the_generic_product(library):

@@ -145,3 +145,17 @@ def test_a_forked_worker_does_not_hang(engine):
         """
     )
     assert output.split() == ["2.0", "True" if engine == "jax" else "2.0"]
+
+
+def test_methods_mean_what_numpys_do(engine):
+    def methods(x, small, times):
+        moments = x.std(), x.var(0), x.var(axis=1, ddof=1, keepdims=True), small.mean()
+        running = small.cumsum(), x.cumprod(1), small.prod().sum()
+        products = times.dot(x[0] - 2), x.dot(x), x.dot(2)
+        return (*moments, *running, *products, x.max(0), x.argmin(), x.repeat(2), x.transpose(0, 1))
+
+    given = np.float32([[3, 1], [2, 7]]), np.uint8([200, 200]), np.int32([2**30 + 29, 2**30])
+    for found, wanted in zip(ctp.jit(methods, engine=engine)(*given), methods(*given), strict=True):
+        assert np.shape(found) == np.shape(wanted)
+        np.testing.assert_allclose(found, wanted, rtol=1e-6)
+    assert ctp.grad(lambda x: x.var(), engine=engine)(np.array([1.0, 3])).tolist() == [-1, 1]

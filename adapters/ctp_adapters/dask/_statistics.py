@@ -117,7 +117,7 @@ def running(
     x = lazy(x)
     x, dtype = accumulated(flatten(x) if x.ndim == 0 else x, dtype)
     axis = only_axis(axis, x.ndim)
-    inner = wide(dtype) if step is np.add else dtype
+    inner = wide(dtype) if step is np.add or dtype.itemsize == 2 else dtype
     token = tokenize(step.__name__, x, axis, dtype, include_initial)
     name, carry = f"cumulative-{token}", f"carry-{token}"
     graph: dict[Any, Any] = {}

@@ -37,7 +37,7 @@ def asarray(
     if not hasattr(obj, "shape"):
         # After a list that holds itself, JAX would leave Python unable to make a call.
         _, types, others = nested.contents(obj)
-        if types & {float, complex}:
+        if types & {float, complex} or (types and isinstance(obj, range)):
             default = adapter.dtypes.default(nested.kind_of(types))
             nested.check_fits(obj, default if dtype is None else _canonical(dtype))
         for x in others:

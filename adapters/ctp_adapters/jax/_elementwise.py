@@ -57,6 +57,7 @@ def pow(x1: Array, x2: Array, /) -> Array:
 def _integer_power(base: Array, exponent: Array) -> Array:
     """JAX reads only the lowest six bits of an exponent, so give it six at a time."""
     result, base = jnp.pow(base, exponent & 63), jnp.astype(base, jnp.result_type(base, exponent))
+    result = jnp.where((exponent < 0) & (jnp.abs(base) != 1), 0, result)  # A trace cannot raise.
 
     def with_the_others() -> Array:
         product, factor = result, base

@@ -12,10 +12,8 @@ from ctp._adapter_api import BODIES, Array, composed
 from ctp._portable import kernels
 from ctp._portable.derivatives.attaching import following
 from ctp._portable.linalg import is_well_conditioned
-from ctp_adapters.jax._adapter import adapter, kit, xp
+from ctp_adapters.jax._adapter import kit, xp
 from ctp_adapters.jax._devices import has_one_cpu
-from ctp_adapters.jax._double import in_double
-from ctp_adapters.jax._private import has_x64
 from ctp_adapters.jax._tracing import behind_barrier, if_any
 
 _METHODS = {"minimum": "min", "maximum": "max"}
@@ -113,17 +111,13 @@ def _set_aside(
 
 
 def _in_double(step: str, x: Array, *others: Array | None, **options: Any) -> Array:
-    """Run a body, whose result has the dtype of `x`, as if `jax_enable_x64` were on."""
-    if has_x64() or adapter.devices.place(adapter.devices.of(x))[0] not in ("cpu", "cuda", "rocm"):
-        return BODIES[step](kit, x, *others, **options)
-    if not jnp.issubdtype(x.dtype, jnp.inexact):
-        others = jax.lax.stop_gradient(others)
-    arrays, tree = jax.tree.flatten((x, *others))
+    """Run a body whose result has the dtype of `x`."""
 
-    def body(*arrays: Array) -> list[Array]:
-        return [BODIES[step](kit, *tree.unflatten(arrays), **options).astype(arrays[0].dtype)]
+    def body(x: Array, *others: Array | None) -> Array:
+        return BODIES[step](kit, x, *others, **options).astype(x.dtype)
 
-    return in_double(body, *arrays)[0]
+    is_floating = jnp.issubdtype(x.dtype, jnp.inexact)
+    return kit.in_double(body, x, *(others if is_floating else jax.lax.stop_gradient(others)))
 
 
 def _lstsq(a: Array, b: Array) -> Array:

@@ -35,7 +35,9 @@ def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
 
 def join(native: Function, arrays: Any, /, *args: Any, **kwargs: Any) -> Array:
     """`concat` or `stack`."""
-    if type(arrays) in (list, tuple) and len({getattr(x, "dtype", None) for x in arrays}) > 1:
+    if type(arrays) in (list, tuple) and (
+        len({getattr(x, "dtype", None) for x in arrays}) > 1 or np.ndarray in map(type, arrays)
+    ):
         of_two_dtypes("concat", *arrays)
     return native(arrays, *args, **kwargs)
 
@@ -74,6 +76,7 @@ def take_along_axis(
 
 def _check(x: Array, indices: Array, axis: int | None, options: Any) -> None:
     """JAX's own options, such as `mode`, say what an index out of range is to give."""
+    indices = np.asarray(indices) if type(indices) is int else indices
     if not options and has_kind(indices, jnp.integer):
         length = x.size if axis is None else x.shape[axes_of(axis, x.ndim)[0]]
         if type(length) is int:

@@ -88,3 +88,17 @@ def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
 
 
 _long_matmul = jax.jit(partial(products.long_matmul, xp, _matmul))
+
+_tensordot = with_precision(jnp.tensordot)
+
+
+def tensordot(x1: Array, x2: Array, /, axes: Any = 2, **kwargs: Any) -> Array:
+    if not kwargs and products.is_long(x1, x2, axes):
+        return products.tensordot(xp, x1, x2, axes=axes)
+    return _tensordot(x1, x2, axes=axes, **kwargs)
+
+
+def pinv(x: Array, /, rtol: Any = None, *args: Any, **kwargs: Any) -> Array:
+    if rtol is None and kwargs.get("rcond") is None and x.ndim >= 2:
+        rtol = max(x.shape[-2:]) * float(jnp.finfo(widened(x[..., :0]).dtype).eps)
+    return jnp.linalg.pinv(x, rtol, *args, **kwargs)

@@ -1,12 +1,13 @@
 """Operands that JAX would wrap or round: Python integers, and small dtypes."""
 
+from functools import wraps
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ctp._adapter_api import Array, DType, Function, host_memory
+from ctp._adapter_api import Array, DType, DTypeError, Function, host_memory
 from ctp._portable import limits, mixed
 from ctp_adapters.jax._adapter import kit
 
@@ -14,6 +15,13 @@ _NUMPY = (np.ndarray, np.generic)
 _HALF = frozenset({np.dtype(jnp.float16), np.dtype(jnp.bfloat16)})
 #: They convert integers to floats before anything can wrap.
 _IN_FLOATS = ("divide", "hypot", "logaddexp")
+#: Their results depend on small differences between the elements.
+_RELATIVE = ("argmax", "argmin", "argsort", "diff", "std", "var")
+#: They read no values, or see to NumPy's themselves.
+_CHECKED_OTHERWISE = (
+    *("__array_namespace_info__", "asarray", "astype", "broadcast_shapes", "can_cast", "finfo"),
+    *("from_dlpack", "iinfo", "isdtype", "result_type"),
+)
 _SEEING_ALL_BITS = (
     "bitwise_left_shift",
     "bitwise_right_shift",
@@ -78,8 +86,8 @@ def _with_integer(name: str, native: Function, x1: Any, x2: Any, **kwargs: Any) 
 def of_two_dtypes(name: str, *arrays: Array) -> tuple[Array, ...]:
     """Keep JAX from wrapping an array into the dtype of another, or NumPy's into 32 bits."""
     for x in arrays:
-        if isinstance(x, _NUMPY) and x.itemsize > 4 and kit.adapter.dtypes.knows(x.dtype):
-            host_memory.check_conversion(np.asarray(x), jax.dtypes.canonicalize_dtype(x.dtype).name)
+        if isinstance(x, _NUMPY):
+            _check_narrowing(x)
     if name not in _IN_FLOATS and not name.startswith("logical"):
         mixed.refuse_lossy_promotion(kit, *arrays)
     # A traced Python integer is "weak", and would take the other dtype. A sum wraps anyway.
@@ -103,3 +111,28 @@ def binary(name: str, native: Function) -> Function:
     if isinstance(native, jnp.ufunc):
         vars(function).update({m: getattr(native, m) for m in dir(native) if m[0] != "_"})
     return function
+
+
+def checking_numpys(name: str, native: Function) -> Function:
+    """JAX narrows NumPy's arrays to 32 bits. Refuse those whose meaning that would change."""
+    if name in _CHECKED_OTHERWISE or name.endswith("_like"):
+        return native
+    is_relative = name in _RELATIVE or name.startswith("unique")
+
+    @wraps(native)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        for x in args:
+            if type(x) is np.ndarray:
+                _check_narrowing(x, is_relative)
+        return native(*args, **kwargs)
+
+    return function
+
+
+def _check_narrowing(x: Any, is_relative: bool = False) -> None:
+    if x.itemsize > 4 and kit.adapter.dtypes.knows(x.dtype):
+        host_memory.check_conversion(np.asarray(x), jax.dtypes.canonicalize_dtype(x.dtype).name)
+    if is_relative and mixed.is_unheld(kit, x) and (x := x[np.isfinite(x)]).size:
+        error, spread = abs(x - x.astype(np.float32)).max(), np.ptp(x)
+        if error > 1e-4 * spread > 0:
+            raise DTypeError("jax would round these float64 values. Subtract an origin from them.")

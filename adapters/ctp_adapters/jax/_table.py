@@ -109,9 +109,9 @@ TABLE = {
     ),
     **{
         name: native(precision.with_precision(attrgetter(name)(jnp)), precision.REASON)
-        for product in ("tensordot", "vecdot")
-        for name in (product, f"linalg.{product}")
+        for name in ("vecdot", "linalg.vecdot")
     },
+    "tensordot": native(linalg.tensordot, f"{precision.REASON} {products.ONE_BY_ONE}"),
     "matmul": native(linalg.matmul, f"{precision.REASON} {products.ONE_BY_ONE}"),
     "broadcast_arrays": native(functions.broadcast_arrays, _LIST),
     "expand_dims": native(functions.expand_dims, "It raises ValueError for an IndexError."),
@@ -155,6 +155,7 @@ TABLE = {
     "linalg.eig": _nan_unless_finite(linalg.eig, _UNSCALED),
     "linalg.eigvals": _nan_unless_finite(linalg.eigvals, _UNSCALED),
     "linalg.matrix_rank": _nan_unless_finite(linalg.matrix_rank, "It refuses an empty matrix."),
+    "linalg.pinv": _nan_unless_finite(linalg.pinv, "Its tolerance is ten times the standard's."),
     "linalg.svdvals": _nan_unless_finite(linalg.svdvals, "It allocates the full singular vectors."),
     **extra.ROWS,
     **older.ROWS,
@@ -175,6 +176,7 @@ _ALLOCATING = (
 
 
 def _around(name: str, function: Function) -> Function:
+    function = operands.checking_numpys(name, function)
     if name.removeprefix("linalg.") in _MULTIPLYING:  # They, or their derivatives, have products.
         return precision.in_full_precision(function)
     return on_own_device(function) if name.startswith(_ALLOCATING) else function

@@ -16,6 +16,7 @@ from ctp._portable.derivatives.attaching import following
 from ctp_adapters.jax._autodiff import Autodiff, is_reversing
 from ctp_adapters.jax._bounds import checked, flagged, require
 from ctp_adapters.jax._compiler import jit
+from ctp_adapters.jax._double import in_double
 from ctp_adapters.jax._precision import full_precision, in_full_precision
 from ctp_adapters.jax._private import (
     KNOWS_ITS_TRACE,
@@ -202,6 +203,12 @@ class JaxTransforms(api.Transforms):
         value = if_any(doubts, lambda: careful(fixed), lambda: result)
         # The derivatives of a root leave the range with its value. Those of a mere sum do not.
         return following(api.toolkit_of(self.adapter), value, careful(x) if least else quick(x))
+
+    def in_double(self, function: Callable[..., Array], *arrays: Array) -> Array:
+        devices = self.adapter.devices
+        if has_x64() or devices.place(devices.of(arrays[0]))[0] not in ("cpu", "cuda", "rocm"):
+            return function(*arrays)
+        return in_double(lambda *arrays: [function(*arrays)], *arrays)[0]
 
     def is_compiling(self) -> bool:
         return not is_outermost() and _is_being_compiled()

@@ -7,22 +7,21 @@ import copy
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial, partialmethod
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
-from ctp._adapter_api import Array, DType, Function, RangeError
+from ctp._adapter_api import Array, DType, RangeError
 from ctp._portable.keys import require_fit
 from ctp._portable.nested import check_fits, kind_of_data
 from ctp._portable.products import LONG
-from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.mlx import _keys as keys
-from ctp_adapters.mlx import _statistics as statistics
 from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._dtypes import FLOATS, INTEGERS
-from ctp_adapters.mlx._keys import is_safe, native_at, native_get, native_set
+from ctp_adapters.mlx._keys import is_safe, native_get, native_set
+from ctp_adapters.mlx._methods import METHODS, narrowed
 from ctp_adapters.mlx._streams import has_float64
 
 Method = Callable[[Any, Any], Any]
@@ -30,6 +29,8 @@ _array, _complex64 = mx.array, mx.complex64
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 #: The operators that must not round an operand.
 _EXACT = ("add", "sub", "mod", "floordiv", *COMPARISONS)
+#: Their results may need the wider dtype of two.
+_GROWING = ("add", "sub", "mul", "matmul", "pow", "lshift")
 _OWN = dict(vars(_array))
 
 
@@ -46,33 +47,14 @@ def _set_item(x: Array, key: Any, value: Any, /) -> None:
         value = xp.asarray(value, dtype=x.dtype)
     elif not (type(value) is _array or (type(value) in (int, float) and 0 <= value < 128)):
         check_fits(value, x.dtype)
+        # MLX would go by way of float32.
+        value = int(value) if isinstance(value, float) and x.dtype in INTEGERS else value
     if is_safe(x, key) or _has_mask(key):
         if type(key) is _array and np.ndim(value) > x.ndim - key.ndim:
             _check_count(key, np.shape(value)[: np.ndim(value) - x.ndim + key.ndim])
         native_set(x, key, value)
     else:
         keys.assign(x, key, value)
-
-
-class _At:
-    """`x.at`, whose updates MLX makes at any address."""
-
-    def __init__(self, x: Array, key: Any = ...) -> None:
-        self._x, self._key = x, key
-
-    def __getitem__(self, key: Any) -> "_At":
-        return _At(self._x, key)
-
-    def _update(self, operation: str, value: Any) -> Array:
-        target, key, valid = keys.resolved(self._x, self._key)
-        if valid:
-            target, key = keys.flat_with_spare(target, key, valid)
-        result = getattr(native_at(target)[key], operation)(value)
-        return keys.without_spare(result, self._x.shape)
-
-    add, subtract = partialmethod(_update, "add"), partialmethod(_update, "subtract")
-    multiply, divide = partialmethod(_update, "multiply"), partialmethod(_update, "divide")
-    maximum, minimum = partialmethod(_update, "maximum"), partialmethod(_update, "minimum")
 
 
 def _check_count(mask: Array, shape: tuple[int, ...]) -> None:
@@ -84,22 +66,6 @@ def _check_count(mask: Array, shape: tuple[int, ...]) -> None:
 def _buffer(x: Array, flags: int, /) -> memoryview:
     """An update of `x` would free its memory. The copy shares that, and is never updated."""
     return _OWN["__buffer__"](copy.copy(x), flags)
-
-
-def _reduction(name: str, function: Function) -> Function:
-    """Correct a method that adds one by one. `function` is quicker for a large array."""
-    native = _OWN[name]
-
-    def method(x: Array, axis: Any = None, *args: Any, **kwargs: Any) -> Array:
-        if name.endswith("sum") and (x.size <= LONGEST_RUN or statistics.is_exact(x)):
-            return native(x, axis, *args, **kwargs)
-        if x.size < 2**16 or args or kwargs.keys() - {"keepdims"}:
-            return statistics.in_double(native, x, axis, *args, **kwargs)
-        return function(
-            x.flatten() if name == "cumsum" and axis is None else x, axis=axis, **kwargs
-        )
-
-    return method
 
 
 def _has_mask(key: Any) -> bool:
@@ -140,6 +106,9 @@ def _corrected(name: str, function: Method, is_usual: Method) -> dict[str, Metho
 
     def result(x: Array, other: Any, reflected: bool = False) -> Any:
         combine = operator(function, reflected=reflected)
+        is_small = x.dtype in INTEGERS and x.itemsize < 8
+        if name in _GROWING and is_small and _is_numpys(other, "iu"):
+            return narrowed(combine(x, other), x.dtype)
         if not (is_exact and x.dtype in FLOATS and _is_numpys(other, "iuf")):
             return combine(x, _as_mlx_reads(x, other))
         found = combine(x, other)
@@ -235,9 +204,7 @@ OPERATORS: dict[str, tuple[Method, Method]] = {
 MEMBERS: dict[str, Any] = {
     "__getitem__": _get_item,
     "__setitem__": _set_item,
-    "at": property(_At),
-    **{name: _reduction(name, getattr(xp, name)) for name in ("sum", "mean", "var", "std")},
-    "cumsum": _reduction("cumsum", xp.cumulative_sum),
+    **METHODS,
     **({"__buffer__": _buffer} if "__buffer__" in _OWN else {}),
     **{k: f for name, row in OPERATORS.items() for k, f in _corrected(name, *row).items()},
 }

@@ -39,6 +39,8 @@ def asarray(
             host_memory.refuse_masked(obj)
         if dtype is not None and type(obj) in _OWN and np.dtype(dtype).char in "eEfF":
             nested.check_fits(obj, np.dtype(dtype))
+        elif dtype is not None and hasattr(obj, "__array__") and find_adapter(obj) is None:
+            _check_frame(np.asarray(obj), np.dtype(dtype))
     # NumPy reads some libraries' memory unsafely, and others' not at all.
     if type(obj) not in _OWN and _is_foreign(obj):
         obj = transfer(obj, adapter, None, None, False if copy is False else None)
@@ -46,6 +48,11 @@ def asarray(
         _check_device(device)
         return np.array(obj, dtype, copy=copy, **kwargs)
     return np.asarray(obj, dtype)
+
+
+def _check_frame(values: Array, dtype: DType) -> None:
+    if adapter.dtypes.knows(values.dtype) and adapter.dtypes.knows(dtype):
+        host_memory.check_conversion(values, dtype.name)
 
 
 def _check_device(device: Device) -> None:

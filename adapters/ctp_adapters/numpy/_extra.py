@@ -9,8 +9,9 @@ import numpy as np
 
 from ctp._adapter_api import Array, native
 from ctp._portable import kernels
+from ctp._portable.sparse import accurately
 from ctp_adapters.numpy import _sparse as sparse
-from ctp_adapters.numpy._adapter import xp
+from ctp_adapters.numpy._adapter import kit, xp
 from ctp_adapters.numpy._special import FROM_SCIPY, scipy_module
 
 #: From so many elements of a kernel, the FFT is quicker.
@@ -159,5 +160,5 @@ ROWS = kernels.rows_for(
     "extra.lu_factor": native(_lu_factor, FROM_SCIPY),
     "extra.lu_solve": native(_lu_solve, FROM_SCIPY),
     "extra.solve_triangular": native(_solve_triangular, FROM_SCIPY),
-    "sparse.matmul": native(sparse.product, FROM_SCIPY),
+    "sparse.matmul": native(accurately(kit, sparse.product), FROM_SCIPY),
 }

@@ -13,7 +13,7 @@ from ctp_adapters.numpy._sums import is_ordinary, operand
 
 
 def _for_ordinary(portable: Function, native: Function) -> Function:
-    """Leave to NumPy a subclass or a data frame, which has its own rules, and long doubles."""
+    """Leave to NumPy a subclass, which has its own rules, and long doubles."""
 
     def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
         x = x if type(x) is np.ndarray else operand(x)

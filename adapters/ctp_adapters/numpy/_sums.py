@@ -5,12 +5,13 @@ subclass, goes to NumPy's own function in double precision.
 """
 
 import math
+from functools import wraps
 from typing import Any
 
 import array_api_compat.numpy as compat
 import numpy as np
 
-from ctp._adapter_api import Array, Axes, DType
+from ctp._adapter_api import Array, Axes, DType, Function
 from ctp._portable import sums
 from ctp._portable.arguments import axes_of
 from ctp._portable.numpy_like import WIDER, deliver, in_double
@@ -65,8 +66,19 @@ def _fold_rows(x: Array) -> Array:
 
 
 def operand(x: Any) -> Any:
-    """Convert Python data. A data frame or the like stays, and NumPy's function asks it."""
-    return xp.asarray(x) if isinstance(x, list | tuple | range | float | int | np.generic) else x
+    """Convert Python data, and a data frame: NumPy would ask that, and it leaves out NaN."""
+    if isinstance(x, list | tuple | range | float | int | np.generic):
+        return xp.asarray(x)
+    is_frame = hasattr(x, "__array__") and not hasattr(x, "__array_function__")
+    return values if is_frame and is_ordinary(values := np.asarray(x)) else x
+
+
+def reduction(native: Function) -> Function:
+    @wraps(native, assigned=(), updated=())  # For its signature.
+    def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
+        return native(x if type(x) is _ndarray else operand(x), *args, **kwargs)
+
+    return function
 
 
 def is_ordinary(x: Any) -> bool:
@@ -108,10 +120,18 @@ def _float_sum(x: Array, axis: Axes, keepdims: bool) -> Array:
 
 
 def cumulative_sum(x: Array, /, *, axis: int | None = None, **kwargs: Any) -> Array:
+    x = x if type(x) is _ndarray else operand(x)
     is_short = x.ndim == 0 or x.shape[axis or 0] <= LONGEST_RUN
     if is_short and x.itemsize != 2 and kwargs.get("dtype") is None:
         return compat.cumulative_sum(x, axis=axis, **kwargs)
     return in_double(np, compat.cumulative_sum, x, axis=axis, **kwargs)
+
+
+def cumulative_prod(x: Array, /, *, dtype: DType = None, **kwargs: Any) -> Array:
+    x = operand(x)
+    if np.dtype(x.dtype if dtype is None else dtype).char in HALVES:
+        return in_double(np, compat.cumulative_prod, x, dtype=dtype, **kwargs)
+    return compat.cumulative_prod(x, dtype=dtype, **kwargs)
 
 
 def matmul(x1: Array, x2: Array, /, *args: Any, **kwargs: Any) -> Array:

@@ -60,6 +60,11 @@ TABLE = {
     "isin": native(functions.isin, exact.ROUNDS),
     "sum": native(sums.sum, _ONE_BY_ONE),
     "cumulative_sum": native(sums.cumulative_sum, "It adds one by one, and loses precision."),
+    "cumulative_prod": native(sums.cumulative_prod, "It multiplies in half precision."),
+    **{
+        name: native(sums.reduction(getattr(np, name)), "A data frame would leave out NaN.")
+        for name in ("argmax", "argmin", "max", "min", "prod")
+    },
     "vecdot": native(sums.vecdot, "BLAS keeps too few running sums for a very long vector."),
     "mean": composed(moments.mean, _RANGE),
     "std": composed(moments.std, _VARIANCE),

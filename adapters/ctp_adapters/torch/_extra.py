@@ -9,7 +9,7 @@ import torch
 
 from ctp._adapter_api import STEPS, Array
 from ctp._portable import kernels
-from ctp._portable.sparse import compressed_rows
+from ctp._portable.sparse import accurately, compressed_rows
 from ctp_adapters.torch._adapter import kit, xp
 from ctp_adapters.torch._promotion import WIDE_UNSIGNED
 from ctp_adapters.torch._reading import is_readable
@@ -159,7 +159,7 @@ ROWS = kernels.rows_for(
         "extra.lu_factor": _lu_factor,
         "extra.lu_solve": _lu_solve,
         "extra.sliding_windows": lambda x, axis, size, step: x.unfold(axis, size, step),
-        "sparse.matmul": _sparse_product,
+        "sparse.matmul": accurately(kit, _sparse_product),
         "extra.solve_triangular": _solve_triangular,
         "extra.top_k": partial(_as_signed, "extra.top_k"),
         "extra.top_k.select": _select,

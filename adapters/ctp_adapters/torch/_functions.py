@@ -110,7 +110,7 @@ def matmul(x1: Array, x2: Array, /, **kwargs: Any) -> Array:
 
 
 def tensordot(x1: Array, x2: Array, /, *, axes: Any = 2, **kwargs: Any) -> Array:
-    if x1.is_cuda and x1.dtype in RANGES:
+    if (x1.is_cuda and x1.dtype in RANGES) or products.is_long(x1, x2, axes):
         return with_out(products.tensordot, xp, x1, x2, axes=axes, **kwargs)
     return compat.tensordot(x1, x2, axes=axes, **kwargs)
 

@@ -60,9 +60,9 @@ def sum(
     # PyTorch is slower for each keyword that it is given, even if that is None.
     if dtype is None and not (keepdims or kwargs) and x.dtype is not _UINT64:
         if axis is None:
-            return x.sum()
+            return torch.sum(x)
         if type(axis) is int:
-            return x.sum(axis)
+            return torch.sum(x, axis)
     return _total(compat.sum, x, axis, dtype, keepdims, kwargs)
 
 

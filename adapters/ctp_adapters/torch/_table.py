@@ -148,7 +148,8 @@ TABLE = {
         partial(functions.with_out, functions.det), "Its product of pivots may overflow."
     ),
     "tensordot": native(
-        promotion.promoting(functions.tensordot), f"{_UNSIGNED} On CUDA it refuses integers."
+        promotion.promoting(functions.tensordot),
+        f"{_UNSIGNED} On CUDA it refuses integers. {products.ONE_BY_ONE}",
     ),
     "vecdot": composed(
         partial(sums.vecdot, xp), "array-api-compat's loses precision on a long axis."

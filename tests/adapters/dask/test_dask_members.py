@@ -102,3 +102,39 @@ def test_what_was_right_stays():
     assert read(x) == [8, 9, 2, 3]
     # A data frame's partitions must match the chunks, empty ones too.
     assert (da.from_array(np.ones(3), chunks=((2, 0, 1),)) * 2).chunks == ((2, 0, 1),)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda r: r @ np.ones(2),
+        lambda r: np.ones(1) @ r,
+        lambda r: r.dot(np.ones(2)),
+        lambda r: r.dot(2),
+        lambda r: np.float64(2) * r,
+        lambda r: np.ones(2) + r,
+        lambda r: np.maximum(r, 0),
+        lambda r: r.clip(0, r),
+        lambda r: r.cumsum(0),
+        lambda r: r.cumprod(axis=0, dtype="float32"),
+        lambda r: r.cumsum(axis=None),
+    ],
+)
+def test_one_row_among_empty_chunks(call):
+    x = da.from_array(np.arange(12.0).reshape(6, 2), chunks=2)
+    found, wanted = call(x[x[:, 0] == 4].compute_chunk_sizes()), call(np.array([[4.0, 5]]))
+    np.testing.assert_array_equal(found.compute(), wanted, strict=True)
+
+
+def test_running_totals_pass_empty_chunks_and_keep_their_precision():
+    x = da.from_array(np.array([1.0, 2, 0, 0, 3, 0]), chunks=2)
+    assert x[x > 0].cumsum(0).compute().tolist() == [1, 3, 6]
+    assert x[x > 0].cumprod(0).compute().tolist() == [1, 2, 6]
+    assert da.full(3_000_000, 0.1, dtype="f4").cumsum(0)[-1].compute() == pytest.approx(3e5)
+
+
+def test_a_product_does_not_broadcast_its_inner_axis():
+    x = da.ones((2, 3), chunks=1)
+    for call in (lambda: x @ np.ones(1), lambda: np.ones(1) @ x, lambda: x.dot(da.ones(1))):
+        with pytest.raises(ValueError, match="Cannot"):
+            call()

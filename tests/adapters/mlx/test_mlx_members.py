@@ -1,5 +1,7 @@
 """The methods, operators and writes of MLX's arrays, once ctp has corrected the class."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.special
@@ -89,3 +91,56 @@ def test_a_list_beside_an_array_is_not_rounded():
 def test_an_empty_ellipsis_between_index_arrays():
     values, key = np.arange(8).reshape(2, 2, 2), np.s_[:, [0, 1], ..., [1, 0]]
     assert on(xp, values)[key].tolist() == values[key].tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "call"),
+    [
+        (np.int32([T]), lambda x: x * np.array([1000])),
+        (np.uint8([200]), lambda x: x - np.array([201])),
+        (np.uint8([1, 5, 200]), lambda x: x @ np.array([2, 2, 2])),
+        (np.uint8([200, 200]), lambda x: x.cumsum(0)),
+        (np.int8([100, 100]), lambda x: x.cumprod(0)),
+        (np.int32([T + 35, T + 25, -T - 26]), lambda x: x.round(-1)),
+        (np.int32([123456789]), lambda x: x.round(2)),
+        (np.float64([2.5, 0.123456789]), lambda x: x.round(7)),
+    ],
+)
+def test_it_gives_numpys_values(values, call):
+    assert call(on(xp, values)).tolist() == call(values).tolist()
+
+
+def test_a_result_that_was_right_keeps_its_dtype():
+    x = on(xp, np.uint8([1, 2]))
+    assert {r.dtype for r in (x + np.array([1]), x.cumsum(0), x.round(-1))} == {mx.uint8}
+
+
+@pytest.mark.parametrize("values", [np.float16([700]), np.float32([3e38])])
+def test_rounding_does_not_overflow(values):
+    assert on(xp, values).round(2).tolist() == values.tolist()
+
+
+def test_a_pickle_keeps_float64():
+    values = [T + 30.5, 1e300]
+    assert pickle.loads(pickle.dumps(on(xp, np.array(values)))).tolist() == values
+    assert b"ctp" not in pickle.dumps(mx.ones(1))
+
+
+def test_a_float_that_is_written_to_integers_is_not_rounded_first():
+    x = mx.zeros(1, mx.int64)
+    x[0] = 1.7e12 + 1
+    assert x.item() == 1_700_000_000_001
+
+
+def test_updates_with_a_value_of_another_dtype():
+    assert mx.array([4.0]).at[0].subtract(mx.array(1, mx.uint8)).tolist() == [3]
+    assert mx.array([4.0]).at[0].divide(mx.array(2)).tolist() == [2]
+    assert mx.array([4]).at[0].multiply(2.0).tolist() == [8]
+    for update in (lambda x: x.divide(2), lambda x: x.multiply(2.5), lambda x: x.add(2**40)):
+        with pytest.raises(ctp.DTypeError):
+            update(mx.array([4]).at[0])
+
+
+def test_many_updates_of_one_element():
+    total = mx.zeros(1).at[mx.zeros(1_000_000, mx.int32)].add(0.1)
+    assert total.dtype == mx.float32 and total.item() == pytest.approx(1e5)

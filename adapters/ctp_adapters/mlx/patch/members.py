@@ -13,6 +13,7 @@ from ctp_adapters.mlx import _buffer_slot as buffer_slot
 from ctp_adapters.mlx import _corrections as corrections
 from ctp_adapters.mlx import _streams as streams
 from ctp_adapters.mlx._adapter import adapter, xp
+from ctp_adapters.mlx._methods import reduce_array
 from ctp_adapters.mlx._streams import lock
 from ctp_adapters.mlx.patch import aliases, buffers, indexing, operators, threads, views
 
@@ -106,10 +107,6 @@ def _equality(cls: type, *comparable: type) -> list[tuple[type, str, object]]:
 # Pickles name only public functions, and load with no patch in force.
 
 
-def _reduce_array(x: Array, protocol: int, /) -> tuple[Any, ...]:
-    return ctp.to_backend, (ctp.to_backend(x, "numpy"), "mlx:cpu")
-
-
 def _reduce_dtype(dtype: DType, protocol: int, /) -> tuple[Any, ...]:
     return getattr, (xp, adapter.dtypes.name(dtype))
 
@@ -150,7 +147,7 @@ _ARRAY = {
     "__dlpack__": _dlpack,
     "__getitem__": _getitem,
     "__iter__": indexing.rows,
-    "__reduce_ex__": _reduce_array,
+    "__reduce_ex__": reduce_array,
     "__setitem__": _setitem,
     "_base": property(aliases.base_of),
     "copy": _copy,
