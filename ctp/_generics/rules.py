@@ -17,10 +17,8 @@ from ctp._base.errors import CopyError, DTypeError, ShapeError
 from ctp._base.types import Array, DType
 from ctp._portable import nested
 from ctp._portable.arguments import integers, slice_in_range
-from ctp._portable.exact import is_within
 from ctp._portable.nested import SCALARS
 from ctp._portable.nested import tensor_from as tensor_from
-from ctp._portable.toolkit import toolkit_of
 from ctp._transfer.moves import check_copy, transfer
 from ctp._transfer.routes import fitting
 
@@ -129,6 +127,10 @@ def _is_rounded(adapter: Adapter, x: Any, y: Any, promoted: Array) -> bool:
     common = adapter.dtypes.name(promoted.dtype)
     if common not in _dtypes.REAL_FLOATING or "add" not in adapter.table:
         return False
+    # Not at the top, since they import NumPy.
+    from ctp._portable.exact import is_within
+    from ctp._portable.toolkit import toolkit_of
+
     kit, exact_up_to = toolkit_of(adapter), 2 / _dtypes.epsilon(common)
     return any(
         type(a) is int and abs(a) > 256

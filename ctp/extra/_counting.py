@@ -186,14 +186,15 @@ def _as_edges(kit: Toolkit, numbers: Any, dtype: str, x: Array) -> Array:
     """Make an array of edges. For integers it is wider than `dtype`, if that is too coarse."""
     flat, _, shape = nested.flatten(numbers)
     size = max(map(abs, flat), default=0)
-    if kit.dtype(x) in _dtypes.INTEGER and size * _dtypes.epsilon(dtype) > 1 / 64:
-        dtype = kit.widest(dtype, x)
-        if dtype == "float32" and len(shape) == 1 and len(flat) > 1 and size < math.inf:
-            error = max(n - exact.floor_in(n, dtype) for n in flat)
-            if error > np.diff(np.array(flat, float)).min() / 1000:
-                # Whole numbers that divide integers just as these edges do.
-                whole = [*map(math.ceil, flat[:-1]), max(math.floor(flat[-1]), math.ceil(flat[-2]))]
-                return kit.constant(whole, kit.dtype(x), x)
+    if kit.dtype(x) not in _dtypes.INTEGER or not size * _dtypes.epsilon(dtype) > 1 / 64:
+        return kit.constant(numbers, dtype, x)
+    dtype, (low, high) = kit.widest(dtype, x), _dtypes.INTEGER_RANGE[kit.dtype(x)]
+    if dtype == "float32" and len(shape) == 1 and all(low <= n <= high for n in flat):
+        gaps = np.diff(np.array(flat, float))
+        if max(n - exact.floor_in(n, dtype) for n in flat) > gaps.min(initial=math.inf) / 1000 >= 0:
+            # Whole numbers that divide integers just as these edges do.
+            starts = list(map(math.ceil, flat[:-1]))
+            return kit.constant([*starts, max(math.floor(flat[-1]), starts[-1])], kit.dtype(x), x)
     return kit.constant(numbers, dtype, x)
 
 
