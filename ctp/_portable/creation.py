@@ -47,11 +47,17 @@ def arange(
         bounds = tuple([as_option(n) if _is_number(n) else n for n in bounds])  # type: ignore[assignment]
         is_easy = _is_easy(bounds, dtype)
     if is_easy:
+        # NumPy's small integers would wrap when the length is worked out.
+        start, stop, step = [_as_int(n) for n in (start, stop, step)]
         return native(start, stop, step, dtype=dtype, device=device, **options)
     if dtype is None:
         dtype = kit.adapter.dtypes.native(kit.adapter.dtypes.default("integral", device), device)
     first, end, spacing = bounds
     return exact_arange(kit.xp, partial(native, device=device), first, end, spacing, dtype, device)
+
+
+def _as_int(n: Any) -> Any:
+    return int(n) if isinstance(n, np.integer) else n
 
 
 def _is_number(value: Any) -> bool:

@@ -8,11 +8,11 @@ import numpy as np
 
 from ctp._backends.lookup import find_adapter
 from ctp._base import dtypes as _dtypes
+from ctp._base.errors import RangeError
 from ctp._base.types import XP, Array
 from ctp._portable.arrays import is_complex, promoted
 from ctp._portable.complex_limits import with_signed_zeros
 from ctp._portable.moments import root, safe_scale
-from ctp._portable.nested import does_not_fit
 from ctp._portable.toolkit import Toolkit
 
 ADDS_ONE = "For complex input it adds 1 first, and so loses a small real part."
@@ -129,20 +129,24 @@ def _checked_bound(bound: Any, dtype: str, is_upper: bool) -> Any:
     def check(bounds: Any) -> None:
         for end in (bounds.min().item(), bounds.max().item()) if bounds.size else ():
             if not (end >= low if is_upper else end <= high):
-                raise does_not_fit(end, dtype)
+                raise _bad_bound(end, dtype)
         if bounds.dtype.kind not in "biu":
             inside = bounds[(bounds > float(low)) & (bounds < float(high))]
             for fraction in inside[inside != np.floor(inside)][:1]:
-                raise does_not_fit(fraction, dtype)
+                raise _bad_bound(fraction, dtype)
 
     if isinstance(bound, (int, float)):
         if not (bound >= low if is_upper else bound <= high) or (low < bound < high and bound % 1):
-            raise does_not_fit(bound, dtype)
+            raise _bad_bound(bound, dtype)
         return bound
     owner = find_adapter(bound)
     if owner is None or _dtypes.holds(dtype, owner.dtypes.name(bound.dtype)):
         return bound
     return owner.transforms.checked(bound, check)
+
+
+def _bad_bound(bound: float, dtype: str) -> RangeError:
+    return RangeError(f"The bound {bound} does not fit {dtype}. Convert the array to floats.")
 
 
 def _bound(xp: XP, bound: Array, x: Array) -> Array:

@@ -1,8 +1,8 @@
 """Corrections of the elementwise functions, for operands of two dtypes. See `exact` for why."""
 
 import math
+from collections.abc import Callable
 from functools import partial, wraps
-from itertools import permutations, product
 from typing import Any
 
 import numpy as np
@@ -11,78 +11,68 @@ from ctp._backends.lookup import find_adapter
 from ctp._base import dtypes as _dtypes
 from ctp._base.errors import DTypeError
 from ctp._base.types import Array
-from ctp._portable import exact, ranges
-from ctp._portable.toolkit import Toolkit
-from ctp._seam.table import Function, Row
+from ctp._portable import exact, ranges, refusals
+from ctp._portable.toolkit import Toolkit, is_array
+from ctp._seam.table import Function, Row, on_top
 
 COMPARISONS = ("equal", "not_equal", "greater", "greater_equal", "less", "less_equal")
 #: A rounded integer would give them a result that is far off, and not merely rounded.
 _SUMS, _DIVISIONS = ("add", "subtract"), ("remainder", "floor_divide")
 ARITHMETIC = (*_SUMS, *_DIVISIONS)
 #: To round an operand only rounds their result. It must stay in range, though.
-_SCALED = ("atan2", "divide", "multiply", "pow")
+SCALED = ("atan2", "divide", "multiply", "pow")
 
 #: The kinds of operands that need care. "int" and "float" are Python's, and the others are arrays.
 #: Beside floats a "float" takes their precision. NumPy's float64 keeps its own, as an "int" does.
 _PAIRS = [*(("integer", kind) for kind in ("integer", "real", "complex", "float")), ("real", "int")]
 _MIXED = {*_PAIRS, *(pair[::-1] for pair in _PAIRS)}
-#: The kinds of which one is converted to a floating dtype, and so may leave its range.
-_CONVERTED = _MIXED.union(*map(permutations, product(("real", "complex"), ("int", "float"))))
+Careful = Callable[[str, Function], Function]
 
 
-def with_exact_operands(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
-    """Return an adapter's table, with those functions corrected on top of their own rows."""
+def with_exact_operands(
+    kit: Toolkit, table: dict[str, Row], careful: Careful | None = None
+) -> dict[str, Row]:
+    """Return an adapter's table, with those functions corrected on top of their own rows.
+
+    `careful(name, native)` is the adapter's own way with operands of two dtypes, if it has one.
+    """
+    careful = careful or partial(_careful, kit)
     rows = {
-        name: ranges.on_top(kit, table, name, partial(_binary, kit, name), reason)
-        for names, reason in (((*COMPARISONS, *ARITHMETIC), exact.ROUNDS), (_SCALED, ranges.REASON))
+        name: on_top(kit.xp, table, name, partial(_binary, careful, name), reason)
+        for names, reason in (((*COMPARISONS, *ARITHMETIC), exact.ROUNDS), (SCALED, ranges.REASON))
         for name in names
     }
-    rows["diff"] = ranges.on_top(kit, table, "diff", partial(_diff, kit), exact.ROUNDS)
-    rows["where"] = ranges.on_top(kit, table, "where", partial(ranges.where, kit), ranges.REASON)
-    return table | rows
+    rows["diff"] = on_top(kit.xp, table, "diff", partial(_diff, kit), exact.ROUNDS)
+    return refusals.with_checked_values(kit, table) | rows
 
 
-def _binary(kit: Toolkit, name: str, native: Function) -> Function:
-    is_scaled = name in _SCALED
-
-    def in_range(dtype: str, args: Any, kwargs: Any, *operands: Any) -> Array:
-        wide = ranges.roomy_dtype(kit, dtype, operands, or_below=name not in _SUMS)
-        return in_wider(dtype, args, kwargs, *ranges.widened(kit, operands, wide))
-
-    def unrounded(dtype: str, args: Any, kwargs: Any, x1: Any, x2: Any) -> Array:
-        like = x2 if type(x1) is int else x1
-        x2 = kit.converted(x2, kit.widest(dtype, like), like)
-        if kit.dtype(x2) != "float64":
-            return kit.cast(_computed(kit, name, x1, x2, "float32"), dtype)
-        return in_wider(dtype, args, kwargs, x1, x2)
-
-    def in_wider(dtype: str, args: Any, kwargs: Any, x1: Any, x2: Any) -> Array:
-        result = function(x1, x2, *args, **kwargs)
-        is_chosen = args or kwargs.get("out") is not None or kwargs.get("dtype") is not None
-        return result if is_chosen else kit.cast(result, dtype)
+def _binary(careful: Careful, name: str, native: Function) -> Function:
+    other = careful(name, native)
 
     def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
         is_usual = type(x1) is type(x2) and getattr(x1, "dtype", 0) == getattr(x2, "dtype", 0)
         # Every floating dtype holds a small integer.
-        if is_usual or (type(x2) is int and -256 <= x2 <= 256):
-            return native(x1, x2, *args, **kwargs) if args or kwargs else native(x1, x2)
-        is_moderate = ranges.is_moderate(x2) or ranges.is_moderate(x1)
-        if is_moderate and is_scaled:
-            return native(x1, x2, *args, **kwargs)
-        given, is_double = (x1, x2), np.float64 in (type(x1), type(x2))
+        call = native if is_usual or (type(x2) is int and -256 <= x2 <= 256) else other
+        return call(x1, x2, *args, **kwargs) if args or kwargs else call(x1, x2)
+
+    return function
+
+
+def _careful(kit: Toolkit, name: str, native: Function) -> Function:
+    function = native if name in SCALED else _unrounded(kit, name, native)
+    if name in COMPARISONS:
+        return function
+    return ranges.kept_in_range(kit, function, or_below=name not in _SUMS)
+
+
+def _unrounded(kit: Toolkit, name: str, native: Function) -> Function:
+    def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
+        is_double = np.float64 in (type(x1), type(x2))
         x1, x2 = _plain(kit, x1), _plain(kit, x2)
         if name in (*COMPARISONS, *_SUMS) and (is_unheld(kit, x1) or is_unheld(kit, x2)):
             return _in_two_parts(kit, name, x1, x2)
         kinds: Any = (_kind(kit, x1), _kind(kit, x2))
-        if not is_moderate and name in COMPARISONS:
-            is_double = is_double or _has_float_beyond(kit, x1, x2, kinds)
-        elif not is_moderate and (dtype := _if_out_of_range(kit, name, x1, x2, kinds)):
-            return kit.in_double(partial(in_range, dtype, args, kwargs), x1, x2)
-        if name in _DIVISIONS and (dtype := _if_number_rounds(kit, x1, x2, kinds)):
-            return kit.in_double(partial(unrounded, dtype, args, kwargs), x1, x2)
-        if is_scaled:
-            return native(*given, *args, **kwargs)
-        if is_double and "real" in kinds:
+        if "real" in kinds and (is_double or (name in COMPARISONS and _is_lost(kit, x1, x2))):
             kinds = tuple(["int" if kind == "float" else kind for kind in kinds])
         if kinds not in _MIXED:
             result = native(x1, x2, *args, **kwargs)
@@ -95,6 +85,9 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
             if not ("real" in kinds and "integer" in kinds) or _rounding_dtype(kit, x1, x2, kinds):
                 x1, x2 = _comparable(kit, x1, x2, kinds)
             return native(x1, x2, *args, **kwargs)
+        if name in _DIVISIONS and (dtype := _if_number_rounds(kit, x1, x2, kinds)):
+            compute = partial(_divided, kit, name)
+            return ranges.widely(kit, compute, dtype, x1, x2, *args, **kwargs)
         matters = name in _SUMS or (kinds[0] == "integer" and kinds[1] in ("real", "float"))
         if not matters or (dtype := _rounding_dtype(kit, x1, x2, kinds)) is None:
             return native(x1, x2, *args, **kwargs)
@@ -104,34 +97,27 @@ def _binary(kit: Toolkit, name: str, native: Function) -> Function:
     return function
 
 
-def _has_float_beyond(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> bool:
-    x, number = (x1, x2) if kinds[0] == "real" else (x2, x1)
-    return "real" in kinds and type(number) is float and ranges.is_beyond(kit, number, kit.dtype(x))
-
-
-def _converted_to(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> str | None:
-    """Return the floating dtype to which the library converts an operand, if it does."""
-    if kinds not in _CONVERTED or {find_adapter(x) for x in (x1, x2)} - {None} != {kit.adapter}:
-        return None
-    return dtype if (dtype := _result_dtype(kit, x1, x2)) in _dtypes.FLOATING else None
-
-
-def _if_out_of_range(kit: Toolkit, name: str, x1: Any, x2: Any, kinds: Any) -> str | None:
-    """Return the dtype of the result, if an operand may be beyond its range."""
-    dtype = _converted_to(kit, x1, x2, kinds)
-    is_beyond = dtype and any(
-        ranges.is_beyond(kit, x, dtype, or_below=name not in _SUMS) for x in (x1, x2)
-    )
-    return dtype if is_beyond else None
+def _is_lost(kit: Toolkit, x1: Any, x2: Any) -> bool:
+    """Tell whether the dtype of some floats would make a Python float infinite, or zero."""
+    x, number = (x2, x1) if type(x1) is float else (x1, x2)
+    is_extreme = type(number) is float and not 2**-24 <= abs(number) < 6e4
+    return is_extreme and ranges.is_beyond(kit, number, kit.dtype(x))
 
 
 def _if_number_rounds(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> str | None:
     """Return the dtype of a quotient or remainder, if it would round an integer or its divisor."""
     if kinds not in (("integer", "float"), ("int", "real")):
         return None
-    dtype, number = _converted_to(kit, x1, x2, kinds), x1 if kinds[0] == "int" else x2
-    is_rounded = dtype not in (None, "float64") and exact.floor_in(number, str(dtype)) != number
-    return dtype if is_rounded else None
+    dtype, number = ranges.result_dtype(kit, x1, x2), x1 if kinds[0] == "int" else x2
+    return dtype if dtype != "float64" and exact.floor_in(number, dtype) != number else None
+
+
+def _divided(kit: Toolkit, name: str, x1: Any, x2: Any, /, **kwargs: Any) -> Array:
+    like = x1 if is_array(x1) else x2
+    x2 = kit.converted(x2, kit.widest("float32", like), like)
+    if kit.dtype(x2) != "float64":
+        return _computed(kit, name, x1, x2, "float32")
+    return getattr(kit.xp, name)(x1, x2, **kwargs)
 
 
 def _diff(kit: Toolkit, native: Function) -> Function:
@@ -256,7 +242,7 @@ def _comparable(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> tuple[Any, Any]:
 
 def _rounding_dtype(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> str | None:
     """Return the dtype of the result, if to convert the operands to that may change one."""
-    if "complex" in kinds or (dtype := _result_dtype(kit, x1, x2)) not in _dtypes.FLOATING:
+    if "complex" in kinds or (dtype := ranges.result_dtype(kit, x1, x2)) not in _dtypes.FLOATING:
         return None
     exact_up_to = 2 / _dtypes.epsilon(dtype)
     for x, kind in zip((x1, x2), kinds, strict=True):
@@ -269,14 +255,6 @@ def _rounding_dtype(kit: Toolkit, x1: Any, x2: Any, kinds: Any) -> str | None:
         if is_wider and not exact.is_within(kit, x, exact_up_to):
             return dtype
     return None
-
-
-def _result_dtype(kit: Toolkit, x1: Any, x2: Any) -> str:
-    try:
-        native = kit.xp.result_type(x1, x2)
-    except TypeError:  # NumPy 2.1 refuses bfloat16 beside int16. Its ufuncs use float32.
-        native = kit.xp.result_type(kit.widened(x1), kit.widened(x2))
-    return kit.adapter.dtypes.name(native)
 
 
 def _computed(kit: Toolkit, name: str, x1: Any, x2: Any, dtype: str) -> Array:

@@ -65,9 +65,9 @@ def contracted_axes(x1: Array, x2: Array, axes: Any) -> tuple[tuple[int, ...], t
 def is_long(x1: Array, x2: Array, axes: Any) -> bool:
     """Tell whether `tensordot` adds so many terms that it needs `long_matmul`."""
     sizes = getattr(x1, "shape", ())
-    if not all(type(n) is int for n in sizes) or math.prod(sizes) <= LONG:
+    if [n for n in sizes if type(n) is not int] or math.prod(sizes) <= LONG:
         return False
-    return math.prod(sizes[a] for a in contracted_axes(x1, x2, axes)[0]) > LONG
+    return math.prod([sizes[a] for a in contracted_axes(x1, x2, axes)[0]]) > LONG
 
 
 def tensordot(xp: XP, x1: Array, x2: Array, /, *, axes: int | Sequence[Axes] = 2) -> Array:

@@ -4,23 +4,19 @@ Libraries convert an operand before they compute, so that float16's 0.001 times 
 """
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ctp._base import dtypes as _dtypes
-from ctp._base.errors import ArgumentError
 from ctp._base.types import Array
 from ctp._portable import nested
 from ctp._portable.toolkit import Toolkit, is_array
-from ctp._seam.table import Function, Row
-from ctp._transfer.routes import fitting
+from ctp._seam.table import Function
 
 REASON = "It converts an operand that does not fit the result's dtype."
-_NEGATIVE_POWER = "It lets integers have negative exponents."
-_NUMBERS = (int, float, complex)
+_NUMBERS, _NUMPY = (int, float, complex), (np.ndarray, np.generic)
 
 
 def is_moderate(x: Any) -> bool:
@@ -58,67 +54,62 @@ def roomiest_dtype(kit: Toolkit, dtype: str, operands: Sequence[Any], *, or_belo
     return dtype
 
 
-def widened(kit: Toolkit, operands: Sequence[Any], dtype: str) -> list[Any]:
+def result_dtype(kit: Toolkit, x1: Any, x2: Any) -> str:
+    try:
+        native = kit.xp.result_type(x1, x2)
+    except TypeError:  # NumPy 2.1 refuses bfloat16 beside int16. Its ufuncs use float32.
+        native = kit.xp.result_type(kit.widened(x1), kit.widened(x2))
+    return kit.adapter.dtypes.name(native)
+
+
+def kept_in_range(kit: Toolkit, function: Function, *, or_below: bool) -> Function:
+    """Make a function of two operands compute in a wider dtype, if one of them needs that."""
+
+    def in_range(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
+        dtype = result_dtype(kit, x1, x2) if _may_leave_range(kit, x1, x2) else ""
+        if dtype not in _dtypes.FLOATING or not (
+            is_beyond(kit, x1, dtype, or_below=or_below)
+            or is_beyond(kit, x2, dtype, or_below=or_below)
+        ):
+            return function(x1, x2, *args, **kwargs)
+
+        def compute(*operands: Any, **options: Any) -> Array:
+            wide = roomy_dtype(kit, dtype, operands, or_below=or_below)
+            return function(*_widened(kit, operands, wide), **options)
+
+        return widely(kit, compute, dtype, x1, x2, *args, **kwargs)
+
+    return in_range
+
+
+def widely(
+    kit: Toolkit, compute: Function, dtype: str, x1: Any, x2: Any, /, *args: Any, **kwargs: Any
+) -> Array:
+    """Round to `dtype` what `compute` gives with float64 at hand. Honour `out=` and the like."""
+    places = {key: kwargs.pop(key) for key in ("out", "where", "dtype") if key in kwargs}
+    if places.get("dtype") is not None:
+        dtype = kit.adapter.dtypes.name(kit.xp.dtype(places["dtype"]))
+    result = kit.in_double(lambda x1, x2: kit.cast(compute(x1, x2, **kwargs), dtype), x1, x2)
+    return kit.adapter.arrays.deliver(result, *args, **places) if args or places else result
+
+
+def is_plain(kit: Toolkit, x: Any) -> bool:
+    """Tell whether this is one of the library's arrays of numbers, and no subclass of NumPy's."""
+    own = kit.adapter.library.array_types
+    is_own = type(x) in own if isinstance(x, _NUMPY) else isinstance(x, own)
+    return is_own and kit.adapter.dtypes.knows(x.dtype)
+
+
+def _may_leave_range(kit: Toolkit, x1: Any, x2: Any) -> bool:
+    x, other = (x2, x1) if type(x1) in (int, float) else (x1, x2)
+    if type(other) in (int, float):
+        return not is_moderate(other) and abs(other) < 2**1023 and is_plain(kit, x)
+    are_plain = is_plain(kit, x) and is_plain(kit, other)
+    return are_plain and "float16" in (kit.dtype(x), kit.dtype(other))
+
+
+def _widened(kit: Toolkit, operands: Sequence[Any], dtype: str) -> list[Any]:
     """Convert the floating arrays. Integers follow them, and are converted if they are alone."""
     floating = [is_array(x) and kit.dtype(x) in _dtypes.FLOATING for x in operands]
     chosen = floating if any(floating) else map(is_array, operands)
     return [kit.cast(x, dtype) if c else x for x, c in zip(operands, chosen, strict=True)]
-
-
-def where(kit: Toolkit, native: Function) -> Function:
-    """Refuse a Python number that does not fit."""
-
-    def check(x: Any, other: Any) -> None:
-        if (type(x) is int and 0 <= x < 128) or (type(x) is float and abs(x) < 6e4):
-            return
-        if type(x) in _NUMBERS and is_array(other) and kit.adapter.dtypes.knows(other.dtype):
-            nested.check_fits(x, other.dtype if type(x) is int else kit.xp.result_type(other, x))
-
-    def function(condition: Array, /, *operands: Any, **kwargs: Any) -> Array:
-        if len(operands) == 2 and type(operands[0]) is not type(operands[1]):
-            check(*operands)
-            check(*operands[::-1])
-        return native(condition, *operands, **kwargs) if kwargs else native(condition, *operands)
-
-    return function
-
-
-def with_checked_integers(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
-    """For a library that converts any integers to float16, and takes their negative powers."""
-    half = kit.adapter.dtypes.native("float16")
-
-    def checking(name: str, native: Function) -> Function:
-        def function(*args: Any, **kwargs: Any) -> Array:
-            result = native(*args, **kwargs)
-            if getattr(result, "dtype", 0) == half:
-                for x in args[0] if name in ("concat", "stack") else args:
-                    if isinstance(x, np.generic):
-                        nested.check_fits(x, half)
-                    elif isinstance(x, kit.adapter.library.array_types):
-                        fitting(x, kit.adapter, "float16")
-            return result
-
-        return function
-
-    def power(native: Function) -> Function:
-        def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
-            result = native(x1, x2, *args, **kwargs)
-            if type(x2) is not float and not (type(x2) is int and x2 >= 0):
-                is_whole = _dtypes.spelling(result.dtype) in _dtypes.INTEGER
-                if is_whole and kit.fails(lambda exponents: exponents >= 0, x2):
-                    raise ArgumentError("Integers have no negative powers. Convert them to floats.")
-            return result
-
-        return function
-
-    names = ("concat", "matmul", "stack", "tensordot", "vecdot", "where")
-    rows = {name: on_top(kit, table, name, partial(checking, name), REASON) for name in names}
-    return table | rows | {"pow": on_top(kit, table, "pow", power, _NEGATIVE_POWER)}
-
-
-def on_top(
-    kit: Toolkit, table: dict[str, Row], name: str, wrap: Callable[[Function], Function], why: str
-) -> Row:
-    """Return a row that corrects the adapter's own, or else the library's function."""
-    row = table.get(name) or Row(getattr(kit.xp, name), "native", "")
-    return Row(wrap(row.function), row.route, f"{row.reason} {why}".strip())

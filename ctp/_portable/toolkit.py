@@ -232,7 +232,9 @@ class Toolkit:
 
     def values_of(self, value: Any) -> Any:
         """Return Python data or an array as NumPy's; but `None` in a trace, on a GPU or if lazy."""
-        return self.adapter.transforms.values_of(value) if is_array(value) else np.asarray(value)
+        if isinstance(value, _NUMPY) or not is_array(value):
+            return np.asarray(value)
+        return self.adapter.transforms.values_of(value)
 
     def fails(self, test: Callable[[Array], Array], value: Any) -> bool:
         """Tell whether a test is false anywhere in values that are at hand."""

@@ -1,6 +1,7 @@
 """The rows of an adapter's table: for each name that ctp replaces, by what, how and why."""
 
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 Function = Callable[..., Any]
@@ -27,6 +28,12 @@ def composed(function: Function, reason: str) -> Row:
 def through_host(function: Function, reason: str) -> Row:
     """For some input it calls `announce_host_trip`, and computes with NumPy."""
     return Row(function, "host", reason)
+
+
+def on_top(xp: Any, table: Mapping[str, Row], name: str, wrap: Function, reason: str) -> Row:
+    """Return a row that wraps the function of the table's own, or else the library's."""
+    row = table.get(name) or Row(attrgetter(name)(xp), "native", "")
+    return Row(wrap(row.function), row.route, f"{row.reason} {reason}".strip())
 
 
 def route_of(table: Mapping[str, Row], name: str) -> Route:

@@ -65,9 +65,9 @@ class Transforms(Part):
 
     def values_of(self, x: Array) -> Any:
         """Return `x` as a NumPy array, in order to check it; in a trace or on a GPU, `None`."""
-        if not self.is_readable(x):
-            return None
-        return self.adapter.memory.to_host(self.tracer.stop_gradient(x) if self.tracer else x).array
+        if self.tracer and self.is_readable(x):
+            x = self.tracer.stop_gradient(x)  # Inside a transformation, this may trace a constant.
+        return self.adapter.memory.to_host(x).array if self.is_readable(x) else None
 
     def checked(self, x: Array, check: Callable[[Any], object]) -> Array:
         """Return `x`, whose values `check` may refuse: now if they are at hand, or lazily."""

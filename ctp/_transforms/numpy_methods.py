@@ -33,12 +33,13 @@ def _dot(xp: XP, x: Array, other: Any, /) -> Array:
 
 
 def _repeat(xp: XP, x: Array, repeats: Any, /, axis: int | None = None) -> Array:
-    return xp.repeat(x, repeats, axis=axis)
+    return xp.repeat(x, repeats if isinstance(repeats, int) else xp.asarray(repeats), axis=axis)
 
 
 def _transpose(xp: XP, x: Array, /, *axes: Any) -> Array:
-    order = axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes
-    return xp.permute_dims(x, tuple(order or reversed(range(x.ndim))))
+    order = axes[0] if len(axes) == 1 and hasattr(axes[0], "__len__") else axes
+    order = () if len(order) == 1 else order  # It is `None`, or the only axis.
+    return xp.permute_dims(x, tuple(map(int, order)) or tuple(range(x.ndim))[::-1])
 
 
 METHODS: dict[str, Callable[..., Array]] = {

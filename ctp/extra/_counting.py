@@ -191,7 +191,8 @@ def _as_edges(kit: Toolkit, numbers: Any, dtype: str, x: Array) -> Array:
     dtype, (low, high) = kit.widest(dtype, x), _dtypes.INTEGER_RANGE[kit.dtype(x)]
     if dtype == "float32" and len(shape) == 1 and all(low <= n <= high for n in flat):
         gaps = np.diff(np.array(flat, float))
-        if max(n - exact.floor_in(n, dtype) for n in flat) > gaps.min(initial=math.inf) / 1000 >= 0:
+        error = max(n - exact.floor_in(n, dtype) for n in flat)
+        if size > 2**24 and error > gaps[gaps > 0].min(initial=math.inf) / 1000:
             # Whole numbers that divide integers just as these edges do.
             starts = list(map(math.ceil, flat[:-1]))
             return kit.constant([*starts, max(math.floor(flat[-1]), starts[-1])], kit.dtype(x), x)

@@ -8,6 +8,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array
 from ctp._portable.derivatives.attaching import following
@@ -24,6 +26,8 @@ _THETA = 4.25
 _ERROR = 1 / (math.comb(2 * _DEGREE, _DEGREE) * math.factorial(2 * _DEGREE + 1))
 #: How many squarings compiled code provides for: for a norm up to about 1e12, and for any.
 _USUAL_SQUARINGS, _MOST_SQUARINGS = 40, 1100
+#: Each squaring doubles the error. Beyond this norm, that of float32 would grow past 1e-5.
+_LARGEST_IN_SINGLE = 128
 
 
 @public
@@ -53,7 +57,15 @@ def expm(kit: Toolkit, a: Array, /) -> Array:
     if 0 in a.shape:
         return kit.xp.zeros_like(a)
     is_huge = kit.fails(lambda values: abs(values) < 1e11 / a.shape[-1], kit.widened(a))
-    return kit.in_single_at_least(_expm, a, most=_MOST_SQUARINGS if is_huge else _USUAL_SQUARINGS)
+    most, dtype = _MOST_SQUARINGS if is_huge else _USUAL_SQUARINGS, kit.dtype(a)
+    values = kit.values_of(kit.widened(a))
+    if values is not None and np.abs(values).sum(-2, dtype=float).max() < _LARGEST_IN_SINGLE:
+        return kit.in_single_at_least(_expm, a, most=most)
+
+    def in_double(a: Array) -> Array:
+        return kit.cast(_expm(kit, kit.cast(a, kit.widest(dtype, a)), most=most), dtype)
+
+    return kit.in_double(in_double, a)
 
 
 @portable("extra.expm")

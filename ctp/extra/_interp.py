@@ -73,7 +73,7 @@ def _places(kit: Toolkit, x: Any, points: Any, known: Any, dtype: str, like: Arr
         elif max(numbers) - min(numbers) <= min(map(abs, numbers)):  # They are far from zero.
             return [_measured_from(kit, a, numbers[0], dtype, like) for a in (x, points)]
         elif (
-            error > 1 / 64 and is_array(points) and kit.dtype(points) in _dtypes.INTEGER
+            error >= 0.5 and is_array(points) and kit.dtype(points) in _dtypes.INTEGER
             if known is None
             else _moves_among(known, numbers, dtype)
         ):

@@ -102,6 +102,7 @@ def test_clip_refuses_a_bound_that_integers_cannot_take(library, bounds):
 @every_library
 def test_integers_have_no_negative_powers(library):
     xp = ctp.namespace(library)
+    assert ctp.to_array(xp.pow(on(xp, np.int32([3])), np.int64(2))) == 9
     with pytest.raises(ValueError, match="negative"):
         ctp.evaluate(xp.pow(*on(xp, np.int32([2, 3]), np.int32([1, -2]))))
 
@@ -147,10 +148,13 @@ def test_a_long_row_of_a_sparse_matrix(library):
 
 
 @every_library
-def test_a_running_product_in_half_precision(library):
+def test_a_long_product_in_half_precision(library):
     xp, x = ctp.namespace(library), np.full(3000, 1.001, "float16")
     last = ctp.to_array(xp.cumulative_prod(on(xp, x)))[-1]
-    assert last.dtype == np.float16 and last == pytest.approx(float(x[0]) ** 3000, rel=1e-3)
+    total = ctp.to_array(xp.prod(on(xp, np.stack([x, x], 1)), axis=0))[0]
+    for result in (last, total):
+        assert result.dtype == np.float16
+        assert result == pytest.approx(float(x[0]) ** 3000, rel=1e-3)
 
 
 @every_library
@@ -171,16 +175,15 @@ def test_the_edges_of_a_histogram_give_its_counts(library):
         lambda xp: xp.concat([np.array([T * 1000]), np.array([1])]),
         lambda xp: xp.add(np.array([T * 1000]), np.array([1])),
         lambda xp: xp.asarray(range(T * 1000, T * 1000 + 2)),
-        lambda xp: xp.diff(np.float64(TIMES)),
-        lambda xp: xp.var(np.float64(TIMES)),
-        lambda xp: xp.argsort(np.float64(TIMES)),
+        lambda xp: xp.vecdot(*on(xp, np.uint32([3e9]), np.int32([1]))),
+        lambda xp: xp.linalg.outer(*on(xp, np.uint32([3e9]), np.int32([1]))),
         lambda xp: ctp.jit(lambda t: extra.interp([0.0, T + 30.5], t, [0.0, 1, 2, 3]))(
             on(xp, TIMES)
         ),
     ],
 )
 def test_jax_refuses_host_data_that_it_would_change(call):
-    with pytest.raises(ctp.DTypeError, match="does not fit|would round"):
+    with pytest.raises(ctp.DTypeError, match="does not fit|would round|holds both"):
         call(ctp.namespace("jax"))
 
 
@@ -188,5 +191,51 @@ def test_jax_refuses_host_data_that_it_would_change(call):
 def test_jax_takes_host_data_that_it_can_hold():
     xp = ctp.namespace("jax")
     assert xp.max(np.array([T])) == T and xp.var(np.array([0.1, 0.3])) == pytest.approx(0.01)
+    with np.errstate(over="ignore"):
+        assert xp.greater(np.array([1e300]), 1)
+    for name in ("diff", "var", "argsort", "argmax"):
+        for values in (np.float64(TIMES), T * np.int64(1000) + [9, 1, 5]):
+            assert_near(getattr(xp, name)(values), getattr(np, name)(values))
     with pytest.raises(IndexError):
         xp.take(xp.arange(3), 5)
+
+
+@every_library
+def test_the_exponential_of_a_stiff_matrix(library):
+    rates = np.float32([[-1e6, 1e6], [1, -1]])
+    for result in eager_and_traced(library, extra.expm, rates):
+        assert_near(result, [[1e-6, 1 - 1e-6]] * 2, atol=0)
+
+
+@every_library
+def test_creation_from_numpys_scalars_and_arrays_of_rank_0(library):
+    xp = ctp.namespace(library)
+    assert ctp.to_array(xp.arange(np.uint8(3), 0, -1)).tolist() == [3, 2, 1]
+    assert xp.isdtype(xp.arange(xp.max(on(xp, np.int32([3])))).dtype, "integral")
+    start, stop, small = on(xp, np.int32(T), np.int32(T + 100), np.zeros(1, "uint8"))
+    start, stop = xp.asarray(start), xp.asarray(stop)
+    spaced = xp.linspace(start, stop, 3, dtype=xp.int32)
+    assert ctp.to_array(spaced).tolist() == [T, T + 50, T + 100]
+    for call in (
+        lambda: xp.full_like(small, start),
+        lambda: xp.full((1,), start, dtype=xp.uint8),
+        lambda: xp.asarray(list(np.array([100, 300])), dtype=xp.uint8),
+    ):
+        with pytest.raises((OverflowError, ctp.DTypeError)):
+            ctp.evaluate(call())
+
+
+@needs("torch")
+def test_pytorchs_own_transformations_pass_the_checks():
+    import torch
+
+    xp, x, i = ctp.namespace("torch"), torch.ones(3), torch.tensor([1, 2, 3])
+    slope = torch.func.grad(lambda v: (xp.subtract(v, i) + ctp.add(v, i) + xp.pow(i, i) * v).sum())
+    assert slope(x).tolist() == [3, 6, 29]
+
+    def calls(v):
+        scaled = xp.multiply(xp.divide(v, np.sqrt(64)), np.float32(2))
+        return xp.tensordot(scaled, xp.where(v > 0, v, -1e30), axes=1)
+
+    compiled = torch.compile(calls, fullgraph=True, backend="eager")
+    assert compiled(torch.ones(70_000)) == 17_500

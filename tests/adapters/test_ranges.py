@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.special
-from helpers import each, on
+from helpers import each, mlx_is_frozen, on
 
 import ctp
 
@@ -81,18 +81,23 @@ def test_where_refuses_a_number_that_does_not_fit(library, dtype, number):
     assert called(xp, "where", mask, x, -np.inf).tolist() == [1, -np.inf]
 
 
-@pytest.mark.parametrize("name", ["where", "concat", "stack", "matmul", "vecdot", "tensordot"])
+@pytest.mark.parametrize(
+    "name", ["where", "concat", "stack", "matmul", "vecdot", "tensordot", "outer"]
+)
 def test_integers_beside_half_precision_are_kept_or_refused(library, name):
     def call(xp, count, small):
         if name in ("concat", "stack"):
             return getattr(xp, name)([count, small])
+        if name == "outer":
+            return xp.linalg.outer(count, small)
         if name == "where":
             return xp.where(small > 0, count, small)
         return getattr(xp, name)(count, small, **({"axes": 1} if name == "tensordot" else {}))
 
     xp = ctp.namespace(library)
     for count in (np.int32([7]), COUNT):
-        if count is COUNT and library not in ("numpy", "dask"):
+        is_kept = library in ("numpy", "dask") or (name == "vecdot" and library != "jax")
+        if count is COUNT and not is_kept:
             with pytest.raises(ctp.DTypeError, match="does not fit"):
                 call(xp, *on(xp, count, SMALL))
         else:
@@ -130,3 +135,31 @@ def test_a_derivative_and_a_compiled_call(library):
     for name, slope in (("divide", 1e-5), ("atan2", 1e5 / (1e10 + 6e4**2))):
         result = ctp.grad(lambda x, name=name: xp.sum(getattr(xp, name)(x, 1e5)))(x)
         np.testing.assert_allclose(ctp.to_array(result).astype(float), slope, rtol=1e-2)
+
+
+def test_a_numpy_scalar_does_not_make_the_product_infinite(library):
+    result = called(ctp.namespace(library), "multiply", SMALL, np.float32(1e6))
+    np.testing.assert_allclose(result.astype(float), [1000], rtol=1e-3)
+    assert result.dtype == (np.float16 if library in ("torch", "mlx") else np.float32)
+
+
+def test_half_precision_equals_its_own_literal(library):
+    assert called(ctp.namespace(library), "equal", np.float16([1e-5]), 1e-5).all()
+
+
+def test_where_takes_numpys_operand_beside_a_nan(library):
+    mask, xp = np.array([True, False]), ctp.namespace(library)
+    np.testing.assert_equal(called(xp, "where", mask, np.float64(1), np.nan), [1, np.nan])
+
+
+def test_the_operators_that_ctp_corrects(library):
+    if library not in ("dask", "mlx") or (library == "mlx" and mlx_is_frozen()):
+        pytest.skip("Its class is left alone")
+    xp = ctp.namespace(library)
+    small, large, count, late = on(xp, SMALL, LARGE, COUNT, np.int64([2**60 + 1]))
+    for result, wanted in [
+        *((small * 1e6, 1000), (1e6 * small, 1000), (small * count, 100), (large / 1e5, 0.6)),
+        *((large + -7e4, -1e4), (small * 0 == 1e-10, False), (late > 2.0**60, True)),
+        (late - on(xp, np.float64([2**60])), 1),
+    ]:
+        np.testing.assert_allclose(ctp.to_array(result).astype(float), [wanted], rtol=1e-3)

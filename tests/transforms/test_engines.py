@@ -152,7 +152,16 @@ def test_methods_mean_what_numpys_do(engine):
         moments = x.std(), x.var(0), x.var(axis=1, ddof=1, keepdims=True), small.mean()
         running = small.cumsum(), x.cumprod(1), small.prod().sum()
         products = times.dot(x[0] - 2), x.dot(x), x.dot(2)
-        return (*moments, *running, *products, x.max(0), x.argmin(), x.repeat(2), x.transpose(0, 1))
+        return (
+            *moments,
+            *running,
+            *products,
+            x.max(0),
+            x.argmin(),
+            x.repeat(2),
+            x.transpose(0, 1),
+            x.transpose(np.array([1, 0])),
+        )
 
     given = np.float32([[3, 1], [2, 7]]), np.uint8([200, 200]), np.int32([2**30 + 29, 2**30])
     for found, wanted in zip(ctp.jit(methods, engine=engine)(*given), methods(*given), strict=True):

@@ -9,6 +9,7 @@ import numpy as np
 from ctp._adapter_api import Array, Function
 from ctp_adapters.dask import _indexing as indexing
 from ctp_adapters.dask._calls import prepared
+from ctp_adapters.dask._elementwise import may_lose, numpys_binary
 from ctp_adapters.dask._fallbacks import is_unusual
 from ctp_adapters.dask._table import xp
 
@@ -17,6 +18,21 @@ _OPERATORS = (
     *(f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r")),
     *(f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")),
 )
+_OF_TWO_DTYPES = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "pow": "pow",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+}
 _OWN = dict(vars(da.Array))
 _REDUCTIONS = ("argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var")
 
@@ -68,6 +84,28 @@ def _power(x: Array, other: Any, /) -> Array:
     return xp.pow(x, other) if is_root else _OWN["__pow__"](x, other)
 
 
+def _operator(name: str, function: str, *, reflected: bool) -> Function:
+    own = _power if name == "__pow__" else _OWN[name]
+
+    @wraps(_OWN[name])
+    def operator(x: Array, other: Any, /) -> Array:
+        if not may_lose(x, other) or is_unusual(x) or is_unusual(other):
+            return own(x, other)
+        return numpys_binary(function, *((other, x) if reflected else (x, other)))
+
+    return prepared("add", operator)
+
+
+@wraps(_OWN["moment"])
+def _moment(
+    x: Array, order: int, axis: Any = None, dtype: Any = None, *args: Any, **kwargs: Any
+) -> Array:
+    """Dask rounds the mean of each chunk to the dtype."""
+    if dtype is not None or args or "out" in kwargs or x.dtype != np.float32:
+        return _OWN["moment"](x, order, axis, dtype, *args, **kwargs)
+    return _OWN["moment"](x.astype(float), order, axis, **kwargs).astype(x.dtype)
+
+
 def _method(name: str) -> Function:
     """The namespace's function takes Dask's arguments too."""
 
@@ -81,6 +119,14 @@ def _method(name: str) -> Function:
 _MEMBERS = {
     **{name: prepared("add", _OWN[name]) for name in _OPERATORS},
     **{name: _method(name) for name in _REDUCTIONS},
+    **{
+        f"__{side}{name}__": _operator(f"__{side}{name}__", function, reflected=bool(side))
+        for name, function in _OF_TWO_DTYPES.items()
+        for side in ("", "r")
+        if f"__{side}{name}__" in _OPERATORS
+    },
+    "choose": prepared("add", _OWN["choose"]),
+    "moment": _moment,
     "clip": prepared("clip", _OWN["clip"]),
     "cumprod": _running("cumprod", xp.cumulative_prod),
     "cumsum": _running("cumsum", xp.cumulative_sum),
@@ -89,6 +135,5 @@ _MEMBERS = {
     "__getitem__": indexing.get_item,
     "__setitem__": indexing.set_item,
     "__matmul__": _matmul,
-    "__pow__": prepared("add", _power),
 }
 CORRECTIONS = [(da.Array, name, member) for name, member in _MEMBERS.items()]

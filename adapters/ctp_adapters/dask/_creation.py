@@ -102,6 +102,9 @@ def arange(
     start: Any, /, stop: Any = None, step: Any = 1, *, dtype: DType = None, chunks: Any = "auto"
 ) -> Array:
     start, stop, step = map(as_option, (0, start, step) if stop is None else (start, stop, step))
+    start, stop, step = (
+        n.compute().item() if isinstance(n, da.Array) else n for n in (start, stop, step)
+    )
     is_whole = all(isinstance(n, int) for n in (start, stop, step))
     dtype = np.dtype((int if is_whole else float) if dtype is None else dtype)
     length = creation.length_of_range(start, stop, step, dtype)

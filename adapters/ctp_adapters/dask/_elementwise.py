@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, DType, Function
-from ctp._portable import elementwise
+from ctp._portable import elementwise, ranges
 from ctp_adapters.dask._creation import lazy
 from ctp_adapters.numpy._adapter import xp as host
 
@@ -28,6 +28,36 @@ def numpys_if_complex(name: str) -> Function:
 def numpys_binary(name: str, x1: Array, x2: Array, /, **options: Any) -> Array:
     """Use ctp's NumPy function on each chunk."""
     return da.core.elemwise(getattr(host, name), x1, x2, **options)
+
+
+def may_lose(x1: Any, x2: Any) -> bool:
+    """Tell whether NumPy's own function might round one of two operands, or make it infinite."""
+    kinds = {"f" if type(x) is float else "i" if type(x) is int else _kind(x) for x in (x1, x2)}
+    if None in kinds or not kinds & {"f", "V"}:
+        return kinds == {"i", "u"} and int not in (type(x1), type(x2))
+    for x in (x1, x2):
+        if type(x) in (int, float):
+            if not (abs(x) <= 256 if type(x) is int else ranges.is_moderate(x)):
+                return True
+        elif x.dtype.kind in "iu" and x.dtype.itemsize == 8:
+            return True
+    return False
+
+
+def _kind(x: Any) -> str | None:
+    is_numbers = isinstance(x, da.Array | np.generic) or type(x) is np.ndarray
+    return x.dtype.kind.replace("c", "f") if is_numbers and x.dtype.kind in "biufcV" else None
+
+
+def of_two_dtypes(name: str, native: Function) -> Function:
+    """A chunk has its values at hand, so NumPy's namespace takes care only where it must."""
+
+    def function(x1: Any, x2: Any, /, *args: Any, **options: Any) -> Array:
+        if not args and may_lose(x1, x2):
+            return numpys_binary(name, x1, x2, **options)
+        return native(x1, x2, *args, **options)
+
+    return function
 
 
 def clip(x: Array, /, min: Array = None, max: Array = None) -> Array:

@@ -183,4 +183,4 @@ TABLE = {
     **extra.ROWS,
 }
 
-build(adapter, mixed.with_exact_operands(kit, TABLE), around=around)
+build(adapter, mixed.with_exact_operands(kit, TABLE, elementwise.of_two_dtypes), around=around)

@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ctp._adapter_api import Array, DType, DTypeError, Function, host_memory
+from ctp._adapter_api import Array, DType, Function, host_memory
 from ctp._portable import limits, mixed
-from ctp_adapters.jax._adapter import kit
+from ctp_adapters.jax._adapter import kit, xp
+from ctp_adapters.jax._private import enable_x64, has_x64
 
 _NUMPY = (np.ndarray, np.generic)
 _HALF = frozenset({np.dtype(jnp.float16), np.dtype(jnp.bfloat16)})
@@ -114,25 +115,37 @@ def binary(name: str, native: Function) -> Function:
 
 
 def checking_numpys(name: str, native: Function) -> Function:
-    """JAX narrows NumPy's arrays to 32 bits. Refuse those whose meaning that would change."""
+    """JAX narrows NumPy's arrays to 32 bits. Keep that from changing what they mean."""
     if name in _CHECKED_OTHERWISE or name.endswith("_like"):
         return native
-    is_relative = name in _RELATIVE or name.startswith("unique")
 
     @wraps(native)
     def function(*args: Any, **kwargs: Any) -> Any:
         for x in args:
-            if type(x) is np.ndarray:
-                _check_narrowing(x, is_relative)
+            if type(x) is np.ndarray and x.itemsize > 4 and not has_x64():
+                if name in _RELATIVE and not _has_own(*args, *kwargs.values()):
+                    with jax.core.eval_context(), enable_x64(True):
+                        result = np.asarray(native(*args, **kwargs))
+                    return xp.asarray(result)
+                if not (name in mixed.COMPARISONS and x.dtype.kind == "f"):
+                    _check_narrowing(x)
         return native(*args, **kwargs)
 
     return function
 
 
-def _check_narrowing(x: Any, is_relative: bool = False) -> None:
+def _has_own(*values: Any) -> bool:
+    return any(isinstance(x, jax.Array) for x in values)
+
+
+def _check_narrowing(x: Any) -> None:
     if x.itemsize > 4 and kit.adapter.dtypes.knows(x.dtype):
         host_memory.check_conversion(np.asarray(x), jax.dtypes.canonicalize_dtype(x.dtype).name)
-    if is_relative and mixed.is_unheld(kit, x) and (x := x[np.isfinite(x)]).size:
-        error, spread = abs(x - x.astype(np.float32)).max(), np.ptp(x)
-        if error > 1e-4 * spread > 0:
-            raise DTypeError("jax would round these float64 values. Subtract an origin from them.")
+
+
+def product(native: Function) -> Function:
+    def function(x1: Array, x2: Array, /, *args: Any, **kwargs: Any) -> Array:
+        mixed.refuse_lossy_promotion(kit, x1, x2)
+        return native(x1, x2, *args, **kwargs)
+
+    return function

@@ -1,13 +1,12 @@
 """What ctp replaces in `jax.numpy`."""
 
 from functools import partial
-from operator import attrgetter
 
 import jax
 import jax.numpy as jnp
 
 from ctp._adapter_api import Function, Row, build, composed, native
-from ctp._portable import complex_limits, exact, limits, mixed, products, ranges
+from ctp._portable import complex_limits, exact, limits, mixed, products, refusals
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import linalg as portable_linalg
 from ctp._portable.creation import MISCOUNTS, SPACES_BADLY, checked_linspace, from_dlpack
@@ -107,11 +106,16 @@ TABLE = {
         elementwise.sign,
         "It keeps the sign of a zero. For complex input it overflows.",
     ),
+    "vecdot": native(
+        operands.product(precision.with_precision(jnp.vecdot)), f"{precision.REASON} {_LOSSY}"
+    ),
+    "tensordot": native(
+        operands.product(linalg.tensordot), f"{precision.REASON} {products.ONE_BY_ONE} {_LOSSY}"
+    ),
     **{
-        name: native(precision.with_precision(attrgetter(name)(jnp)), precision.REASON)
-        for name in ("vecdot", "linalg.vecdot")
+        f"linalg.{name}": native(operands.product(getattr(jnp.linalg, name)), _LOSSY)
+        for name in ("cross", "outer")
     },
-    "tensordot": native(linalg.tensordot, f"{precision.REASON} {products.ONE_BY_ONE}"),
     "matmul": native(linalg.matmul, f"{precision.REASON} {products.ONE_BY_ONE}"),
     "broadcast_arrays": native(functions.broadcast_arrays, _LIST),
     "expand_dims": native(functions.expand_dims, "It raises ValueError for an IndexError."),
@@ -182,5 +186,5 @@ def _around(name: str, function: Function) -> Function:
     return on_own_device(function) if name.startswith(_ALLOCATING) else function
 
 
-_ROWS = ranges.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
+_ROWS = refusals.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE), "vecdot")
 build(adapter, rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES), around=_around)

@@ -25,7 +25,9 @@ from ctp_adapters.mlx._methods import METHODS, narrowed
 from ctp_adapters.mlx._streams import has_float64
 
 Method = Callable[[Any, Any], Any]
-_array, _complex64 = mx.array, mx.complex64
+_array = mx.array
+#: Beside another dtype, they may be too small for its values.
+_NARROWING = frozenset({mx.complex64, mx.float16})
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 #: The operators that must not round an operand.
 _EXACT = ("add", "sub", "mod", "floordiv", *COMPARISONS)
@@ -107,7 +109,7 @@ def _corrected(name: str, function: Method, is_usual: Method) -> dict[str, Metho
     def result(x: Array, other: Any, reflected: bool = False) -> Any:
         combine = operator(function, reflected=reflected)
         is_small = x.dtype in INTEGERS and x.itemsize < 8
-        if name in _GROWING and is_small and _is_numpys(other, "iu"):
+        if name in _GROWING and is_small and _is_numpys(other, "iu") and other.dtype != np.uint64:
             return narrowed(combine(x, other), x.dtype)
         if not (is_exact and x.dtype in FLOATS and _is_numpys(other, "iuf")):
             return combine(x, _as_mlx_reads(x, other))
@@ -152,15 +154,33 @@ def _is_read_rightly(x: Array, other: Any) -> bool:
     cls = type(other)
     if cls is _array:
         first, second = x.dtype, other.dtype
-        return first == second or not (first == _complex64 or second == _complex64)
-    return cls is float or (cls is int and -(2**31) <= other < 2**31)
+        return first == second or not (first in _NARROWING or second in _NARROWING)
+    if cls is int:
+        return -60_000 < other < 60_000 or (-(2**31) <= other < 2**31 and x.dtype != mx.float16)
+    return cls is float and _is_in_range(x, other)
+
+
+def _is_in_range(x: Array, number: float) -> bool:
+    size = abs(number)
+    return 1e-4 < size < 6e4 or not size or (1e-37 < size < 1e38 and x.dtype != mx.float16)
+
+
+def _is_safe_power(x: Array, other: Any) -> bool:
+    """Integers have no negative powers."""
+    return (type(other) is int and 0 <= other < 128) or _has_floats(x, other)
+
+
+def _has_floats(x: Array, other: Any) -> bool:
+    return (x.dtype in FLOATS or type(other) is float) and _is_read_rightly(x, other)
 
 
 def _is_exact_sum(x: Array, other: Any) -> bool:
     cls = type(other)
     if cls is int:
         return -256 <= other <= 256 or (x.dtype not in FLOATS and -(2**31) <= other < 2**31)
-    return x.dtype == other.dtype if cls is _array else cls is float and x.dtype in FLOATS
+    if cls is _array:
+        return x.dtype == other.dtype
+    return cls is float and x.dtype in FLOATS and _is_in_range(x, other)
 
 
 def _has_one_kind(x: Array, other: Any) -> bool:
@@ -168,7 +188,9 @@ def _has_one_kind(x: Array, other: Any) -> bool:
     cls = type(other)
     if cls is _array:
         return x.dtype == other.dtype
-    return (cls is int and 0 <= other < 128) or (cls is float and x.dtype in FLOATS)
+    if cls is int:
+        return 0 <= other < 128
+    return cls is float and x.dtype in FLOATS and _is_in_range(x, other)
 
 
 def _is_safe_remainder(x: Array, other: Any) -> bool:
@@ -176,7 +198,8 @@ def _is_safe_remainder(x: Array, other: Any) -> bool:
 
 
 def _is_short(x: Array, other: Any) -> bool:
-    return type(other) is _array and (x.size <= LONG or x.dtype not in FLOATS)
+    is_short = x.size <= LONG or x.dtype not in FLOATS
+    return type(other) is _array and is_short and _is_read_rightly(x, other)
 
 
 #: For each operator: the namespace's function, and the test of operands that do not need it.
@@ -184,7 +207,7 @@ OPERATORS: dict[str, tuple[Method, Method]] = {
     "add": (xp.add, _is_exact_sum),
     "mul": (xp.multiply, _is_read_rightly),
     "truediv": (xp.divide, _is_read_rightly),
-    "pow": (xp.pow, _is_read_rightly),
+    "pow": (xp.pow, _is_safe_power),
     "and": (xp.bitwise_and, _is_read_rightly),
     "or": (xp.bitwise_or, _is_read_rightly),
     "xor": (xp.bitwise_xor, _is_read_rightly),
@@ -207,4 +230,5 @@ MEMBERS: dict[str, Any] = {
     **METHODS,
     **({"__buffer__": _buffer} if "__buffer__" in _OWN else {}),
     **{k: f for name, row in OPERATORS.items() for k, f in _corrected(name, *row).items()},
+    "__rpow__": _corrected("pow", xp.pow, _has_floats)["__rpow__"],
 }

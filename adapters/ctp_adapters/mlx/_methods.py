@@ -4,6 +4,7 @@ from functools import partialmethod
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 import ctp
 from ctp._adapter_api import Array, DType, DTypeError, Function, RangeError
@@ -14,6 +15,7 @@ from ctp_adapters.mlx._adapter import kit, xp
 from ctp_adapters.mlx._dtypes import HALVES, INTEGERS
 from ctp_adapters.mlx._keys import native_at
 from ctp_adapters.mlx._streams import has_float64
+from ctp_adapters.mlx._tracing import is_shapeless
 
 _OWN = dict(vars(mx.array))
 _SMALL = (mx.int8, mx.int16, mx.uint8, mx.uint16)
@@ -55,6 +57,8 @@ class _At:
 
 def _update_for(x: Array, operation: str, value: Any) -> Any:
     """MLX takes the negative or the reciprocal in the value's own dtype, and then truncates it."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = xp.asarray(value) if value.ndim else value.item()
     if x.dtype not in INTEGERS:
         is_integers = type(value) is mx.array and value.dtype in INTEGERS
         return value.astype(x.dtype) if is_integers else value
@@ -73,7 +77,7 @@ def _reduction(name: str, function: Function) -> Function:
     native = _OWN[name]
 
     def method(x: Array, axis: Any = None, *args: Any, **kwargs: Any) -> Array:
-        if name == "cumsum" and x.dtype in _SMALL:
+        if name == "cumsum" and x.itemsize < 4 and (x.size <= LONGEST_RUN or x.dtype in _SMALL):
             return _running(native, x, axis, *args, **kwargs)
         if name.endswith("sum") and (x.size <= LONGEST_RUN or statistics.is_exact(x)):
             return native(x, axis, *args, **kwargs)
@@ -87,7 +91,9 @@ def _reduction(name: str, function: Function) -> Function:
 
 
 def _running(native: Function, x: Array, /, *args: Any, **kwargs: Any) -> Array:
-    """MLX's running sums and products keep small integers small."""
+    """MLX's running sums and products keep small integers small, and half precision half."""
+    if x.dtype in HALVES:
+        return native(x.astype(mx.float32), *args, **kwargs).astype(x.dtype)
     if x.dtype not in _SMALL:
         return native(x, *args, **kwargs)
     return narrowed(native(x.astype(mx.int32), *args, **kwargs), x.dtype)
@@ -100,7 +106,7 @@ def _round(x: Array, decimals: int = 0, **kwargs: Any) -> Array:
     if x.dtype in INTEGERS:
         if decimals > 0:
             return mx.array(x)
-        unit, wide = 10**-decimals, x if x.itemsize > 2 else x.astype(mx.int32)
+        unit, wide = 10**-decimals, x if x.itemsize == 8 else x.astype(mx.int64)
         whole, rest = xp.floor_divide(wide, unit), xp.remainder(wide, unit)
         is_up = xp.greater(rest + (whole & 1), unit // 2)  # A tie goes to the even one.
         return narrowed(xp.multiply(whole + is_up, unit), x.dtype)
@@ -110,6 +116,13 @@ def _round(x: Array, decimals: int = 0, **kwargs: Any) -> Array:
     else:
         result = _OWN["round"](x.astype(mx.float32), decimals, **kwargs).astype(x.dtype)
     return mx.where(mx.isfinite(result), result, x) if decimals > 0 else result
+
+
+def _logsumexp(x: Array, axis: Any = None, keepdims: bool = False, **kwargs: Any) -> Array:
+    """MLX's loses small terms beside a dominant one."""
+    if kwargs or x.dtype in (mx.bool_, mx.complex64) or is_shapeless():
+        return _OWN["logsumexp"](x, axis, keepdims, **kwargs)
+    return ctp.special.logsumexp(x, axis=axis, keepdims=keepdims)
 
 
 def reduce_array(x: Array, protocol: int, /) -> tuple[Any, ...]:
@@ -128,5 +141,6 @@ METHODS: dict[str, Any] = {
     **{name: _reduction(name, getattr(xp, name)) for name in ("sum", "mean", "var", "std")},
     "cumsum": _reduction("cumsum", xp.cumulative_sum),
     "cumprod": lambda x, *args, **kwargs: _running(_OWN["cumprod"], x, *args, **kwargs),
+    "logsumexp": _logsumexp,
     "round": _round,
 }

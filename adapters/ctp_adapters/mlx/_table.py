@@ -5,7 +5,16 @@ from functools import partial
 import mlx.core as mx
 
 from ctp._adapter_api import FUNCTIONS, Function, Row, build, composed, native, through_host
-from ctp._portable import complex_limits, exact, mixed, moments, products, ranges, sets, sums
+from ctp._portable import (
+    complex_limits,
+    exact,
+    mixed,
+    moments,
+    products,
+    refusals,
+    sets,
+    sums,
+)
 from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import fft as portable_fft
 from ctp._portable import linalg as portable_linalg
@@ -238,10 +247,11 @@ _WRONG_DERIVATIVES = {
 
 
 def _around(name: str, function: Function) -> Function:
+    function = with_numpy_operands(function) if name in mixed.SCALED else function
     return streams.routed(fusion.unfused(function) if name in fusion.WRAPPING else function)
 
 
-_ROWS = ranges.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
+_ROWS = refusals.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
 build(adapter, rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES), around=_around)
 
 #: What ctp replaces of the functions that MLX has beyond the standard.

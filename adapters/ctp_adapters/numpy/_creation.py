@@ -39,6 +39,10 @@ def asarray(
             host_memory.refuse_masked(obj)
         if dtype is not None and type(obj) in _OWN and np.dtype(dtype).char in "eEfF":
             nested.check_fits(obj, np.dtype(dtype))
+        elif dtype is not None and type(obj) in (list, tuple) and np.dtype(dtype).kind in "iu":
+            # NumPy refuses Python's integers that do not fit, and wraps its own.
+            own = [x for x in nested.contents(obj)[2] if isinstance(x, np.integer)]
+            nested.check_fits(own, np.dtype(dtype))
         elif dtype is not None and hasattr(obj, "__array__") and find_adapter(obj) is None:
             _check_frame(np.asarray(obj), np.dtype(dtype))
     # NumPy reads some libraries' memory unsafely, and others' not at all.

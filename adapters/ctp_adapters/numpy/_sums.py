@@ -75,8 +75,8 @@ def operand(x: Any) -> Any:
 
 def reduction(native: Function) -> Function:
     @wraps(native, assigned=(), updated=())  # For its signature.
-    def function(x: Array, /, *args: Any, **kwargs: Any) -> Array:
-        return native(x if type(x) is _ndarray else operand(x), *args, **kwargs)
+    def function(a: Array, *args: Any, **kwargs: Any) -> Array:
+        return native(a if type(a) is _ndarray else operand(a), *args, **kwargs)
 
     return function
 
@@ -127,11 +127,17 @@ def cumulative_sum(x: Array, /, *, axis: int | None = None, **kwargs: Any) -> Ar
     return in_double(np, compat.cumulative_sum, x, axis=axis, **kwargs)
 
 
-def cumulative_prod(x: Array, /, *, dtype: DType = None, **kwargs: Any) -> Array:
-    x = operand(x)
-    if np.dtype(x.dtype if dtype is None else dtype).char in HALVES:
-        return in_double(np, compat.cumulative_prod, x, dtype=dtype, **kwargs)
-    return compat.cumulative_prod(x, dtype=dtype, **kwargs)
+def product(native: Function) -> Function:
+    """`prod` or `cumulative_prod`, with half precision multiplied in double."""
+
+    @wraps(native, assigned=(), updated=())
+    def function(a: Array, *args: Any, **kwargs: Any) -> Array:
+        a = a if type(a) is _ndarray else operand(a)
+        if len(args) < 2 and is_ordinary(a) and a.dtype.char in HALVES:
+            return in_double(np, lambda a, **options: native(a, *args, **options), a, **kwargs)
+        return native(a, *args, **kwargs)
+
+    return function
 
 
 def matmul(x1: Array, x2: Array, /, *args: Any, **kwargs: Any) -> Array:

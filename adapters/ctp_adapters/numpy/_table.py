@@ -21,6 +21,8 @@ _ONE_BY_ONE = "It adds pairwise only along contiguous memory, and elsewhere lose
 _RANGE = f"{_ONE_BY_ONE} Its intermediate values overflow."
 _VARIANCE = f"{_RANGE} It is inexact far from zero, and gives inf with no degrees of freedom."
 _HALF_TRANSFORM = "It scales half precision inexactly, or fails to."
+_HALF_PRODUCT = "It multiplies in half precision."
+_SKIPS_NAN = "A data frame would leave out NaN."
 _STRAY = ("expm1", "tan", "tanh", *(["acosh"] if functions.ACOSH_STRAYS else []))
 
 TABLE = {
@@ -60,10 +62,11 @@ TABLE = {
     "isin": native(functions.isin, exact.ROUNDS),
     "sum": native(sums.sum, _ONE_BY_ONE),
     "cumulative_sum": native(sums.cumulative_sum, "It adds one by one, and loses precision."),
-    "cumulative_prod": native(sums.cumulative_prod, "It multiplies in half precision."),
+    "cumulative_prod": native(sums.product(compat.cumulative_prod), _HALF_PRODUCT),
+    "prod": native(sums.product(np.prod), f"{_HALF_PRODUCT} {_SKIPS_NAN}"),
     **{
-        name: native(sums.reduction(getattr(np, name)), "A data frame would leave out NaN.")
-        for name in ("argmax", "argmin", "max", "min", "prod")
+        name: native(sums.reduction(getattr(np, name)), _SKIPS_NAN)
+        for name in ("argmax", "argmin", "max", "min")
     },
     "vecdot": native(sums.vecdot, "BLAS keeps too few running sums for a very long vector."),
     "mean": composed(moments.mean, _RANGE),

@@ -69,6 +69,8 @@ def sum(
 def prod(
     x: Array, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False, **kwargs: Any
 ) -> Array:
+    if dtype is None and x.dtype in (torch.float16, torch.bfloat16) and "out" not in kwargs:
+        return _total(compat.prod, x, axis, torch.float32, keepdims, kwargs).to(x.dtype)
     return _total(compat.prod, x, axis, dtype, keepdims, kwargs)
 
 

@@ -14,7 +14,7 @@ from ctp._portable import (
     linalg,
     mixed,
     products,
-    ranges,
+    refusals,
     sets,
     sums,
 )
@@ -231,5 +231,5 @@ _WRONG_DERIVATIVES = {
     "Forward mode over forward mode is wrong.": "cumulative_prod linalg.slogdet linalg.solve",
     "Its complete form has no derivative.": "linalg.qr",
 }
-_ROWS = ranges.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
+_ROWS = refusals.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
 build(adapter, rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES))

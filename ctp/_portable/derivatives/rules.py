@@ -2,13 +2,13 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from operator import attrgetter
+from functools import partial
 from typing import Any
 
 from ctp._base.types import Array
 from ctp._portable.derivatives import determinants, elementwise, factors, products, spectral
 from ctp._portable.toolkit import Toolkit
-from ctp._seam.table import Function, Row
+from ctp._seam.table import Function, Row, on_top
 
 #: Reasons that several adapters give.
 KINK = "Its slope at a kink is not the contract's."
@@ -53,13 +53,11 @@ RULES: dict[str, Function] = {
 
 def with_rules(kit: Toolkit, table: dict[str, Row], needs: Mapping[str, str]) -> dict[str, Row]:
     """Return an adapter's table, with rules on top of its rows. `needs` lists names by reason."""
-    rows = {}
-    for reason, names in needs.items():
-        for name in names.split():
-            row = table.get(name) or Row(attrgetter(name)(kit.xp), "native", "")
-            function = ruled(kit, name, row.function)
-            rows[name] = Row(function, row.route, f"{row.reason} {reason}".strip())
-    return table | rows
+    return table | {
+        name: on_top(kit.xp, table, name, partial(ruled, kit, name), reason)
+        for reason, names in needs.items()
+        for name in names.split()
+    }
 
 
 def ruled(kit: Toolkit, name: str, native: Function) -> Function:

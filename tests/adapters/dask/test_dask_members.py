@@ -138,3 +138,10 @@ def test_a_product_does_not_broadcast_its_inner_axis():
     for call in (lambda: x @ np.ones(1), lambda: np.ones(1) @ x, lambda: x.dot(da.ones(1))):
         with pytest.raises(ValueError, match="Cannot"):
             call()
+
+
+def test_a_moment_far_from_zero_and_a_choice_among_empty_chunks():
+    values = np.float32(17e8 + np.array([0, 128, 512]))
+    moment = da.from_array(values, chunks=2).moment(2).compute()
+    assert moment.dtype == np.float32 and moment == pytest.approx(np.float64(values).var())
+    assert read(da.from_array(np.array([0]), chunks=((0, 1, 0),)).choose([7, 8])) == [7]

@@ -144,3 +144,20 @@ def test_updates_with_a_value_of_another_dtype():
 def test_many_updates_of_one_element():
     total = mx.zeros(1).at[mx.zeros(1_000_000, mx.int32)].add(0.1)
     assert total.dtype == mx.float32 and total.item() == pytest.approx(1e5)
+
+
+def test_numpys_values_in_updates_and_powers():
+    x = mx.array([1, 2])
+    for value in (np.int64(1), np.array([1, 1]), np.float32(1)):
+        assert x.at[:].add(value).tolist() == [2, 3]
+    assert (x ** np.int64(2)).tolist() == [1, 4] and x.round(-10).tolist() == [0, 0]
+    assert (x + np.uint64([1, 2])).tolist() == [2, 4]
+    for power in (lambda: x**-1, lambda: 2**-x):
+        with pytest.raises(ValueError, match="negative"):
+            power()
+
+
+def test_running_totals_in_half_precision_and_a_dominant_term():
+    assert on(xp, np.float16([6e4, 6e4, -6e4])).cumsum(0)[-1].item() == 6e4
+    assert on(xp, np.float16([256, 256, 0.5])).cumprod()[-1].item() == 2**15
+    assert_near(mx.array([0.0, -25]).logsumexp(), np.exp(-25), atol=0)
