@@ -14,7 +14,7 @@ from ctp._portable.toolkit import Toolkit
 from ctp._seam.table import Function, Row, on_top
 from ctp._transfer.routes import fitting
 
-_NEGATIVE_POWER = "It lets integers have negative exponents."
+NEGATIVE_POWER = "It lets integers have negative exponents."
 
 
 def with_checked_values(kit: Toolkit, table: dict[str, Row]) -> dict[str, Row]:
@@ -98,18 +98,21 @@ def with_checked_integers(kit: Toolkit, table: dict[str, Row], *others: str) -> 
 
         return function
 
-    def power(native: Function) -> Function:
-        def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
-            result = native(x1, x2, *args, **kwargs)
-            if type(x2) is not float and not (type(x2) is int and x2 >= 0):
-                is_whole = _dtypes.spelling(result.dtype) in _dtypes.INTEGER
-                if is_whole and kit.fails(lambda exponents: exponents >= 0, x2):
-                    raise ArgumentError("Integers have no negative powers. Convert them to floats.")
-            return result
-
-        return function
-
     products = ("matmul", "tensordot", "linalg.cross", "linalg.outer", *others)
     names = (*products, "concat", "stack", "where")
     rows = {name: on_top(kit.xp, table, name, partial(checking, name), REASON) for name in names}
-    return table | rows | {"pow": on_top(kit.xp, table, "pow", power, _NEGATIVE_POWER)}
+    return table | rows | {"pow": on_top(kit.xp, table, "pow", partial(power, kit), NEGATIVE_POWER)}
+
+
+def power(kit: Toolkit, native: Function) -> Function:
+    """Refuse a negative exponent for integers, if it is at hand."""
+
+    def function(x1: Any, x2: Any, /, *args: Any, **kwargs: Any) -> Array:
+        result = native(x1, x2, *args, **kwargs)
+        if type(x2) is not float and not (type(x2) is int and x2 >= 0):
+            is_whole = _dtypes.spelling(result.dtype) in _dtypes.INTEGER
+            if is_whole and kit.fails(lambda exponents: exponents >= 0, x2):
+                raise ArgumentError("Integers have no negative powers. Convert them to floats.")
+        return result
+
+    return function

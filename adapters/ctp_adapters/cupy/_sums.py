@@ -29,3 +29,9 @@ def cumulative_sum(x: Array, /, *, axis: int | None = None, **kwargs: Any) -> Ar
     if x.ndim and _is_short(x, axis, kwargs.get("dtype"), kwargs.get("out")):
         return compat.cumulative_sum(x, axis=axis, **kwargs)
     return in_double(cp, compat.cumulative_sum, x, axis=axis, **kwargs)
+
+
+def cumulative_prod(x: Array, /, **kwargs: Any) -> Array:
+    if result_dtype(cp, x, kwargs.get("dtype"), kwargs.get("out")) != cp.float16:
+        return compat.cumulative_prod(x, **kwargs)
+    return in_double(cp, compat.cumulative_prod, x, **kwargs)

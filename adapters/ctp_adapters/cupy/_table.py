@@ -16,6 +16,7 @@ from ctp._portable import (
     mixed,
     moments,
     numpy_like,
+    refusals,
 )
 from ctp._portable.sums import vecdot
 from ctp_adapters.cupy import _division as division
@@ -88,6 +89,8 @@ TABLE = {
     "floor_divide": composed(partial(exact.floor_divide, kit, division.floor_divide), _ROUNDED),
     "remainder": composed(division.remainder, _ROUNDED),
     "sum": native(sums.sum, _ONE_BY_ONE),
+    "cumulative_prod": native(sums.cumulative_prod, "It multiplies in half precision."),
+    "pow": native(refusals.power(kit, cp.power), refusals.NEGATIVE_POWER),
     "cumulative_sum": native(sums.cumulative_sum, _ONE_BY_ONE),
     "mean": composed(
         partial(numpy_like.mean, kit), f"{_ONE_BY_ONE} Its sum overflows where the mean does not."

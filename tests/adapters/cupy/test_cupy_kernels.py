@@ -46,3 +46,11 @@ def test_a_routine_for_which_the_stand_in_has_no_values_is_refused():
 
     with pytest.raises(RuntimeError, match="NOT_SUPPORTED"):
         lu_factor(cp.eye(3))
+
+
+def test_a_running_product_in_half_precision_and_a_negative_power():
+    xp, x = ctp.namespace("cupy"), np.full(3000, 1.001, "float16")
+    last = ctp.to_array(xp.cumulative_prod(xp.asarray(x)))[-1]
+    assert last.dtype == np.float16 and last == pytest.approx(float(x[0]) ** 3000, rel=1e-3)
+    with pytest.raises(ValueError, match="negative"):
+        xp.pow(xp.asarray([2]), -1)
