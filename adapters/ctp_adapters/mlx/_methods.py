@@ -96,7 +96,8 @@ def _running(native: Function, x: Array, /, *args: Any, **kwargs: Any) -> Array:
         return native(x.astype(mx.float32), *args, **kwargs).astype(x.dtype)
     if x.dtype not in _SMALL:
         return native(x, *args, **kwargs)
-    return narrowed(native(x.astype(mx.int32), *args, **kwargs), x.dtype)
+    result = native(x.astype(mx.int32), *args, **kwargs)
+    return result if kit.values_of(result) is None else narrowed(result, x.dtype)
 
 
 def _round(x: Array, decimals: int = 0, **kwargs: Any) -> Array:

@@ -161,3 +161,7 @@ def test_running_totals_in_half_precision_and_a_dominant_term():
     assert on(xp, np.float16([6e4, 6e4, -6e4])).cumsum(0)[-1].item() == 6e4
     assert on(xp, np.float16([256, 256, 0.5])).cumprod()[-1].item() == 2**15
     assert_near(mx.array([0.0, -25]).logsumexp(), np.exp(-25), atol=0)
+
+
+def test_a_compiled_running_sum_of_bytes_does_not_wrap():
+    assert ctp.jit(lambda x: x.cumsum(0))(on(xp, np.uint8([200, 200]))).tolist() == [200, 400]
