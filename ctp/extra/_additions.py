@@ -24,8 +24,9 @@ def add_to_rows(kit: Toolkit, x: Array, rows: Array, values: Array, *, drops: bo
     if dtype not in ("float32", "complex64") or is_chunked or count <= _LONGEST_RUN:
         return _add(kit, x, rows, values, drops=drops)
     has_double = kit.widest(dtype, x) != dtype
-    # Unless `x` is long, to take care is quicker than to find out whether that is needed.
-    known = kit.values_of(rows) if length > (count if has_double else _LONGEST_RUN) else None
+    # For a short vector, to take care is quicker than to find out whether that is needed.
+    is_short = x.ndim == 1 and length <= (count if has_double else _LONGEST_RUN)
+    known = None if is_short else kit.values_of(rows)
     if known is not None and np.bincount(known).max() <= _LONGEST_RUN:
         return _add(kit, x, rows, values, drops=drops)
     if has_double:

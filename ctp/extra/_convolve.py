@@ -88,7 +88,7 @@ def _margins(mode: str, first: int, second: int, length: int, taps: int) -> tupl
 @portable("extra.convolve.pad", compiled=False)
 def _padded(kit: Toolkit, x: Array, kernel: Array, *, margins: Margins) -> Array:
     def plain(x: Array) -> Array:
-        return _convolve(kit, _with_margins(kit, x, margins=margins), kernel)
+        return _with_finite_kernel(kit, x, kernel, margins=margins)
 
     careful = partial(_with_any_kernel, kit, kernel=kernel, margins=margins)
     if kit.dtype(x) not in _dtypes.FLOATING or max(map(max, margins)) <= 0:
@@ -96,6 +96,11 @@ def _padded(kit: Toolkit, x: Array, kernel: Array, *, margins: Margins) -> Array
     if (taps := kit.values_of(kernel)) is None:
         return kit.adapter.transforms.unless_doubtful(plain, careful, x, 0)
     return plain(x) if np.isfinite(taps).all() else careful(x)
+
+
+@portable("extra.convolve.finite")
+def _with_finite_kernel(kit: Toolkit, x: Array, kernel: Array, *, margins: Margins) -> Array:
+    return _convolve(kit, _with_margins(kit, x, margins=margins), kernel)
 
 
 def _with_any_kernel(kit: Toolkit, x: Array, *, kernel: Array, margins: Margins) -> Array:

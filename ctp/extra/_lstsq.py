@@ -3,8 +3,6 @@
 import math
 from functools import partial
 
-import numpy as np
-
 from ctp._base import dtypes as _dtypes
 from ctp._base.types import Array
 from ctp._portable import arguments
@@ -54,7 +52,7 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     m, n = arguments.known(kit.shape(a)[-2:], "lstsq without rtol=")
     dtype, wide = kit.dtype(a), kit.widest(kit.dtype(a), a)
     rounding = _dtypes.epsilon(dtype)
-    if m >= n and (values := kit.values_of(a)) is not None and is_well_conditioned(np, values):
+    if m >= n and kit.values_of(a) is not None and kit.values_of(_is_plain(kit, a)):
         return _lstsq(kit, a, b, rtol=rounding)
     # What the factorisation adds to the rounding of the data grows with the size.
     noise = _dtypes.epsilon(wide) * max(4, math.sqrt(max(m, n)))
@@ -68,6 +66,12 @@ def _by_default(kit: Toolkit, a: Array, b: Array) -> Array:
     if noise < rounding:
         rtol = kit.xp.where(_is_all_meant(kit, a, rounding), noise, rtol)
     return _balanced(kit, a, rtol, b, noise=noise, is_wider=noise < rounding)
+
+
+@portable("extra.lstsq.check")
+def _is_plain(kit: Toolkit, a: Array) -> Array:
+    """Ask the array's own library, as NumPy's threads would then compete with its threads."""
+    return is_well_conditioned(kit.xp, kit.stop_gradient(a))
 
 
 def _unit_columns(kit: Toolkit, a: Array) -> tuple[Array, Array]:
