@@ -18,6 +18,7 @@ from ctp._portable import (
     numpy_like,
     refusals,
 )
+from ctp._portable.options import with_python_options
 from ctp._portable.sums import vecdot
 from ctp_adapters.cupy import _division as division
 from ctp_adapters.cupy import _extra as extra
@@ -150,4 +151,5 @@ TABLE = {
     **extra.ROWS,
 }
 
-build(adapter, mixed.with_exact_operands(kit, TABLE))
+_ROWS = mixed.with_exact_operands(kit, TABLE)
+build(adapter, with_python_options(xp, _ROWS, "linalg.matrix_rank"))

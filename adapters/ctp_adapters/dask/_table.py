@@ -12,6 +12,7 @@ from ctp._portable import fft as portable_fft
 from ctp._portable import linalg as portable_linalg
 from ctp._portable.arguments import broadcast
 from ctp._portable.creation import from_dlpack
+from ctp._portable.options import with_python_options
 from ctp_adapters.dask import _creation as creation
 from ctp_adapters.dask import _elementwise as elementwise
 from ctp_adapters.dask import _extra as extra
@@ -183,4 +184,5 @@ TABLE = {
     **extra.ROWS,
 }
 
-build(adapter, mixed.with_exact_operands(kit, TABLE, elementwise.of_two_dtypes), around=around)
+_ROWS = mixed.with_exact_operands(kit, TABLE, elementwise.of_two_dtypes)
+build(adapter, with_python_options(xp, _ROWS, "broadcast_to"), around=around)

@@ -11,6 +11,7 @@ from ctp._portable import elementwise as portable_elementwise
 from ctp._portable import linalg as portable_linalg
 from ctp._portable.creation import MISCOUNTS, SPACES_BADLY, checked_linspace, from_dlpack
 from ctp._portable.derivatives import rules
+from ctp._portable.options import with_python_options
 from ctp_adapters.jax import _creation as creation
 from ctp_adapters.jax import _elementwise as elementwise
 from ctp_adapters.jax import _extra as extra
@@ -187,4 +188,5 @@ def _around(name: str, function: Function) -> Function:
 
 
 _ROWS = refusals.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE), "vecdot")
-build(adapter, rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES), around=_around)
+_ROWS = rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES)
+build(adapter, with_python_options(xp, _ROWS), around=_around)

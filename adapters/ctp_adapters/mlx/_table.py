@@ -22,6 +22,7 @@ from ctp._portable import manipulation as portable_manipulation
 from ctp._portable.arguments import broadcast
 from ctp._portable.creation import from_dlpack
 from ctp._portable.derivatives import rules
+from ctp._portable.options import with_python_options
 from ctp_adapters.mlx import _creation as creation
 from ctp_adapters.mlx import _dtypes as dtypes
 from ctp_adapters.mlx import _elementwise as elementwise
@@ -252,7 +253,8 @@ def _around(name: str, function: Function) -> Function:
 
 
 _ROWS = refusals.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
-build(adapter, rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES), around=_around)
+_ROWS = rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES)
+build(adapter, with_python_options(xp, _ROWS), around=_around)
 
 #: What ctp replaces of the functions that MLX has beyond the standard.
 _BEYOND_THE_STANDARD: dict[str, Function] = {

@@ -8,6 +8,7 @@ import numpy as np
 from ctp._adapter_api import Function, build, composed, native
 from ctp._portable import complex_limits, elementwise, exact, limits, linalg, mixed, products
 from ctp._portable.creation import MISCOUNTS, SPACES_BADLY, checked_linspace
+from ctp._portable.options import with_python_options
 from ctp_adapters.numpy import _creation as creation
 from ctp_adapters.numpy import _extra as extra
 from ctp_adapters.numpy import _functions as functions
@@ -102,4 +103,5 @@ def _is_numpys_own(function: Function) -> bool:
     return isinstance(function, np.ufunc) or module in ("numpy", "numpy.linalg")
 
 
-build(adapter, mixed.with_exact_operands(kit, TABLE), keep=_is_numpys_own)
+_ROWS = mixed.with_exact_operands(kit, TABLE)
+build(adapter, with_python_options(kit.xp, _ROWS), keep=_is_numpys_own)

@@ -21,6 +21,7 @@ from ctp._portable import (
 from ctp._portable.arguments import broadcast
 from ctp._portable.creation import MISCOUNTS, arange, checked_linspace, from_dlpack
 from ctp._portable.derivatives import rules
+from ctp._portable.options import with_python_options
 from ctp_adapters.torch import _creation as creation
 from ctp_adapters.torch import _extra as extra
 from ctp_adapters.torch import _fft as fft
@@ -42,6 +43,10 @@ _TAKE_SCALARS = (
 _TAKE_TENSORS = (
     *("maximum", "minimum", "atan2", "hypot", "logaddexp", "nextafter"),
     *("logical_and", "logical_or", "logical_xor"),
+)
+_REFUSE_NUMPYS_INTEGERS = (
+    *("all", "any", "count_nonzero", "max", "min"),
+    *("expand_dims", "squeeze", "linalg.vector_norm"),
 )
 _PROMOTION = (
     "It ignores the dtype at rank 0, does not promote the wider unsigned dtypes, and wraps or "
@@ -232,4 +237,5 @@ _WRONG_DERIVATIVES = {
     "Its complete form has no derivative.": "linalg.qr",
 }
 _ROWS = refusals.with_checked_integers(kit, mixed.with_exact_operands(kit, TABLE))
-build(adapter, rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES))
+_ROWS = rules.with_rules(kit, _ROWS, _WRONG_DERIVATIVES)
+build(adapter, with_python_options(xp, _ROWS, *_REFUSE_NUMPYS_INTEGERS))

@@ -54,3 +54,10 @@ def test_a_running_product_in_half_precision_and_a_negative_power():
     assert last.dtype == np.float16 and last == pytest.approx(float(x[0]) ** 3000, rel=1e-3)
     with pytest.raises(ValueError, match="negative"):
         xp.pow(xp.asarray([2]), -1)
+
+
+def test_an_unsigned_option_does_not_wrap():
+    xp, n = ctp.namespace("cupy"), np.uint8
+    assert_same(xp.eye(n(100)), np.eye(100))
+    assert_same(xp.triu(xp.ones((300, 300)), k=n(0)), np.triu(np.ones((300, 300))))
+    assert_same(xp.linspace(n(100), n(0), n(5)), [100.0, 75.0, 50.0, 25.0, 0.0])
