@@ -37,7 +37,7 @@ def _converting(arrays: int, native: Function) -> Function:
     return function
 
 
-def _python(x: Any, kind: type[np.generic]) -> Any:
+def _python(x: Any, kind: type[Any]) -> Any:
     if type(x) is tuple or type(x) is list:
         return type(x)([_python(item, kind) for item in x])
     return x.item() if isinstance(x, kind) else x
