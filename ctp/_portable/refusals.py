@@ -1,6 +1,7 @@
 """Refusing a value that a library would put into a result whose dtype cannot hold it."""
 
 from functools import partial, wraps
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def _where(kit: Toolkit, native: Function) -> Function:
     """Refuse a Python number that does not fit."""
 
     def check(x: Any, other: Any) -> None:
-        if (type(x) is int and 0 <= x < 128) or (type(x) is float and abs(x) < 6e4):
+        if (type(x) is int and 0 <= x < 128) or (type(x) is float and not 6e4 < abs(x) < inf):
             return
         if type(x) in (int, float) and is_plain(kit, other):
             nested.check_fits(x, other.dtype if type(x) is int else result_dtype(kit, other, x))

@@ -139,6 +139,24 @@ def test_a_long_contraction(library):
 
 
 @every_library
+@pytest.mark.parametrize(
+    ("first", "second", "axes"),
+    [
+        ((200, 2, 300), (3, 300, 200), ([0, -1], [2, 1])),
+        ((200, 300), (200, 300), 2),
+        ((2, 3, 60_000), (60_000,), 1),
+    ],
+)
+def test_a_long_contraction_keeps_the_order_of_its_axes(library, first, second, axes):
+    xp, noise = ctp.namespace(library), np.random.default_rng(0)
+    a, b = (noise.normal(size=shape).astype("float32") for shape in (first, second))
+    result = xp.tensordot(*on(xp, a, b), axes=axes)
+    wanted = np.tensordot(np.float64(a), np.float64(b), axes)
+    assert result.dtype == xp.float32 and result.shape == wanted.shape
+    np.testing.assert_allclose(ctp.to_array(result), wanted, atol=1e-2)
+
+
+@every_library
 def test_a_long_row_of_a_sparse_matrix(library):
     xp, n = ctp.namespace(library), 500_000
     entries = on(xp, np.full(n, 0.1, "float32"), np.zeros(n, "int32"), np.arange(n, dtype="int32"))

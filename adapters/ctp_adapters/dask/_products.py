@@ -1,7 +1,9 @@
 """Products, on Dask's blocked ones."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
+from string import ascii_letters
 from typing import Any
 
 import dask.array as da
@@ -61,7 +63,15 @@ def tensordot(x1: Array, x2: Array, /, *, axes: int | Sequence[Any] = 2) -> Arra
     left, right = contracted_axes(x1, x2, axes)
     labels = [left[right.index(a)] if a in right else x1.ndim + a for a in range(x2.ndim)]
     x1, x2 = aligned((x1, range(x1.ndim)), (x2, labels), summed=left)
+    if math.prod(x1.chunksize[a] for a in left) > LONG and dtype.char in "fF":
+        first, second = ascii_letters[: x1.ndim], "".join(ascii_letters[a] for a in labels)
+        subscripts = f"{first},{second}->{_unpaired(first + second)}"
+        return ctp.extra.einsum(subscripts, x1, x2).astype(dtype)
     return da.tensordot(x1, x2, (left, right)).astype(dtype)
+
+
+def _unpaired(letters: str) -> str:
+    return "".join(letter for letter in letters if letters.count(letter) == 1)
 
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:

@@ -12,16 +12,15 @@ import array_api_compat.numpy as compat
 import numpy as np
 
 from ctp._adapter_api import Array, Axes, DType, Function
-from ctp._portable import sums
+from ctp._portable import products, sums
 from ctp._portable.arguments import axes_of
 from ctp._portable.numpy_like import WIDER, deliver, in_double
-from ctp._portable.products import LONG, long_matmul
 from ctp._portable.sums import LONGEST_RUN
 from ctp_adapters.numpy._adapter import xp
 
 _add: Any = np.add.reduce
 _vecdot: Any = np.vecdot
-_matmul, _ndarray = np.matmul, np.ndarray
+_matmul, _ndarray, _LONG = np.matmul, np.ndarray, products.LONG
 #: Up to this size, adding in double precision is quicker than adding in blocks.
 _SMALL = 2**15
 #: In rows up to this long, NumPy spends its time between the rows.
@@ -143,9 +142,16 @@ def product(native: Function) -> Function:
 def matmul(x1: Array, x2: Array, /, *args: Any, **kwargs: Any) -> Array:
     if args or kwargs:
         return np.matmul(x1, x2, *args, **kwargs)
-    if type(x1) is _ndarray is type(x2) and x1.size > LONG:
-        return long_matmul(xp, _matmul, x1, x2)[()]
+    if type(x1) is _ndarray is type(x2) and x1.size > _LONG:
+        return products.long_matmul(xp, _matmul, x1, x2)[()]
     return _matmul(x1, x2)
+
+
+def tensordot(x1: Array, x2: Array, /, axes: Any = 2) -> Array:
+    is_single = type(x1) is _ndarray is type(x2) and x1.dtype.char in "fF"
+    if is_single and products.is_long(x1, x2, axes):
+        return np.asarray(products.tensordot(xp, x1, x2, axes=axes))
+    return np.tensordot(x1, x2, axes)
 
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1, out: Array = None, **kwargs: Any) -> Array:

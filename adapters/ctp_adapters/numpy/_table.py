@@ -44,6 +44,7 @@ TABLE = {
     },
     "linspace": native(partial(checked_linspace, kit, compat.linspace), SPACES_BADLY),
     "matmul": native(sums.matmul, products.ONE_BY_ONE),
+    "tensordot": native(sums.tensordot, products.ONE_BY_ONE),
     "pow": native(functions.pow, elementwise.TAKES_ROOT),
     "floor_divide": native(partial(exact.floor_divide, kit, np.floor_divide), exact.OFF_BY_ONE),
     "astype": native(functions.astype, _SLOW),
