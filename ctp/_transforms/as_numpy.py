@@ -20,6 +20,7 @@ from ctp._base import trees
 from ctp._base.errors import BoundsError
 from ctp._base.hooks import Hooks
 from ctp._base.types import XP, Array
+from ctp._portable import operators
 from ctp._portable.nested import SCALARS
 from ctp._seam.adapter import Adapter
 from ctp._seam.namespace import EXTENSIONS, NamespaceModule
@@ -30,20 +31,12 @@ from ctp._transforms.numpy_dtypes import CREATION, MOMENTS, common_dtype, new_dt
 from ctp._transforms.numpy_methods import METHODS
 
 _ARITHMETIC = {
-    "add": "add",
-    "sub": "subtract",
-    "mul": "multiply",
-    "truediv": "divide",
-    "pow": "pow",
-    "floordiv": "floor_divide",
-    "mod": "remainder",
+    **operators.ARITHMETIC,
     "matmul": "matmul",
     **{name: f"bitwise_{name}" for name in ("and", "or", "xor")},
     "lshift": "bitwise_left_shift",
     "rshift": "bitwise_right_shift",
 }
-_COMPARISONS = {"eq": "equal", "ne": "not_equal", "lt": "less", "le": "less_equal"}
-_COMPARISONS |= {"gt": "greater", "ge": "greater_equal"}
 
 
 @contextmanager
@@ -142,7 +135,8 @@ def _operators(lender: Adapter) -> Hooks:
     members: dict[str, Any] = {"__getitem__": getitem}
     members |= {name: partial(method, name) for name in METHODS}
     members |= {
-        f"__{k}__": partial(binary, v, False) for k, v in (_ARITHMETIC | _COMPARISONS).items()
+        f"__{k}__": partial(binary, v, False)
+        for k, v in (_ARITHMETIC | operators.COMPARISONS).items()
     }
     members |= {f"__r{k}__": partial(binary, v, True) for k, v in _ARITHMETIC.items()}
     return Hooks(engine_of(lender).array_classes(), members)

@@ -7,32 +7,18 @@ import dask.array as da
 import numpy as np
 
 from ctp._adapter_api import Array, Function
+from ctp._portable.operators import ARITHMETIC, COMPARISONS
 from ctp_adapters.dask import _indexing as indexing
 from ctp_adapters.dask._calls import prepared
 from ctp_adapters.dask._elementwise import may_lose, numpys_binary
 from ctp_adapters.dask._fallbacks import is_unusual
 from ctp_adapters.dask._table import xp
 
-_ARITHMETIC = "add sub mul truediv floordiv mod divmod pow and or xor lshift rshift"
+_REFLECTING = "add sub mul truediv floordiv mod divmod pow and or xor lshift rshift"
 _OPERATORS = (
-    *(f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r")),
-    *(f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")),
+    *(f"__{side}{name}__" for name in _REFLECTING.split() for side in ("", "r")),
+    *(f"__{name}__" for name in COMPARISONS),
 )
-_OF_TWO_DTYPES = {
-    "add": "add",
-    "sub": "subtract",
-    "mul": "multiply",
-    "truediv": "divide",
-    "pow": "pow",
-    "floordiv": "floor_divide",
-    "mod": "remainder",
-    "eq": "equal",
-    "ne": "not_equal",
-    "lt": "less",
-    "le": "less_equal",
-    "gt": "greater",
-    "ge": "greater_equal",
-}
 _OWN = dict(vars(da.Array))
 _REDUCTIONS = ("argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var")
 
@@ -121,7 +107,7 @@ _MEMBERS = {
     **{name: _method(name) for name in _REDUCTIONS},
     **{
         f"__{side}{name}__": _operator(f"__{side}{name}__", function, reflected=bool(side))
-        for name, function in _OF_TWO_DTYPES.items()
+        for name, function in (ARITHMETIC | COMPARISONS).items()
         for side in ("", "r")
         if f"__{side}{name}__" in _OPERATORS
     },

@@ -20,7 +20,7 @@ from ctp_adapters.numpy._adapter import xp
 
 _add: Any = np.add.reduce
 _vecdot: Any = np.vecdot
-_matmul, _ndarray, _LONG = np.matmul, np.ndarray, products.LONG
+_matmul, _ndarray = np.matmul, np.ndarray
 #: Up to this size, adding in double precision is quicker than adding in blocks.
 _SMALL = 2**15
 #: In rows up to this long, NumPy spends its time between the rows.
@@ -142,7 +142,7 @@ def product(native: Function) -> Function:
 def matmul(x1: Array, x2: Array, /, *args: Any, **kwargs: Any) -> Array:
     if args or kwargs:
         return np.matmul(x1, x2, *args, **kwargs)
-    if type(x1) is _ndarray is type(x2) and x1.size > _LONG:
+    if type(x1) is _ndarray is type(x2) and x1.size > products.LONG:
         return products.long_matmul(xp, _matmul, x1, x2)[()]
     return _matmul(x1, x2)
 
