@@ -22,7 +22,9 @@ _SMALL = (mx.int8, mx.int16, mx.uint8, mx.uint16)
 
 
 def narrowed(x: Array, dtype: DType) -> Array:
-    """Return integers in the dtype that MLX would give them, unless they do not fit it."""
+    """Return integers in the dtype that MLX would give them, if they can be seen to fit it."""
+    if kit.values_of(x) is None:
+        return x
     try:
         return kit.assignable(x, mx.zeros((), dtype))
     except RangeError:
@@ -96,8 +98,7 @@ def _running(native: Function, x: Array, /, *args: Any, **kwargs: Any) -> Array:
         return native(x.astype(mx.float32), *args, **kwargs).astype(x.dtype)
     if x.dtype not in _SMALL:
         return native(x, *args, **kwargs)
-    result = native(x.astype(mx.int32), *args, **kwargs)
-    return result if kit.values_of(result) is None else narrowed(result, x.dtype)
+    return narrowed(native(x.astype(mx.int32), *args, **kwargs), x.dtype)
 
 
 def _round(x: Array, decimals: int = 0, **kwargs: Any) -> Array:

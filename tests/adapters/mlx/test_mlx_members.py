@@ -165,3 +165,9 @@ def test_running_totals_in_half_precision_and_a_dominant_term():
 
 def test_a_compiled_running_sum_of_bytes_does_not_wrap():
     assert ctp.jit(lambda x: x.cumsum(0))(on(xp, np.uint8([200, 200]))).tolist() == [200, 400]
+
+
+def test_traced_arithmetic_with_wider_integers_does_not_wrap():
+    x, wide = ctp.tensor("mlx", [100, 2], dtype="int8"), np.array([1000, 3])
+    assert ctp.jit(lambda x: x * wide)(x).tolist() == [100_000, 6]
+    assert ctp.vmap(lambda x: x + wide)(x).tolist() == [[1100, 103], [1002, 5]]
